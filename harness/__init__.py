@@ -1,0 +1,1 @@
+"""A terminal coding agent that treats context as working memory."""

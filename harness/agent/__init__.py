@@ -1,0 +1,1 @@
+"""The engine: the loop, slash commands and approvals."""

@@ -1,0 +1,1 @@
+"""Arguments and wiring. Heavy imports wait until a command needs them."""

@@ -1,0 +1,125 @@
+"""Every setting, with its default. docs/settings.md explains them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+Percent = Annotated[float, Meta(gt=0, le=100)]
+Positive = Annotated[int, Meta(gt=0)]
+Count = Annotated[int, Meta(ge=0)]
+Amount = Annotated[float, Meta(ge=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+Mode = Literal["plan", "ask", "auto-edit", "auto"]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class SystemLayer(Section, frozen=True):
+    budget_percent: Percent = 5
+    content: tuple[str, ...] = ()  # each is a project file, or else literal text
+
+
+class SessionLayer(Section, frozen=True):
+    budget_percent: Percent = 20
+    ttl_seconds: Seconds = 1800
+    summary_model: str = "default"
+
+
+class TaskLayer(Section, frozen=True):
+    budget_percent: Percent = 50
+    max_files: Count = 8
+    symbols_per_file: Count = 120
+    score_threshold: Annotated[float, Meta(ge=0, le=1)] = 0.82
+    use_dependency_graph: bool = True
+    dependency_depth: Count = 2
+    use_embedding: bool = True
+    refresh_on_file_change: bool = True
+
+
+class TransientLayer(Section, frozen=True):
+    ttl_seconds: Seconds = 300
+    max_items: Count = 30
+
+
+class Layers(Section, frozen=True):
+    system: SystemLayer = SystemLayer()
+    session: SessionLayer = SessionLayer()
+    task: TaskLayer = TaskLayer()
+    transient: TransientLayer = TransientLayer()
+
+
+class ContextMode(Section, frozen=True):
+    enabled: bool = True
+    eviction: Literal["batched", "immediate"] = "batched"
+    layers: Layers = Layers()
+
+
+class Retrieval(Section, frozen=True):
+    embedding_model: str = "default"  # or any litellm embedding model
+    embedding_api_base: str | None = None
+    tags: dict[str, tuple[str, ...]] = {}  # tag -> globs
+
+
+class Weights(Section, frozen=True):
+    title: Amount = 10.0
+    content: Amount = 1.0
+    tags: Amount = 5.0
+
+
+class Knowledge(Section, frozen=True):
+    top_k: Count = 3
+    weights: Weights = Weights()
+    collection: str = "default"
+    budget_tokens: Positive = 900
+    timeout_seconds: Seconds = 1.0
+    synonyms: tuple[tuple[str, ...], ...] = ()  # groups of terms that mean the same
+
+
+class Permissions(Section, frozen=True):
+    mode: Mode = "ask"
+    allow: tuple[str, ...] = ()  # command prefixes, such as "npm test"
+    forbid: tuple[str, ...] = ()  # globs
+    sandbox: bool = True
+    writable: tuple[str, ...] = ()  # more folders that sandboxed commands may write to
+
+
+class Limits(Section, frozen=True):
+    steps: Positive = 200  # in one turn
+    spend: Amount | None = None  # US dollars in one session
+    command_seconds: Seconds = 120
+    retries: Count = 5
+
+
+class McpServer(Section, frozen=True):
+    type: Literal["stdio", "http", "streamable-http"] | None = None
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = {}
+    timeout_seconds: Seconds = 30
+    disabled: bool = False
+
+
+class Ui(Section, frozen=True):
+    theme: str = "dark"
+    notify: bool = True
+    keys: dict[str, str] = {}  # action -> keys
+
+
+class Settings(Section, frozen=True):
+    model: str | None = None
+    api_base: str | None = None
+    context_window: Annotated[int, Meta(ge=1024)] | None = None
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    check_command: str | None = None
+    context_mode: ContextMode = ContextMode()
+    retrieval: Retrieval = field(default_factory=Retrieval)
+    knowledge: Knowledge = Knowledge()
+    permissions: Permissions = Permissions()
+    limits: Limits = Limits()
+    mcp_servers: dict[str, McpServer] = field(default={}, name="mcpServers")
+    ui: Ui = field(default_factory=Ui)

@@ -1,0 +1,65 @@
+"""A project's settings can run, allow or redirect something only after the user has trusted that exact content."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from harness.config.folders import data_folder
+
+Table = dict[str, Any]
+
+# Listed by what is harmless, so that a new setting needs trust by default.
+HARMLESS = (
+    "context_window",
+    "context_mode.enabled",
+    "context_mode.eviction",
+    "context_mode.layers.system",
+    "context_mode.layers.session.budget_percent",
+    "context_mode.layers.session.ttl_seconds",
+    "context_mode.layers.task",
+    "context_mode.layers.transient",
+    "knowledge.top_k",
+    "knowledge.weights",
+    "knowledge.budget_tokens",
+    "knowledge.timeout_seconds",
+    "knowledge.synonyms",
+    "knowledge.collection",
+    "limits.command_seconds",
+    "permissions.forbid",
+    "retrieval.tags",
+    "ui.theme",
+)
+
+
+def split(table: Table, prefix: str = "") -> tuple[Table, Table]:
+    """The harmless part of `table`, and the rest by dotted name."""
+    harmless: Table = {}
+    rest: Table = {}
+    for key, value in table.items():
+        name = prefix + key
+        if name in HARMLESS:
+            harmless[key] = value
+        elif isinstance(value, dict):
+            harmless[key], inner = split(value, f"{name}.")
+            rest |= inner
+            if not harmless[key]:
+                del harmless[key]
+        else:
+            rest[name] = value
+    return harmless, rest
+
+
+def withheld(root: Path, table: Table) -> Table:
+    _, rest = split(table)
+    return {} if not rest or _mark(root, rest).exists() else rest
+
+
+def grant(root: Path, shown: Table) -> None:
+    """Trusts the values that the user was shown. Any later change to them needs trust again."""
+    _mark(root, shown).touch()
+
+
+def _mark(root: Path, values: Table) -> Path:
+    digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+    return data_folder(root) / f"trusted-{digest}"

@@ -1,0 +1,1 @@
+"""The litellm adapter: streaming, retries, tokens and prices."""

@@ -1,0 +1,1 @@
+"""Plain data that every other part shares: events, items, manifests and messages."""

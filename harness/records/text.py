@@ -1,0 +1,26 @@
+"""Small rules for text that is shown or stored."""
+
+import re
+
+ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Outside text for a terminal: nothing in it can move the cursor, recolour or reorder the screen."""
+    return CONTROLS.sub("\ufffd", ESCAPES.sub("", text).replace("\r\n", "\n"))
+
+
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which neither SQLite nor a provider accepts."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clip(text: str, length: int) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 8].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def thousands(count: float) -> str:
+    return f"{count / 1000:.1f}k" if count < 100_000 else f"{count / 1000:.0f}k"

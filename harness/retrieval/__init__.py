@@ -1,0 +1,1 @@
+"""Search over code and project knowledge."""

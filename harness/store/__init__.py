@@ -1,0 +1,1 @@
+"""Sessions on disk: the event log, content by hash, migrations and export."""

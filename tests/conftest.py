@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path_factory, monkeypatch):
+    """Keeps every test away from the developer's own settings, sessions and keys."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN"))]:
+        monkeypatch.delenv(name)
+    return home
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    """An empty project, as the working folder."""
+    (project := tmp_path / "project").mkdir()
+    monkeypatch.chdir(project)
+    return project.resolve()
