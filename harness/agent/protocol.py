@@ -1,0 +1,133 @@
+"""All that passes between a front end and the engine: operations go in; logged events and live signals come out."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from harness.config.settings import Mode
+from harness.records.events import Event
+from harness.records.manifest import Manifest
+
+
+class Tagged(Struct, frozen=True, tag=True):
+    pass
+
+
+class Submit(Tagged, frozen=True):
+    """A line from the prompt: a message, `/command`, `!shell` or `!!shell`. A message steers a running turn."""
+
+    text: str
+    queue: bool = False  # wait for the running turn to end instead
+
+
+class Interrupt(Tagged, frozen=True):
+    pass
+
+
+class Answer(Tagged, frozen=True):
+    question: int
+    choice: str
+    text: str = ""
+
+
+Operation = Submit | Interrupt | Answer
+
+
+class Opened(Tagged, frozen=True):
+    """A session was opened, at the start or in place of another. Redraw from `history`."""
+
+    session: str
+    history: list[Event]
+
+
+class Delta(Tagged, frozen=True):
+    """Part of the reply in progress. `Replied` replaces it; `Failed` and `TurnEnded` void it."""
+
+    kind: Literal["text", "reasoning"]
+    text: str
+
+
+class Output(Tagged, frozen=True):
+    """Live output of a running command."""
+
+    call_id: str
+    text: str
+
+
+class Retrying(Tagged, frozen=True):
+    reason: str
+    until: float  # Unix time
+
+
+class Choice(Struct, frozen=True):
+    id: str
+    label: str
+    key: str  # one letter
+    takes_text: bool = False  # the user may add a message
+
+
+class Question(Tagged, frozen=True):
+    """An approval or a confirmation. One is open at a time, and its last choice is the safe one."""
+
+    id: int
+    title: str
+    body: str
+    syntax: Literal["text", "diff", "bash"]
+    choices: tuple[Choice, ...]
+
+
+class Settled(Tagged, frozen=True):
+    """The question was answered or withdrawn."""
+
+    question: int
+
+
+class Notice(Tagged, frozen=True):
+    """A command's short answer. It is not logged."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+class Page(Tagged, frozen=True):
+    """A command's long answer."""
+
+    title: str
+    text: str
+    syntax: str = "text"  # a lexer's name, or a file's
+
+
+class Draft(Tagged, frozen=True):
+    """Text to put back into the prompt: a message to edit, or one that could not be sent."""
+
+    text: str
+
+
+class Status(Tagged, frozen=True):
+    project: str
+    session: str
+    title: str
+    model: str  # empty until one is chosen
+    effort: str
+    mode: Mode
+    busy: bool
+    queued: tuple[str, ...]
+    cached: float | None  # the share of the latest request that the provider had cached
+    cost: float | None  # US dollars in this session; None when the price is unknown
+    sandbox: bool | None  # None until it is probed
+    jobs: int
+    retrieval: str  # progress, or a problem with the index or the knowledge store
+    manifest: Manifest | None  # what the next request would hold
+
+
+class NeedsModel(Tagged, frozen=True):
+    """No key and no local server was found. Show the set-up, then submit `/model NAME [URL]`."""
+
+
+class Closed(Tagged, frozen=True):
+    """The last signal."""
+
+    error: str = ""
+
+
+Signal = Opened | Delta | Output | Retrying | Question | Settled | Notice | Page | Draft | Status | NeedsModel | Closed

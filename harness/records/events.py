@@ -1,0 +1,191 @@
+"""The session log. Events are only ever appended, and all other state is derived from them."""
+
+import time
+from typing import Literal
+
+from msgspec import Struct, field
+
+from harness.records.items import Entry, Item, Span
+from harness.records.messages import Message, ModelInfo, Record, Reply, ToolSpec
+
+Purpose = Literal["step", "summary"]
+Outcome = Literal["done", "interrupted", "limit", "error"]
+
+
+class Logged(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True):
+    time: float = field(default_factory=lambda: time.time())
+
+
+class ModelChosen(Logged, frozen=True):
+    """Also recorded when a provider turns out to have a smaller window than we were told."""
+
+    info: ModelInfo
+
+
+class UserSaid(Logged, frozen=True):
+    item: Item
+    turn: int  # counted from 1; a message that steers a running turn shares its number
+    typed: str = ""  # what the user typed, when a custom command expanded it
+
+
+class Withdrawn(Logged, frozen=True):
+    """The user took a message back to edit it, and with it all that followed."""
+
+    id: str
+
+
+class Captured(Logged, frozen=True):
+    """An item that no tool call brought: rules, a pin, a reference, a passage, a notice, a `!command`."""
+
+    item: Item
+
+
+class Assembled(Logged, frozen=True):
+    """A request was put together. Whatever arrives from here on goes into the next."""
+
+    tokens: int  # our own count, before it is corrected by what providers reported
+    unmanaged: int  # the same, had everything been appended and nothing trimmed
+
+
+class Sent(Logged, frozen=True):
+    number: int  # the step, counted from 1 over all requests, summary calls and retries too
+    purpose: Purpose
+    model: str
+    body: str  # the content key of the bytes on the wire
+    manifest: str = ""  # a content key; summary calls have none
+    tokens: tuple[int, int, int, int] = (0, 0, 0, 0)  # estimated, by layer
+    attempt: int = 1
+
+
+class Failed(Logged, frozen=True):
+    number: int
+    reason: str
+
+
+class Replied(Logged, frozen=True):
+    number: int
+    purpose: Purpose
+    reply: Reply
+    prose: Item | None = None
+    call_tokens: tuple[int, ...] = ()
+
+
+class ToolStarted(Logged, frozen=True):
+    """Durable before the tool has any effect, so that after a crash its outcome is known to be unknown."""
+
+    call_id: str
+    tool: str
+    subject: str  # "auth/login.py:40-95", "pytest tests/auth"
+
+
+class ToolFinished(Logged, frozen=True):
+    """A call that was refused or never ran has no ToolStarted."""
+
+    call_id: str
+    tool: str
+    subject: str
+    item: Item  # `item.text` is the result
+    status: Literal["ok", "failed", "refused", "interrupted", "unknown"] = "ok"
+    summary: str = ""  # "+12 -1", "exit 1"
+    diff: str = ""
+    changed: dict[str, tuple[int, int]] = {}  # path -> lines added and removed, where known
+    untrimmed_tokens: int = 0
+
+
+class FileChanged(Logged, frozen=True):
+    """A file in view is no longer the version that the model was shown."""
+
+    path: str
+    spans: dict[str, Span | None] = {}  # item -> where its lines are now; None when they are gone
+    touched: tuple[str, ...] = ()  # items whose own text is out of date
+    notice: Item | None = None  # the correction; None after the model's own edit, or when nothing in view changed
+    summary: str = ""  # for the user
+    needs_repack: bool = False  # too large to correct with a diff
+
+
+class EntrySet(Logged, frozen=True):
+    entry: Entry
+
+
+class Marked(Logged, frozen=True):
+    """The user's word on an item. "released" ends a pin or a keep, and lets the item age as any other."""
+
+    id: str
+    mark: Literal["kept", "dropped", "released"]
+
+
+class Used(Logged, frozen=True):
+    ids: tuple[str, ...]
+
+
+class TaskEnded(Logged, frozen=True):
+    reason: str
+    before: str = ""  # the message that opens the next task, when it is already in the log
+
+
+class Extracted(Logged, frozen=True):
+    """The summary model has read these items."""
+
+    ids: tuple[str, ...]
+
+
+class Departure(Record, frozen=True):
+    id: str
+    title: str
+    tokens: int
+    why: str
+
+
+class Placed(Record, frozen=True):
+    id: str
+    tokens: int
+    span: Span | None = None
+    trimmed: bool = False
+
+
+class Repacked(Logged, frozen=True):
+    """The one event after which a request does not extend the one before."""
+
+    reason: str
+    tools: tuple[ToolSpec, ...]
+    messages: tuple[Message, ...]
+    placed: tuple[Placed, ...]
+    left: tuple[Departure, ...]
+    tool_tokens: int
+    before: int  # tokens; 0 when this lays out the session's first request
+    after: int
+
+
+class Told(Logged, frozen=True):
+    """A line for the user that belongs in the conversation. The model does not get it."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+
+
+class TurnEnded(Logged, frozen=True):
+    outcome: Outcome
+    reason: str = ""
+
+
+Event = (
+    ModelChosen
+    | UserSaid
+    | Withdrawn
+    | Captured
+    | Assembled
+    | Sent
+    | Failed
+    | Replied
+    | ToolStarted
+    | ToolFinished
+    | FileChanged
+    | EntrySet
+    | Marked
+    | Used
+    | TaskEnded
+    | Extracted
+    | Repacked
+    | Told
+    | TurnEnded
+)

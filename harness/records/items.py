@@ -1,0 +1,80 @@
+"""The pieces of working memory."""
+
+from typing import Literal
+
+from harness.records.messages import Record
+
+Layer = Literal[0, 1, 2, 3]
+LAYER_NAMES = ("System", "Session", "Task", "Transient")
+
+Kind = Literal[
+    "prompt", "rules", "environment", "message", "pin", "code", "prose", "reference", "passage", "output", "notice"
+]
+LAYER_OF: dict[Kind, Layer] = {
+    "prompt": 0,
+    "rules": 0,
+    "environment": 0,
+    "message": 1,
+    "pin": 2,
+    "code": 2,
+    "prose": 2,
+    "reference": 2,
+    "passage": 2,
+    "output": 3,
+    "notice": 3,
+}
+
+
+class Span(Record, frozen=True):
+    """Lines of one version of a file, counted from 1. It is empty when `last < first`."""
+
+    path: str
+    first: int
+    last: int
+    version: str  # the content key of the whole file
+    whole: bool = False  # grows and shrinks with the file
+
+    def __str__(self) -> str:
+        return self.path if self.whole else f"{self.path}:{self.first}-{self.last}"
+
+
+class Item(Record, frozen=True):
+    id: str  # m3 for the user's messages, s2 for L0, k7 for knowledge, r12 for the rest
+    kind: Kind
+    title: str
+    text: str  # as the model gets it
+    tokens: int
+    reason: str  # why it is here
+    span: Span | None = None
+    original: str = ""  # the content key of the untrimmed text, when `text` is less
+    score: float | None = None
+    failure: bool = False
+    quotes: dict[str, tuple[str, ...]] = {}  # path -> lines of that file which `text` shows
+    images: tuple[str, ...] = ()
+
+    @property
+    def layer(self) -> Layer:
+        return LAYER_OF[self.kind]
+
+
+EntryKind = Literal["goal", "decision", "prohibition", "open"]
+EntryState = Literal["active", "done", "superseded", "rejected", "retired"]
+ENTRY_LABELS: dict[EntryKind, str] = {"goal": "Goal", "decision": "Decided", "prohibition": "Never", "open": "Open"}
+SURE = 0.6  # below this confidence, the model is told to ask
+
+
+class Entry(Record, frozen=True):
+    """A line of the session summary."""
+
+    id: str  # e4
+    kind: EntryKind
+    text: str
+    author: Literal["user", "model"]  # "user" only when they typed it, or `quote` is in their own words
+    source: str = ""  # the message that it came from
+    quote: str = ""
+    priority: Literal["high", "normal"] = "normal"
+    confidence: float = 1.0
+    state: EntryState = "active"
+    paths: tuple[str, ...] = ()
+    enforced: bool = False  # the tools refuse `paths`; otherwise they are advice
+    successor: str = ""  # the message that overruled it

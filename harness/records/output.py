@@ -1,0 +1,18 @@
+"""Which lines of a command's output report an error."""
+
+import re
+
+_ERROR = re.compile(
+    r"^E\s{2,}\S"  # pytest
+    r"|^\W{0,8}(?:[\w.]*(?:Error|Exception)\b(?::| in |$)|(?i:error|fatal|panic|failure)(?:\[\w+\])?\s?[:\]!])"
+    r"|^(?:Traceback \(most|Caused by:|not ok\b|npm (?:ERR!|error)|make.{0,12}\*\*\*|\s*[✗✘✕×●] )"
+    r"|\b(?:ERROR|FATAL|CRITICAL|FAIL|FAILED|FAILURE|PANIC)\b"
+    r"|[\s:\]](?:fatal |(?i:syntax |runtime ))?(?i:error)(?: ?[A-Z]{1,3}\d+)?: "
+    r"|\s\w+(?:Error|Exception): \w|\b[1-9]\d* (?:failed|failing|errors?)\b"
+    r"|(?i:level[=\": ]+(?:error|fatal))|panicked at|[Aa]ssertion.{0,80} failed|undefined reference|Segmentation fault"
+    r"|command not found|No such file or directory|Permission denied|Connection refused|错误[:：]|失败"
+)
+
+
+def is_error_line(line: str) -> bool:
+    return _ERROR.search(line, 0, 400) is not None

@@ -1,0 +1,28 @@
+"""The format of a session file. Step N takes a file from version N to N + 1; released steps never change."""
+
+import aiosqlite
+
+from harness.errors import HarnessError
+
+MIGRATIONS = (
+    """
+    CREATE TABLE events (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE content (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE summary (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
+    CREATE TRIGGER no_rewriting BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;
+    CREATE TRIGGER no_forgetting BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;
+    """,
+)
+VERSION = len(MIGRATIONS)
+
+
+def check_version(version: int, what: str) -> None:
+    if version > VERSION:
+        raise HarnessError(f"{what} has format {version}, and this release reads up to {VERSION}: upgrade harness")
+
+
+async def migrate(database: aiosqlite.Connection, what: str) -> None:
+    ((version,),) = await database.execute_fetchall("PRAGMA user_version")
+    check_version(version, what)
+    for number, step in enumerate(MIGRATIONS[version:], version + 1):
+        await database.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")

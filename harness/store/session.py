@@ -1,0 +1,162 @@
+"""One session's file: its event log, and the content that the events refer to."""
+
+import contextlib
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import aiosqlite
+import msgspec
+
+from harness.errors import HarnessError
+from harness.records.events import Event, Replied, Sent, UserSaid
+from harness.records.manifest import Manifest
+from harness.records.text import clip
+from harness.store import content, schema
+
+EVENTS = msgspec.json.Decoder(Event)
+REMEMBERED_KEYS = 20_000
+
+
+class StoreError(HarnessError):
+    pass
+
+
+class Summary(msgspec.Struct):
+    """What a list of sessions shows, kept beside the log so that listing reads no events."""
+
+    id: str
+    title: str = ""
+    updated: float = 0
+    turns: int = 0
+    steps: int = 0
+    model: str = ""
+    cost: float | None = None
+    problem: str = ""  # why it cannot be opened
+
+    def count(self, event: Event) -> None:
+        self.updated = event.time
+        match event:
+            case UserSaid():
+                self.turns = event.turn
+                self.title = self.title or clip((event.typed or event.item.text).strip().partition("\n")[0], 60)
+            case Sent():
+                self.steps = event.number
+                self.model = event.model if event.purpose == "step" else self.model
+            case Replied() if event.reply.usage.cost is not None:
+                self.cost = (self.cost or 0) + event.reply.usage.cost
+
+
+class Session:
+    """Writes wait in memory until `commit`. Any number of readers may open it beside the one writer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.id = path, path.stem
+        self.summary = Summary(self.id)
+        self._events: list[Event] = []
+        self._content: dict[str, str] = {}
+        self._stored: set[str] = set()
+
+    async def __aenter__(self) -> Self:
+        with self._explained():
+            self._database = await aiosqlite.connect(self.path, timeout=10)
+            try:
+                await self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                await schema.migrate(self._database, f"session {self.id}")
+                for (data,) in await self._database.execute_fetchall("SELECT data FROM summary"):
+                    self.summary = msgspec.json.decode(data, type=Summary)
+            except BaseException:
+                await self._database.close()
+                raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._database.close()
+
+    def append(self, event: Event) -> None:
+        self._events.append(event)
+        self.summary.count(event)
+
+    def put_text(self, text: str) -> str:
+        return self._put(content.text_pieces(text))
+
+    def put_request(self, body: bytes) -> str:
+        return self._put(content.request_pieces(body.decode()))
+
+    def put_manifest(self, manifest: Manifest) -> str:
+        return self._put(msgspec.json.encode(manifest).decode().replace(',{"id"', ',\0{"id"').split("\0"))
+
+    def put_nodes(self, nodes: dict[str, str]) -> None:
+        self._content |= {key: text for key, text in nodes.items() if key not in self._stored}
+
+    def _put(self, pieces: Iterable[str]) -> str:
+        key, nodes = content.tree(pieces)
+        self.put_nodes(nodes)
+        return key
+
+    async def commit(self) -> None:
+        """All or nothing. After a failure the writes still wait, and the next commit tries them again."""
+        events, nodes = list(self._events), dict(self._content)
+        with self._explained():
+            try:
+                rows = ((key, zlib.compress(text.encode(), 1)) for key, text in nodes.items())
+                await self._database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", rows)
+                logged = ((zlib.compress(msgspec.json.encode(event), 1),) for event in events)
+                await self._database.executemany("INSERT INTO events (data) VALUES (?)", logged)
+                await self._database.execute("REPLACE INTO summary VALUES (1, ?)", [msgspec.json.encode(self.summary)])
+                await self._database.commit()
+            except sqlite3.Error:
+                await self._database.rollback()
+                raise
+        del self._events[: len(events)]
+        if len(self._stored) > REMEMBERED_KEYS:
+            self._stored.clear()
+        self._stored.update(nodes)
+        for key in nodes:
+            del self._content[key]
+
+    async def events(self) -> list[Event]:
+        with self._explained():
+            rows = await self._database.execute_fetchall("SELECT data FROM events ORDER BY number")
+            return [EVENTS.decode(zlib.decompress(data)) for (data,) in rows]
+
+    async def text(self, key: str) -> str:
+        """The text or request body stored under `key`."""
+        return "".join(await self.pieces(key))
+
+    async def manifest(self, key: str) -> Manifest:
+        return msgspec.json.decode(await self.text(key), type=Manifest)
+
+    async def pieces(self, key: str) -> list[str]:
+        return await self.nodes(await self.piece_keys(key))
+
+    async def piece_keys(self, key: str) -> list[str]:
+        """Two texts share a piece exactly when they share its key, so a search need read each piece only once."""
+        (groups,) = await self.nodes([key])
+        return "".join(await self.nodes(groups.split())).split()
+
+    async def nodes(self, keys: Sequence[str]) -> list[str]:
+        found = await self.find(keys)
+        if missing := next((key for key in keys if key not in found), None):
+            raise StoreError(f"session {self.id} is damaged: content {missing} is missing from {self.path}")
+        return [found[key] for key in keys]
+
+    async def find(self, keys: Iterable[str]) -> dict[str, str]:
+        wanted = set(keys)
+        found = {key: self._content[key] for key in wanted & self._content.keys()}
+        query = "SELECT key, data FROM content WHERE key IN (SELECT value FROM json_each(?))"
+        with self._explained():
+            rows = await self._database.execute_fetchall(query, [json.dumps(list(wanted))])
+            return found | {key: zlib.decompress(data).decode() for key, data in rows}
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise StoreError(f"cannot use session {self.id}: {error} ({self.path})") from None
+        except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:
+            raise StoreError(f"session {self.id} is damaged: {error}. It was left as it is, in {self.path}") from None

@@ -1,0 +1,88 @@
+"""Copies sessions: as a fork, or through JSON Lines (a header, then content, then the events)."""
+
+from collections.abc import AsyncIterator, Iterable
+from pathlib import Path
+
+import msgspec
+
+from harness.errors import HarnessError
+from harness.records.events import Event, Sent
+from harness.store import content, schema
+from harness.store.catalog import Catalog
+from harness.store.session import Session
+
+
+class Header(msgspec.Struct, tag="harness-session"):
+    format: int
+    title: str
+
+
+class Content(msgspec.Struct, tag=True):
+    key: str
+    text: str
+
+
+LINES = msgspec.json.Decoder(Header | Content | Event)
+
+
+async def fork(catalog: Catalog, source: Session, step: int | None = None) -> Session:
+    """A new session with the history of `source`, up to the moment when request `step` was sent."""
+    events = await source.events()
+    if step is not None:
+        ends = [index for index, event in enumerate(events) if isinstance(event, Sent) and event.number == step]
+        if not ends:
+            raise HarnessError(f"session {source.id} has no step {step}")
+        events = events[: ends[0] + 1]
+    return await _create(catalog, f"{source.summary.title} (fork)", events, await _reachable(source, events))
+
+
+async def export_lines(session: Session) -> AsyncIterator[bytes]:
+    events = await session.events()
+    nodes = [Content(key, text) for key, text in (await _reachable(session, events)).items()]
+    for record in (Header(schema.VERSION, session.summary.title), *nodes, *events):
+        yield msgspec.json.encode(record) + b"\n"
+
+
+async def import_file(catalog: Catalog, path: Path) -> Session:
+    """Nothing is created unless the whole file is sound."""
+    header: Header | None = None
+    events: list[Event] = []
+    nodes: dict[str, str] = {}
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                record = LINES.decode(line) if line.strip() else None
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise HarnessError(f"{path}, line {number}: not part of an exported session ({error})") from None
+            if isinstance(record, Header):
+                schema.check_version(record.format, str(path))
+                header = record
+            elif isinstance(record, Content):
+                if content.key_of(record.text) != record.key:
+                    raise HarnessError(f"{path}, line {number}: the text does not match its hash")
+                nodes[record.key] = record.text
+            elif record:
+                events.append(record)
+    if header is None or not events:
+        raise HarnessError(f"{path} is not an exported session: it has no {'events' if header else 'header'}")
+    return await _create(catalog, header.title, events, nodes)
+
+
+async def _create(catalog: Catalog, title: str, events: Iterable[Event], nodes: dict[str, str]) -> Session:
+    async with catalog.create() as session:
+        session.summary.title = title
+        session.put_nodes(nodes)
+        for event in events:
+            session.append(event)
+        await session.commit()
+    return Session(session.path)
+
+
+async def _reachable(session: Session, events: list[Event]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    keys = set(content.KEY.findall(msgspec.json.encode(events).decode()))
+    for _level in ("wholes", "groups", "pieces"):
+        nodes = await session.find(keys)
+        found |= nodes
+        keys = set(content.KEY.findall(" ".join(nodes.values())))
+    return dict(sorted(found.items()))
