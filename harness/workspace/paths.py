@@ -1,0 +1,123 @@
+"""Says what a path really names, and whether it may be written."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+MAX_PATH_BYTES = 4095
+MAX_NAME_BYTES = 255
+PROTECTED_FOLDERS = {".git", ".harness"}
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    path: Path  # absolute, with links resolved, spelt as on disk
+    name: str  # relative to the project, or absolute when outside it
+    inside: bool
+
+
+def locate(root: Path, path: str) -> Place:
+    real_root = _real(root)
+    real = _real(real_root / _checked(path))
+    inside = real.is_relative_to(real_root)
+    return Place(real, (real.relative_to(real_root) if inside else real).as_posix(), inside)
+
+
+def is_protected(place: Place) -> bool:
+    """Writing to git's or our own settings could run commands or lift rules."""
+    return not PROTECTED_FOLDERS.isdisjoint(_folded(place.name).split("/"))
+
+
+def forbidden_by(root: Path, path: str, globs: Iterable[str]) -> str | None:
+    """The first glob that covers the path, by the name given or by where its links lead."""
+    if not (globs := list(globs)):
+        return None
+    real_root, place = _real(root), locate(root, path)
+    given = Path(os.path.normpath(real_root / _checked(path)))
+    for glob in globs:
+        for base, pattern in _readings(real_root, glob):
+            for candidate in {given, place.path}:
+                name = Path(_folded(str(candidate)))
+                if name.is_relative_to(base) and _spec(pattern).match_file(name.relative_to(base)):
+                    return glob
+    return None
+
+
+def _readings(root: Path, glob: str) -> list[tuple[str, str]]:
+    """What a glob may mean, as pairs of a folder and a gitignore pattern below it."""
+    glob = os.path.expanduser(glob.strip())  # noqa: PTH111 (Path's version raises for an unknown user)
+    if not glob or "\0" in glob:
+        return []
+    if "/" not in glob.rstrip("/") and glob.rstrip("/") not in ("", ".", ".."):
+        readings = [(root, "**/" + glob.rstrip("/")), (root, "**/" + _literal(glob.rstrip("/")))]
+    else:
+        readings = []
+    # A leading slash is the top of the disk to most people, and the top of the project to git.
+    for whole in {root / glob, root / glob.lstrip("/")}:
+        parts = Path(os.path.normpath(whole)).parts
+        skip = len(root.parts) if parts[: len(root.parts)] == root.parts else 1
+        fixed = next((i for i in range(skip, len(parts)) if set(parts[i]) & set("*?[")), len(parts))
+        for cut in {fixed, len(parts)}:  # brackets may be a pattern, or a name as in app/[id]/
+            for folder in {Path(*parts[:cut]), _real(Path(*parts[:cut]))}:
+                readings.append((Path("/"), "/".join([_literal(folder.as_posix()).rstrip("/"), *parts[cut:]]) or "*"))
+    return [(_folded(str(base)), _folded(pattern)) for base, pattern in readings]
+
+
+@lru_cache(maxsize=1024)
+def _spec(pattern: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines([pattern])
+    except ValueError:
+        return GitIgnoreSpec.from_lines([_literal(pattern)])
+
+
+def _literal(name: str) -> str:
+    return "".join("\\" + character if character in "\\*?[]" else character for character in name)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _checked(path: str) -> str:
+    if "\0" in path:
+        raise HarnessError("A path cannot hold a NUL character.")
+    try:
+        encoded = os.fsencode(path)
+    except UnicodeEncodeError:
+        raise HarnessError("The path holds a character that no file name can.") from None
+    if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
+        raise HarnessError(f"The path is too long: the limits are {MAX_PATH_BYTES} bytes, and {MAX_NAME_BYTES} a name.")
+    return os.path.expanduser(path)  # noqa: PTH111
+
+
+def _real(path: Path) -> Path:
+    real = Path(os.path.realpath(path))
+    return _as_on_disk(real) if _ignores_case(real) else real
+
+
+def _ignores_case(path: Path) -> bool:
+    existing = next((each for each in (path, *path.parents) if os.path.lexists(each)), path)
+    return str(existing).swapcase() != str(existing) and os.path.lexists(str(existing).swapcase())
+
+
+def _as_on_disk(path: Path) -> Path:
+    spelt = Path(path.anchor)
+    for part in path.parts[1:]:
+        with suppress(OSError):
+            if part not in (names := os.listdir(spelt)):  # noqa: PTH208
+                part = next((name for name in names if _folded(name) == _folded(part)), part)
+        spelt /= part
+    return spelt
