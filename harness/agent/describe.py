@@ -1,0 +1,98 @@
+"""One line of plain words for what happened, the same in every front end. Each result is safe to print."""
+
+import math
+import time
+
+from harness.agent.protocol import Notice, Retrying, Signal, Status
+from harness.records.events import Captured, EntrySet, Event, FileChanged, Repacked, Told, ToolFinished, TurnEnded
+from harness.records.items import ENTRY_LABELS, Entry
+from harness.records.text import clip, printable, thousands
+
+SUBJECT_LENGTH = 100
+ENDINGS = {"interrupted": "Interrupted", "limit": "Stopped at a limit", "error": "Stopped by an error"}
+
+
+def line(event: Event | Signal) -> str:
+    """Empty for an event that needs no line of its own."""
+    match event:
+        case ToolFinished():
+            return f"{tool_call(event.tool, event.subject)}  {tool_outcome(event)}".rstrip()
+        case Repacked():
+            return repack(event)
+        case FileChanged():
+            return file_change(event)
+        case Captured(item) if item.kind == "pin":
+            return _one_line(f"Pinned {item.title} ({thousands(item.tokens)} tokens)")
+        case EntrySet():
+            return entry(event.entry)
+        case Retrying():
+            return retry(event)
+        case TurnEnded():
+            return ending(event)
+        case Told() | Notice():
+            return printable(event.text)
+    return ""
+
+
+def tool_call(tool: str, subject: str) -> str:
+    return f"{_one_line(tool):<5} {_one_line(subject, SUBJECT_LENGTH)}"
+
+
+def tool_outcome(event: ToolFinished) -> str:
+    summary = _one_line(event.summary)
+    if event.status == "ok" or (event.status == "failed" and summary) or summary.startswith(event.status):
+        return summary
+    status = "outcome unknown" if event.status == "unknown" else event.status
+    return f"{status}: {summary}" if summary else status
+
+
+def repack(event: Repacked) -> str:
+    """Empty for a session's first layout."""
+    if not event.before:
+        return ""
+    left = f", {count(len(event.left), 'item')} left" if event.left else ""
+    return _one_line(f"Repacked {thousands(event.before)} → {thousands(event.after)} tokens{left}: {event.reason}")
+
+
+def file_change(event: FileChanged) -> str:
+    """Empty when the model made the change, or had none of the changed lines in view."""
+    if event.summary:
+        return _one_line(event.summary)
+    return _one_line(f"{event.path} changed; the model has the new text.") if event.notice else ""
+
+
+def entry(noted: Entry) -> str:
+    state = "" if noted.state == "active" else f" ({noted.state})"
+    return _one_line(f"{ENTRY_LABELS[noted.kind]}: {noted.text}{state} [{noted.id}]")
+
+
+def retry(signal: Retrying) -> str:
+    return _one_line(f"Retrying in {max(0, math.ceil(signal.until - time.time()))} s: {signal.reason}")
+
+
+def ending(event: TurnEnded) -> str:
+    """Empty for a turn that simply finished."""
+    return printable(": ".join(filter(None, [ENDINGS.get(event.outcome), event.reason])))
+
+
+def status(now: Status) -> str:
+    """The model, the window's use, the cached share and the spend, as far as they are known."""
+    parts = [
+        " ".join(filter(None, [now.model.rpartition("/")[2], now.effort])),
+        f"{thousands(now.manifest.total)}/{thousands(now.manifest.window)}" if now.manifest else "",
+        f"{now.cached:.0%} cached" if now.cached is not None else "",
+        dollars(now.cost) if now.cost is not None else "",
+    ]
+    return _one_line(" · ".join(filter(None, parts)))
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _one_line(text: str, length: int = 300) -> str:
+    return clip(printable(text[: length * 8]), length)

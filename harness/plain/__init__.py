@@ -1,0 +1,1 @@
+"""Front ends that write line by line: the REPL, and headless output."""
