@@ -3,13 +3,26 @@
 from collections.abc import Sequence
 
 from harness.llm.errors import ModelError
+from harness.llm.failures import explain
 from harness.llm.loading import litellm_blocking
+from harness.llm.route import OLLAMA, Route
+from harness.records.text import well_formed
+
+BATCH = 96  # the least that common providers take in one call
 
 
 def embed(model: str, texts: Sequence[str], api_base: str | None = None) -> list[list[float]]:
     """One vector a text, in order. Blocks, so call it from a worker thread."""
-    try:
-        response = litellm_blocking().embedding(model=model, input=list(texts), api_base=api_base)
-    except Exception as error:
-        raise ModelError(f"{model}: {error}") from error
-    return [row["embedding"] for row in response.data]
+    route = Route.of(model, api_base)
+    address = route.address() | {"model": f"{'ollama' if route.prefix == OLLAMA else route.prefix}/{route.model}"}
+    vectors: list[list[float]] = []
+    for start in range(0, len(texts), BATCH):
+        batch = [well_formed(text) if text.strip() else "-" for text in texts[start : start + BATCH]]
+        try:
+            rows = litellm_blocking().embedding(input=batch, timeout=120, **address).data
+        except Exception as error:
+            raise explain(error, route) from error
+        if len(rows) != len(batch):
+            raise ModelError(f"{model} returned {len(rows)} vectors for {len(batch)} texts.")
+        vectors += [row["embedding"] for row in sorted(rows, key=lambda row: row["index"])]
+    return vectors

@@ -2,18 +2,24 @@
 
 import asyncio
 import gc
+import logging
 import os
+import sys
 import threading
 from concurrent.futures import Future
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-SWITCHES = {  # without these litellm fetches a price list and reads the project's .env
+SWITCHES = {
+    # Without these it fetches a price list and reads the project's .env.
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_MODE": "PRODUCTION",
+    # Its own client for OpenAI's protocol, as for the others. The SDK costs a second to load and most of each call.
+    "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "true",
 }
+LOGGERS = ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy")
 
 _started = threading.Lock()
 _loaded: Future[Any] = Future()
@@ -46,13 +52,20 @@ def litellm_blocking() -> Any:
 
 def _load() -> None:
     gc.disable()  # collections would hold the interpreter, and so the screen, for a third of a second
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.001)  # the event loop waits this long for us after each of its system calls
     try:
         import litellm
 
         litellm.suppress_debug_info = True
+        litellm.disable_token_counter = True  # usage is what the server reports, or zero
+        litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # real files repeat a token more than 100 times
+        for name in LOGGERS:  # they would write over the screen
+            logging.getLogger(name).disabled = True
         _loaded.set_result(litellm)
     except BaseException as error:
         _loaded.set_exception(error)
     finally:
+        sys.setswitchinterval(interval)
         gc.freeze()
         gc.enable()

@@ -1,0 +1,113 @@
+"""Where a model's requests go, and what that destination expects."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from urllib.parse import urlsplit
+
+import msgspec
+
+from harness.llm import servers, table
+from harness.llm.errors import ModelError
+from harness.llm.loading import shipped
+from harness.llm.providers import PROVIDERS, provider
+from harness.records.messages import Json
+
+OLLAMA = "ollama_chat"  # the `ollama/` route has no native tool calls
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str  # as the user gave it
+    prefix: str  # litellm's name for the provider; empty when there is no telling
+    model: str  # the provider's name for the model
+    api_base: str | None
+    facts: Json  # from litellm's table and the server's own answer
+
+    @classmethod
+    def of(cls, name: str, api_base: str | None) -> "Route":
+        prefix, _, model = name.partition("/")
+        facts = table.row(name)
+        if not model or prefix not in _prefixes():
+            prefix, model = table.provider_of(facts) or ("openai" if api_base else ""), name
+        if prefix in ("ollama", OLLAMA):
+            return cls(name, OLLAMA, model, servers.root_of(api_base or servers.ollama_address()), {})
+        bases = (os.environ.get(f"{prefix.upper()}_{suffix}") for suffix in ("BASE_URL", "API_BASE"))
+        return cls(name, prefix, model, api_base or next(filter(None, bases), None), facts)
+
+    async def surveyed(self) -> "Route":
+        """With what a local server says about the model."""
+        if not (self.api_base and self.local and self.compatible):
+            return self
+        if self.prefix == OLLAMA:
+            served = await servers.ollama_models(self.api_base, only=self.model)
+        else:
+            served = await servers.openai_models(self.api_base)
+        facts = next((facts for name, facts in served if name == self.model or len(served) == 1), {})
+        return replace(self, facts=self.facts | facts)
+
+    def address(self) -> Json:
+        """The arguments that tell litellm where to send a call."""
+        account = provider(self.prefix)
+        if not self.prefix and "/" in self.name:
+            raise ModelError(f"{self.name} names no known provider. Write it like {PROVIDERS[0].model}.")
+        if self.api_base and not _is_url(self.api_base):
+            raise ModelError("The API base is not a URL. Write it like http://localhost:8080/v1.")
+        if account in PROVIDERS and not (account.keys or self.api_base):
+            raise ModelError(f"{self.name} needs a key. Set {account.key}, or choose another model.")
+        keyless = not account.keys and (account in PROVIDERS or (self.local and self.prefix != OLLAMA))
+        model = "responses/" + self.model.removeprefix("responses/") if self.responses else self.model
+        model = f"{self.prefix}/{model}".removeprefix("/")
+        return {"model": model, "api_base": self.api_base} | ({"api_key": "none"} if keyless else {})
+
+    @property
+    def host(self) -> str:
+        """For messages: never the whole URL, which may hold a key."""
+        if self.api_base:
+            return urlsplit(self.api_base).netloc.rpartition("@")[2]
+        return provider(self.prefix).label or self.name
+
+    @property
+    def local(self) -> bool:
+        return self.prefix == OLLAMA or bool(
+            self.api_base and _is_url(self.api_base) and servers.is_local(self.api_base)
+        )
+
+    @property
+    def compatible(self) -> bool:
+        """Whether this is some server that speaks a common protocol, with any model behind it."""
+        generic = self.prefix in (OLLAMA, "openai", "hosted_vllm", "lm_studio", "llamafile", "openai_like")
+        return generic and bool(self.api_base) and self.host != "api.openai.com" and not self.responses
+
+    @property
+    def responses(self) -> bool:
+        """Whether calls go to OpenAI's Responses API, the only one of its APIs that carries reasoning over."""
+        if self.prefix not in ("openai", "azure"):
+            return False
+        if self.model.startswith("responses/") or self.facts.get("mode") == "responses" or self.prefix == "azure":
+            return True
+        return (not self.api_base or self.host == "api.openai.com") and bool(self.facts.get("supports_reasoning"))
+
+    @property
+    def claude(self) -> bool:
+        return self.prefix == "anthropic" or ("claude" in self.model and not self.compatible)
+
+    @property
+    def alternates(self) -> bool:
+        """Whether the model's template refuses a user message that does not follow a reply."""
+        return self.prefix != OLLAMA and bool(re.search("stral|gemma", f"{self.prefix}/{self.model}", re.IGNORECASE))
+
+
+def _is_url(text: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+@cache
+def _prefixes() -> frozenset[str]:
+    listing = msgspec.json.decode(shipped("provider_endpoints_support_backup.json").read_bytes())
+    return frozenset(listing["providers"])
