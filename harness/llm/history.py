@@ -75,7 +75,7 @@ def _reply(message: Message, text: str, ids: dict[str, str], route: Route) -> Js
         reply["reasoning_content"] = ""  # required even of replies that had none
     if message.reasoning and message.reasoning.model == route.name:
         reply |= msgspec.to_builtins(message.reasoning.state)  # a copy: litellm edits what it is given
-        if message.reasoning.text and not (message.reasoning.state or route.responses or "gemini" in route.model):
+        if message.reasoning.text and not message.reasoning.state and route.reads_reasoning_text:
             reply["reasoning_content"] = message.reasoning.text
     return reply
 

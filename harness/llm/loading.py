@@ -58,6 +58,7 @@ def _load() -> None:
         import litellm
 
         litellm.suppress_debug_info = True
+        litellm.disable_aiohttp_transport = True  # its sessions complain at exit
         litellm.disable_token_counter = True  # usage is what the server reports, or zero
         litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # real files repeat a token more than 100 times
         for name in LOGGERS:  # they would write over the screen

@@ -111,9 +111,7 @@ class Model:
         draft = Draft(listener.text, listener.reasoning)
         async with self._connection.exchange(listener.sent) as exchange:
             try:
-                async with aclosing(
-                    await litellm.acompletion(**address, **options, **self._connection.options)
-                ) as chunks:
+                async with aclosing(await self._connection.open(address | options)) as chunks:
                     async for chunk in chunks:
                         draft.add(chunk)
                         if draft.complete:  # all that litellm has left to do is logging, at a third of its time

@@ -94,6 +94,12 @@ class Route:
         return self.prefix == "anthropic" or ("claude" in self.model and not self.compatible)
 
     @property
+    def reads_reasoning_text(self) -> bool:
+        """Whether earlier reasoning goes back as plain text. Others ignore the field, or refuse it."""
+        trained_so = re.search("deepseek|kimi|glm|minimax|mimo", self.name, re.IGNORECASE)
+        return self.compatible or bool(trained_so and self.prefix != "cerebras")
+
+    @property
     def alternates(self) -> bool:
         """Whether the model's template refuses a user message that does not follow a reply."""
         return self.prefix != OLLAMA and bool(re.search("stral|gemma", f"{self.prefix}/{self.model}", re.IGNORECASE))

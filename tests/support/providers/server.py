@@ -45,6 +45,7 @@ class Provider:
         self.ids = count(1)
         self.lock = threading.Lock()
         self.connections = set()
+        self.accepted = 0  # connections ever made
 
     def __enter__(self):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -101,6 +102,7 @@ class Handler(BaseHTTPRequestHandler):
     def handle(self):
         self.provider = self.server.provider
         self.provider.connections.add(self.connection)
+        self.provider.accepted += 1
         with suppress(ConnectionError):
             super().handle()
         self.provider.connections.discard(self.connection)
