@@ -1,0 +1,213 @@
+"""One session's changes to the project: recorded, shown, undone and redone."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from harness.config import data_folder
+from harness.errors import HarnessError
+from harness.records.text import well_formed
+from harness.secrets import Secrets
+from harness.workspace.checkpoints import report
+from harness.workspace.checkpoints.reversal import Reversal, names
+from harness.workspace.checkpoints.scope import ProjectScope
+from harness.workspace.checkpoints.states import ABSENT, BEYOND, Change, State, digest_of, net
+from harness.workspace.checkpoints.tree import Tree
+from harness.workspace.checkpoints.vault import Vault
+
+NEW_FILE = stat.S_IFREG | 0o644
+NEW_FOLDER = stat.S_IFDIR | 0o755
+
+
+@dataclass(frozen=True)
+class Plan:
+    turns: list[int] = field(default_factory=list)  # empty if there is nothing to undo or redo
+    paths: list[str] = field(default_factory=list)  # all that would change, the unsure ones too
+    conflicts: list[str] = field(default_factory=list)
+    unsure: list[str] = field(default_factory=list)
+    uncovered: str = ""
+    commands: list[str] = field(default_factory=list)  # those that ran while the unsure paths changed; not masked
+    steps: list[int] = field(default_factory=list)
+    redo: bool = False
+
+
+class Checkpoints:
+    def __init__(self, root: Path, session: str) -> None:
+        self._root = root.resolve()
+        self._session = session
+        self._folder = data_folder(root) / "checkpoints"
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        self._vault = Vault(self._folder / "checkpoints.db")
+        self._tree = Tree(self._root, self._vault, ProjectScope(self._root))
+        self._command: int | None = None
+        self.kept: Path | None = None  # where the latest `apply` copied the unsure files before it changed them
+
+    def prepare(self) -> None:
+        with self._vault.exclusive():
+            self._catch_up()
+
+    def record_edit(self, turn: int, path: Path, before: bytes | None, after: bytes) -> None:
+        """Call before the write."""
+        path = (self._root / path).resolve()
+        mode = path.stat().st_mode if path.exists() else NEW_FILE
+        old, new = ABSENT if before is None else State(mode, digest_of(before)), State(mode, digest_of(after))
+        folders = [Change(self._name(each), ABSENT, State(NEW_FOLDER)) for each in path.parents if not each.exists()]
+        with self._vault.transaction():
+            self._vault.put({new.digest: after} | ({} if before is None else {old.digest: before}))
+            step = self._vault.add_step(self._session, turn, "edit")
+            self._vault.record(step, [*folders, Change(self._name(path), old, new)])
+
+    def before_command(self, turn: int | None = None) -> None:
+        """`turn` gets the command's changes if `after_command` never comes; by default the latest with a change."""
+        with self._vault.exclusive():
+            self._command = None
+            self._catch_up()
+            if turn is None:
+                turn = max(self._steps("TRUE").values(), default=0)
+            self._command = self._vault.add_step(self._session, turn, "command")
+
+    def after_command(self, turn: int, command: str) -> list[str]:
+        """The covered paths that changed while the command ran."""
+        if (step := self._command) is None:
+            return []
+        with self._vault.exclusive():
+            with self._vault.transaction() as database:
+                title = well_formed(command.strip().partition("\n")[0])
+                database.execute("UPDATE steps SET turn = ?, command = ? WHERE id = ?", [turn, title, step])
+            self._command = None
+            self._catch_up()
+            return names([chain[0] for chain in net(self._vault.changes([step])).values()])
+
+    def plan_undo(self, to_turn: int | None = None) -> Plan:
+        with self._vault.exclusive():
+            self._command = None
+            self._catch_up()
+            steps = self._steps("kind != 'undo' AND undone_by IS NULL AND turn >= ?", to_turn or 0)
+            turns = list(self._turns_with_changes(steps, only_latest=to_turn is None))
+            first = turns[0] if turns and to_turn is None else 0
+            return self._plan([step for step, turn in steps.items() if turn >= first], sorted(turns), redo=False)
+
+    def plan_redo(self) -> Plan:
+        with self._vault.exclusive():
+            if not (undo := max(self._steps("kind = 'undo'"), default=None)):
+                return Plan(redo=True)
+            turns = self._turns_with_changes(self._steps("undone_by = ?", undo), only_latest=False)
+            return self._plan([undo], sorted(turns), redo=True)
+
+    def apply(self, plan: Plan, include_unsure: bool) -> list[str]:
+        """Plans again from the disk as it is now, and returns the paths that it changed."""
+        self.kept = None
+        if not plan.turns:
+            return []
+        with self._vault.exclusive():
+            if not self._steps("undone_by IS NULL").keys() >= set(plan.steps):
+                raise HarnessError("That has been done already.")
+            changes = self._vault.changes(plan.steps)
+            chosen = [change for change in changes if include_unsure or not change.unsure]
+            if not net(chosen) and len(chosen) < len(changes):
+                return []
+            reversal = Reversal(self._root, self._vault, chosen)
+            if reversal.conflicts:
+                raise HarnessError(
+                    f"Nothing was changed, because later edits overlap in {report.listed(reversal.conflicts)}."
+                )
+            if plan.redo:
+                reversal.carry_out()
+                self._vault.drop_steps(plan.steps)
+            else:
+                self._undo(plan, reversal)
+            return reversal.paths
+
+    def diff(self, turn: int | None = None) -> str:
+        """What the session or one turn changed and has not undone, without the user's own edits in between."""
+        with self._vault.exclusive():
+            self._catch_up()
+            steps = self._steps("kind != 'undo' AND undone_by IS NULL AND turn = coalesce(?, turn)", turn)
+            return report.diff(self._vault, self._vault.changes(steps), Secrets(self._root))
+
+    def forget(self) -> None:
+        with self._vault.exclusive():
+            self._command = None
+            self._vault.drop_steps(list(self._steps("TRUE")))
+            self._vault.compact()
+            shutil.rmtree(self._shelf, ignore_errors=True)
+
+    @cached_property
+    def _shelf(self) -> Path:
+        return self._folder / f"kept-{quote(self._session, safe='')}"
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
+
+    def _steps(self, condition: str, *values: int | None) -> dict[int, int]:
+        """This session's steps that meet the condition, each with its turn."""
+        with self._vault.transaction() as database:
+            query = f"SELECT id, turn FROM steps WHERE session = ? AND {condition} ORDER BY id"
+            return dict(database.execute(query, [self._session, *values]))
+
+    def _catch_up(self) -> None:
+        """Scans, then closes the commands that are over: by `after_command`, by an interrupt or by a crash."""
+        self._tree.scan()
+        with self._vault.transaction() as database:
+            for step, (session, pid) in self._vault.open_steps().items():
+                if step != self._command and (session == self._session or not _is_alive(pid)):
+                    database.execute("UPDATE steps SET pid = NULL WHERE id = ?", [step])
+                    database.execute(
+                        "DELETE FROM steps WHERE id = ? AND NOT EXISTS (SELECT 1 FROM changes WHERE step = id)", [step]
+                    )
+
+    def _turns_with_changes(self, steps: dict[int, int], only_latest: bool) -> Iterator[int]:
+        by_turn: dict[int, list[int]] = {}
+        for step, turn in steps.items():
+            by_turn.setdefault(turn, []).append(step)
+        for turn in sorted(by_turn, reverse=True):
+            if net(self._vault.changes(by_turn[turn])):
+                yield turn
+                if only_latest:
+                    return
+
+    def _plan(self, steps: list[int], turns: list[int], redo: bool) -> Plan:
+        changes = self._vault.changes(steps)
+        reversal = Reversal(self._root, self._vault, changes)
+        paths, unsure = reversal.paths, {move.path for move in reversal.moves.values() if move.unsure}
+        with self._vault.transaction() as database:
+            rows = [database.execute("SELECT command FROM steps WHERE id = ?", [step]).fetchone() for step in steps]
+        beyond = [path for path, entry in self._tree.seen.items() if entry.state == BEYOND]
+        return Plan(
+            turns=turns,
+            paths=paths,
+            conflicts=reversal.conflicts,
+            unsure=[path for path in paths if path.removesuffix("/") in unsure],
+            uncovered="" if redo else report.uncovered(changes, beyond),
+            commands=list(dict.fromkeys(command for (command,) in rows if command)),
+            steps=steps,
+            redo=redo,
+        )
+
+    def _undo(self, plan: Plan, reversal: Reversal) -> None:
+        """The undo is itself recorded, and first, so that a redo can take back even half of one."""
+        if unsure := [move.path for move in reversal.moves.values() if move.unsure and move.before.digest]:
+            self.kept = self._shelf / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+            reversal.set_aside(self.kept, unsure)
+        with self._vault.transaction() as database:
+            needed = {state.digest for move in reversal.moves.values() for state in (move.before, move.after)}
+            self._vault.put({digest: data for digest, data in reversal.contents.items() if digest in needed})
+            undo = self._vault.add_step(self._session, plan.turns[0], "undo")
+            self._vault.record(undo, reversal.moves.values())
+            database.executemany("UPDATE steps SET undone_by = ? WHERE id = ?", ((undo, step) for step in plan.steps))
+        try:
+            reversal.carry_out()
+        except HarnessError as error:
+            raise HarnessError(f"{error} The undo stopped there; a redo takes back the part that was done.") from error
+
+
+def _is_alive(pid: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(pid)

@@ -1,0 +1,32 @@
+"""Merges two sets of changes to one file, by line, leaving every other byte as it is."""
+
+from typing import NamedTuple
+
+from harness.workspace.linediff import changed_blocks, lines_with_endings
+
+
+class Hunk(NamedTuple):
+    start: int
+    end: int
+    lines: list[str]
+
+
+def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """`base` with the changes of both sides, or None if they overlap or the file is not text."""
+    if any(b"\0" in version for version in (base, ours, theirs)):
+        return None
+    lines, *sides = (lines_with_endings(version.decode("latin-1")) for version in (base, ours, theirs))
+    hunks = [Hunk(start, end, side[i:j]) for side in sides for start, end, i, j in changed_blocks(lines, side)]
+    merged: list[str] = []
+    last = Hunk(0, 0, [])
+    for hunk in sorted(hunks):
+        if hunk == last:
+            continue
+        if hunk.start < last.end or (last.lines and hunk.end == last.start):  # or two insertions at one place
+            return None
+        merged += lines[last.end : hunk.start] + hunk.lines
+        last = hunk
+    merged += lines[last.end :]
+    ending = "\r\n" if b"\r\n" in base else "\n"
+    ended = [line if line.endswith("\n") else line + ending for line in merged[:-1]]
+    return "".join(ended + merged[-1:]).encode("latin-1")

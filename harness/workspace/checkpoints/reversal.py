@@ -1,0 +1,194 @@
+"""Works out what taking changes back would do to the disk as it is now, and does it."""
+
+import os
+import shutil
+import stat
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.workspace.checkpoints.merging import merge
+from harness.workspace.checkpoints.states import ABSENT, BEYOND, Change, State, digest_of, net, read_state
+from harness.workspace.checkpoints.vault import Vault
+from harness.workspace.files import signature
+
+
+class Reversal:
+    """With `force`, later edits are overwritten; otherwise they are merged, or they conflict."""
+
+    def __init__(self, root: Path, vault: Vault, changes: list[Change], force: bool = False) -> None:
+        self._root, self._vault = root, vault
+        self._signatures: dict[str, object] = {}
+        self.contents: dict[bytes, bytes] = {}  # the versions that the vault does not have
+        self.moves: dict[str, Change] = {}
+        self.conflicts: list[str] = []
+        chains = {change.path: [change] for change in changes if change.before.known} if force else net(changes)
+        for path, chain in chains.items():
+            now = self._look(path)
+            target = chain[0].before if force else self._revert(now, chain)
+            if target is None:
+                self.conflicts.append(path)
+            elif target != now:
+                self.moves[path] = Change(path, now, target, any(change.unsure for change in chain))
+        self._drop_impossible()
+        self.conflicts.sort()
+
+    @property
+    def paths(self) -> list[str]:
+        return names(list(self.moves.values()))
+
+    def set_aside(self, folder: Path, paths: list[str]) -> None:
+        """Copies the present versions to where the user can open them."""
+        try:
+            for path in paths:
+                if (source := self._root / path).is_symlink() or source.is_file():
+                    (copy := folder / path.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(source, copy, follow_symlinks=False)
+        except OSError as error:
+            raise HarnessError(f"Nothing was restored, as no copy could be kept in {folder}: {error}.") from error
+
+    def carry_out(self) -> None:
+        moves = [self.moves[path] for path in sorted(self.moves)]
+        steps = (self._unlock, moves), (self._remove, moves[::-1]), (self._write, moves), (self._lock, moves[::-1])
+        for step, ordered in steps:
+            for move in ordered:
+                try:
+                    step(self._root / move.path, move)
+                except OSError as error:
+                    raise HarnessError(f"{move.path} could not be restored: {error.strerror}.") from error
+
+    def _look(self, path: str) -> State:
+        place = self._root / path
+        self._signatures[path] = signature(place)
+        try:
+            if os.path.realpath(place.parent) != str(place.parent):  # what lies behind a link is another file
+                return ABSENT
+            state, data = read_state(place, place.lstat().st_mode)
+        except (FileNotFoundError, NotADirectoryError):
+            return ABSENT
+        except OSError:
+            return BEYOND
+        if state.digest and not self._vault.has(state.digest):
+            self.contents[state.digest] = data
+        return state
+
+    def _content(self, state: State) -> bytes:
+        return self.contents[state.digest] if state.digest in self.contents else self._vault.get(state.digest)
+
+    def _revert(self, now: State, chain: list[Change]) -> State | None:
+        if now == chain[0].before:
+            return now
+        for _, before, after, _ in reversed(chain):
+            if now.is_file and before.is_file and after.is_file:
+                if (digest := self._merged(now, before, after)) is None:
+                    return None
+                now = State(before.mode if now.mode == after.mode else now.mode, digest)
+            elif _alike(now, after):
+                now = before
+            elif not _alike(now, before) and not (before.is_folder and after.is_folder):
+                return None
+        return now
+
+    def _merged(self, now: State, before: State, after: State) -> bytes | None:
+        if before.digest in (after.digest, now.digest):
+            return now.digest
+        if now.digest == after.digest:
+            return before.digest
+        if (data := merge(self._content(after), self._content(now), self._content(before))) is None:
+            return None
+        self.contents[digest := digest_of(data)] = data
+        return digest
+
+    def _drop_impossible(self) -> None:
+        """A folder stays while it holds what is not ours, and nothing is written through a link or a file."""
+        for path in sorted(self.moves, reverse=True):
+            _, now, target, _ = self.moves[path]
+            if now.is_folder and not target.is_folder and not self._empties(path):
+                del self.moves[path]
+                self.conflicts += [path] * (target != ABSENT)
+        for path in sorted(self.moves):
+            if self.moves[path].after != ABSENT and not self._reachable(path):
+                del self.moves[path]
+                self.conflicts.append(path)
+
+    def _empties(self, folder: str) -> bool:
+        with suppress(OSError):
+            inside = [f"{folder}/{entry.name}" for entry in (self._root / folder).iterdir() if not _is_bytecode(entry)]
+            return all(path in self.moves and self.moves[path].after == ABSENT for path in inside)
+        return False
+
+    def _reachable(self, path: str) -> bool:
+        for parent in reversed(Path(path).parents):
+            if move := self.moves.get(str(parent)):
+                if not move.after.is_folder and move.after != ABSENT:
+                    return False
+                if not move.before.is_folder:
+                    return True
+            elif (place := self._root / parent).is_symlink() or (place.exists() and not place.is_dir()):
+                return False
+        return True
+
+    def _unlock(self, place: Path, move: Change) -> None:
+        if move.before.is_folder:
+            place.chmod(stat.S_IMODE(move.before.mode) | stat.S_IRWXU)
+
+    def _remove(self, place: Path, move: Change) -> None:
+        if move.before.is_folder and not move.after.is_folder:
+            if _is_bytecode(place / "__pycache__"):
+                shutil.rmtree(place / "__pycache__")
+            place.rmdir()
+        elif move.before != ABSENT and not move.before.is_folder and not move.after.digest:
+            self._check(place, move)
+            place.unlink()
+
+    def _write(self, place: Path, move: Change) -> None:
+        if move.after == ABSENT:
+            return
+        (place if move.after.is_folder else place.parent).mkdir(parents=True, exist_ok=True)
+        if move.after.is_folder:
+            return
+        draft = place.with_name(f".harness-{uuid.uuid4().hex}")
+        try:
+            if move.after.is_file:
+                draft.touch(0o600)
+                draft.write_bytes(self._content(move.after))
+                if move.before.is_file:
+                    with suppress(OSError):
+                        os.chown(draft, (old := place.stat()).st_uid, old.st_gid)
+                draft.chmod(stat.S_IMODE(move.after.mode))
+            else:
+                draft.symlink_to(os.fsdecode(self._content(move.after)))
+            self._check(place, move)
+            draft.replace(place)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _lock(self, place: Path, move: Change) -> None:
+        if move.after.is_folder:
+            place.chmod(stat.S_IMODE(move.after.mode))
+
+    def _check(self, place: Path, move: Change) -> None:
+        """The last look, for a save that came while other files were being restored."""
+        if place.is_symlink() or signature(place) in (None, self._signatures[move.path]):
+            return
+        if read_state(place, stat.S_IFREG)[0].digest != move.before.digest:
+            raise HarnessError(f"{move.path} was saved just now, so it was left as it is.")
+
+
+def names(changes: list[Change]) -> list[str]:
+    """The paths as a user would list them: a folder, with a slash, only if nothing in it is listed."""
+    parents = {change.path.rpartition("/")[0] for change in changes}
+    folders = {
+        path for path, old, new, _ in changes if (old.is_folder or new.is_folder) and not old.digest + new.digest
+    }
+    return sorted(path + "/" * (path in folders) for path in {change.path for change in changes} - (folders & parents))
+
+
+def _alike(one: State, other: State) -> bool:
+    """The same but for permissions."""
+    return one.known and (stat.S_IFMT(one.mode), one.digest) == (stat.S_IFMT(other.mode), other.digest)
+
+
+def _is_bytecode(path: Path) -> bool:
+    return path.name == "__pycache__" and path.is_dir() and not path.is_symlink()

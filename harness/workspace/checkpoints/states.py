@@ -1,0 +1,79 @@
+"""What a path holds, and how that changed."""
+
+import hashlib
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.errors import HarnessError
+from harness.workspace.files import read_bytes
+
+
+class State(NamedTuple):
+    mode: int  # with the file type, as `lstat` gives it
+    digest: bytes = b""  # of a file's content or a link's target
+
+    @property
+    def known(self) -> bool:
+        return self.mode >= 0
+
+    @property
+    def is_folder(self) -> bool:
+        return self.known and stat.S_ISDIR(self.mode)
+
+    @property
+    def is_file(self) -> bool:
+        return self.known and stat.S_ISREG(self.mode)
+
+
+ABSENT = State(0)
+IGNORED = State(-1)  # something is there, but we keep no copy of it
+BEYOND = State(-2)  # likewise, because it is unreadable or past a limit
+
+
+class Change(NamedTuple):
+    path: str  # relative to the project, or absolute outside it
+    before: State
+    after: State
+    unsure: bool = False
+
+    @property
+    def reversible(self) -> bool:
+        return self.before.known and self.after.known
+
+
+def digest_of(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def read_state(path: Path, mode: int) -> tuple[State, bytes]:
+    """What is at the path itself, given its mode. A link is not followed."""
+    if stat.S_ISDIR(mode):
+        return State(mode), b""
+    try:
+        data = os.fsencode(os.readlink(path)) if stat.S_ISLNK(mode) else read_bytes(path)  # noqa: PTH115 (verbatim)
+    except (OSError, HarnessError):
+        return BEYOND, b""
+    return State(mode, digest_of(data)), data
+
+
+def net(changes: list[Change]) -> dict[str, list[Change]]:
+    """The reversible changes by path, in order, joined wherever nobody else came between."""
+    chains: dict[str, list[Change]] = {}
+    for change in changes:
+        if not change.reversible:
+            continue
+        chain = chains.setdefault(change.path, [])
+        if chain and _leads_to(chain[-1], change):
+            earlier = chain.pop()
+            change = change._replace(before=earlier.before, unsure=earlier.unsure or change.unsure)
+        if change.before != change.after:
+            chain.append(change)
+    return {path: chain for path, chain in chains.items() if chain}
+
+
+def _leads_to(earlier: Change, later: Change) -> bool:
+    if earlier.before == ABSENT and earlier.after.is_file and later.before.is_file:
+        return earlier.after.digest == later.before.digest  # a new file's mode is recorded before it has one
+    return earlier.after == later.before

@@ -1,0 +1,63 @@
+"""A folder as it was last seen, and the commands that are running in it.
+
+Whoever scans, in any process, books what it finds to every command that is open. So a command's changes are recorded
+even if another instance sees them first, or if its own instance never comes back.
+"""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from harness.workspace.checkpoints.scan import NOTHING, ROOT, Entry, Scan, Stamp, suspects
+from harness.workspace.checkpoints.scope import Scope
+from harness.workspace.checkpoints.states import State
+from harness.workspace.checkpoints.vault import Vault
+
+_decode_stamp = msgspec.json.Decoder(Stamp).decode
+
+
+class Tree:
+    def __init__(self, root: Path, vault: Vault, scope: Scope) -> None:
+        self.root, self.vault, self._scope = root, vault, scope
+        self.seen: dict[str, Entry] = {}
+        self._version: tuple[int, int] | None = None
+        self._surveyed = False
+
+    def scan(self) -> None:
+        """Call with the vault held exclusively."""
+        self._load()
+        open_steps = self.vault.open_steps()
+        if not self._surveyed:  # the rules may have changed since the last run
+            self._scope.refresh()
+        paths = suspects(self.root, self.seen) if self._surveyed else list(self.seen)
+        if paths := paths if ROOT in self.seen else [ROOT, *paths]:
+            scan = Scan(self.root, self.seen, self._scope, self.vault, rejudge=not self._surveyed and not open_steps)
+            changes = scan.run(paths)
+            found = {path: entry for path, entry in scan.found.items() if entry != self.seen.get(path, NOTHING)}
+            with self.vault.transaction():
+                for step in open_steps:
+                    self.vault.record(step, changes)
+                self._save(found)
+            self.seen.update(found)
+            for path in [path for path, entry in found.items() if entry == NOTHING]:
+                del self.seen[path]
+        self._surveyed = True
+
+    def _load(self) -> None:
+        """Catches up with other instances."""
+        with self.vault.transaction() as database:
+            version = self.vault.openings, database.execute("PRAGMA data_version").fetchone()[0]
+            if version != self._version:
+                self.seen = {
+                    os.fsdecode(path): Entry(State(mode, digest), _decode_stamp(stamp))
+                    for path, mode, digest, stamp in database.execute("SELECT * FROM seen")
+                }
+                self._version = version
+
+    def _save(self, found: dict[str, Entry]) -> None:
+        rows = [(os.fsencode(path), *state, msgspec.json.encode(stamp)) for path, (state, stamp) in found.items()]
+        with self.vault.transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)", (row for row in rows if row[1]))
+            database.executemany("DELETE FROM seen WHERE path = ?", (row[:1] for row in rows if not row[1]))
+            self.vault.release(self.seen[path].state.digest for path in found if path in self.seen)
