@@ -1,0 +1,102 @@
+"""`harness search`: the files that a question is about, or where a symbol is defined and called."""
+
+import argparse
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.cli.index import show_progress
+from harness.errors import HarnessError
+from harness.records.text import printable
+
+if TYPE_CHECKING:
+    from harness.retrieval.code.index import CodeIndex
+    from harness.retrieval.code.results import Hit, Place
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", nargs="*", metavar="QUERY", help="a question, a name, or a whole bug report")
+    parser.add_argument("--limit", type=_positive, metavar="N", help="at most this many results")
+    parser.add_argument("--json", action="store_true", help="print a list of objects, best first")
+    parser.add_argument("--explain", action="store_true", help="show the points that each signal gave")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--all", action="store_true", help="also show files below the score threshold")
+    mode.add_argument("--definitions", action="store_true", help="where the symbol QUERY is defined")
+    mode.add_argument("--callers", action="store_true", help="what calls the symbol QUERY")
+    mode.add_argument("--queries", type=Path, metavar="FILE", help="JSON Lines: {id, query} in, {id, paths} out")
+
+
+def run(args: argparse.Namespace) -> int:
+    import msgspec
+
+    from harness.config import load_settings
+    from harness.retrieval.code.index import MOST_PLACES, CodeIndex
+
+    query = " ".join(args.query)
+    if bool(query.strip()) == bool(args.queries):
+        raise HarnessError("Give either a query or --queries FILE.")
+    batch = _read_queries(args.queries) if args.queries else []
+    settings = load_settings(Path.cwd())
+    limit = args.limit or settings.context_mode.layers.task.max_files or 8
+    with closing(CodeIndex(Path.cwd(), settings)) as index:
+        index.update(progress=lambda done, total: show_progress(f"indexing {done}/{total}"))
+        show_progress("")
+        if args.queries:
+            for name, text in batch:
+                print(json.dumps({"id": name, "paths": [hit.path for hit in index.search(text, limit)]}))
+            return 0
+        found: list[Hit] | list[Place]
+        if args.definitions or args.callers:
+            found = (index.callers if args.callers else index.definitions)(query, args.limit or MOST_PLACES)
+            lines = [_place(place) for place in found]
+        else:
+            found = index.search(query, limit) if args.all else _best(index, query, limit)
+            lines = [line for hit in found for line in _hit(hit, args.explain)]
+        if args.json:
+            print(json.dumps(msgspec.to_builtins(found), indent=2))
+            return 0
+        for line in lines:
+            print(printable(line.replace("\n", " ")))
+        print(printable(f"{'' if found else 'Nothing found. '}Index: {index.status()}"), file=sys.stderr)
+    return 0
+
+
+def _best(index: "CodeIndex", query: str, limit: int) -> "list[Hit]":
+    """What the agent would be given; if that is nothing, the weaker matches."""
+    from harness.retrieval.code.query import is_small_talk
+
+    return index.retrieve(query, limit) or ([] if is_small_talk(query) else index.search(query, limit))
+
+
+def _hit(hit: "Hit", explain: bool) -> list[str]:
+    lines = [f"{hit.score:.2f}  {hit.path}  ({hit.reason})"]
+    if explain:
+        lines.append("      " + ", ".join(f"{name} {points:+.2f}" for name, points in hit.signals.items()))
+    return lines + [f"      {f'{one.first}-{one.last}':<10} {one.signature}".rstrip() for one in hit.symbols]
+
+
+def _place(place: "Place") -> str:
+    lines = ",".join(map(str, place.calls)) or f"{place.first}-{place.last}"
+    return f"{place.path}:{lines}  {place.signature}"
+
+
+def _read_queries(file: Path) -> list[tuple[Any, str]]:
+    from harness.workspace.files import decode
+
+    queries = []
+    for number, line in enumerate(decode(file.read_bytes()).split("\n"), 1):
+        try:
+            if line.strip():
+                row = json.loads(line)
+                queries.append((row["id"], row["query"].strip()))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise HarnessError(f'{file}, line {number}: expected {{"id": ..., "query": "..."}}.') from None
+    return queries
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("must be a whole number above 0")
+    return int(text)

@@ -1,0 +1,64 @@
+"""Runs `worker` as a child process, so that indexing takes nothing from the screen or the agent loop."""
+
+import os
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from harness.config import Settings
+
+
+class Background:
+    """The child gets lines of JSON: the settings, then lists of changed paths, or null for all. It answers with
+    lines of progress, and exits when its input closes, which is also what happens if we are killed."""
+
+    def __init__(self, root: Path, settings: Settings, progress: Callable[[str], None]) -> None:
+        self.idle = False
+        self._progress = progress
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._requests.put(
+            msgspec.json.encode(Settings(context_mode=settings.context_mode, retrieval=settings.retrieval))
+        )
+        self._child = subprocess.Popen(
+            [sys.executable, "-m", "harness.retrieval.code.worker", root],
+            cwd=Path(__file__).parents[3],  # in the project's folder, its modules could stand in for ours
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        for job in (self._send, self._listen):
+            threading.Thread(target=job, name="code index", daemon=True).start()
+
+    def request(self, paths: set[str] | None) -> None:
+        self._requests.put(msgspec.json.encode(paths))
+
+    def stop(self) -> None:
+        self._progress = lambda text: None
+        self._requests.put(b"")
+        self._child.kill()
+
+    def _send(self) -> None:
+        assert self._child.stdin
+        with suppress(OSError), self._child.stdin as pipe:
+            while line := self._requests.get():
+                pipe.write(line + b"\n")
+                pipe.flush()
+
+    def _listen(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as pipe:
+            for line in pipe:
+                text = line.decode(errors="replace").strip()
+                self.idle = not text
+                self._progress(text)
+        self._child.wait()
+        self.idle = True
+        self._progress("")

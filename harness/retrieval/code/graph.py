@@ -1,0 +1,117 @@
+"""Which files a path or an import means, and which files a piece of code depends on."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from harness.retrieval.code.languages import extension_of, language_of
+from harness.retrieval.code.postings import DEFINES, key
+from harness.retrieval.code.snapshot import Snapshot, module_of
+
+SEPARATOR = re.compile(r"[./\\:]+")
+USED_NAME = re.compile(r"\b(?:(\w{3,}) ?\(|([A-Z]\w{2,}))")
+PACKAGE_SCOPED = ("go", "java", "kotlin", "csharp", "swift", "ruby", "php", "c", "cpp")  # names arrive with no import
+
+
+def files_at(snapshot: Snapshot, written: str) -> list[int]:
+    """The files that a path may mean. It can be a mere ending, or come from another machine."""
+    path = written.replace("\\", "/").lower()
+    parts = module_of(path).split("/")
+    name = path.rpartition("/")[2]
+    files = [
+        file for file in snapshot.by_name.get(parts[-1], ()) if f"/{snapshot.paths[file].lower()}".endswith(f"/{name}")
+    ]
+    exact = [file for file in files if snapshot.paths[file].lower() == path.removeprefix("./")]
+    return exact or _closest(snapshot, files, parts)
+
+
+def modules_named(snapshot: Snapshot, written: str) -> list[int]:
+    """The files for the longest start of a name such as `shop.auth.login.User`."""
+    parts = [part for part in SEPARATOR.split(written.lower()) if part not in ("", "@", "~", "crate", "super", "self")]
+    for end in range(len(parts), 0, -1):
+        if files := _closest(snapshot, snapshot.by_name.get(parts[end - 1], ()), parts[:end]):
+            return files
+    return []
+
+
+def _closest(snapshot: Snapshot, files: Iterable[int], parts: list[str]) -> list[int]:
+    """Those whose paths share the longest ending with `parts`: all of either, or else two parts or more."""
+    shared = {}
+    for file in files:
+        own = snapshot.modules[file].split("/")
+        length = len(posixpath.commonprefix([own[::-1], parts[::-1]]))
+        if length >= min(2, len(own), len(parts)):
+            shared[file] = length
+    longest = max(shared.values(), default=0)
+    return [file for file, length in shared.items() if length == longest]
+
+
+def imported_by(snapshot: Snapshot, file: int) -> list[int]:
+    if file not in snapshot.imports:
+        found = (_resolve(snapshot, file, module) for module in snapshot.outline(file).imports)
+        snapshot.imports[file] = [other for other in dict.fromkeys(found) if other is not None and other != file]
+    return snapshot.imports[file]
+
+
+def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
+    path = snapshot.paths[file]
+    folder = posixpath.dirname(path)
+    if module.startswith(".") and "/" in module:
+        target = posixpath.normpath(posixpath.join(folder, module))
+        files = files_at(snapshot, target) or _at_module(snapshot, target.lower(), module_of(target))
+    elif module.startswith("."):
+        name = module.lstrip(".")
+        target = posixpath.normpath(
+            posixpath.join(folder, "../" * (len(module) - len(name) - 1), name.replace(".", "/"))
+        )
+        files = _at_module(snapshot, target.lower(), posixpath.dirname(target).lower())
+    else:
+        files = files_at(snapshot, module) if language_of(module) else []
+        files = files or [other for other in modules_named(snapshot, module) if _is_importable(snapshot, other, module)]
+    return max(files, key=lambda other: _nearness(path, snapshot.paths[other]), default=None)
+
+
+def _at_module(snapshot: Snapshot, *modules: str) -> list[int]:
+    for module in modules:
+        if files := [f for f in snapshot.by_name.get(module.rpartition("/")[2], ()) if snapshot.modules[f] == module]:
+            return files
+    return []
+
+
+def _is_importable(snapshot: Snapshot, file: int, module: str) -> bool:
+    """`import json` does not mean shop/formats/json.py."""
+    path = snapshot.paths[file]
+    if not path.endswith(".py"):
+        return language_of(path) is not None and (extension_of(path) in ("rs", "rb") or bool(SEPARATOR.search(module)))
+    above = f"/{snapshot.modules[file]}/".rpartition(f"/{module.partition('.')[0].lower()}/")
+    return bool(above[1]) and not _at_module(snapshot, above[0][1:])
+
+
+def _nearness(path: str, other: str) -> tuple[bool, int]:
+    return extension_of(path) == extension_of(other), len(posixpath.commonprefix([path, other]))
+
+
+def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
+    """The files that define what this part of `file` calls or names, each with those names."""
+    own = {symbol.name for symbol in snapshot.outline(file).symbols}
+    imported = imported_by(snapshot, file)
+    reachable = {
+        *imported,
+        *(further for other in imported if _is_package(snapshot, other) for further in imported_by(snapshot, other)),
+    }
+    language = language_of(snapshot.paths[file])
+    names = [name for name in dict.fromkeys(map("".join, USED_NAME.findall(code))) if name not in own]
+    found = snapshot.find([key(DEFINES, name.lower()) for name in names])
+    used: dict[int, list[str]] = {}
+    for number, name in enumerate(names):
+        files = set(snapshot.chunk_files[found.chunk[found.key == number]].tolist())
+        if not (language and language.name in PACKAGE_SCOPED and len(files) == 1):
+            files &= reachable
+        for other in files if len(files) == 1 else ():
+            if any(symbol.name == name for symbol in snapshot.outline(other).symbols):
+                used.setdefault(other, []).append(name)
+    return used
+
+
+def _is_package(snapshot: Snapshot, file: int) -> bool:
+    return snapshot.modules[file] == posixpath.dirname(snapshot.paths[file]).lower()

@@ -1,0 +1,71 @@
+"""Where a name is defined, and who calls it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from harness.records.text import clip
+from harness.retrieval.code.languages import language_of
+from harness.retrieval.code.postings import BODY, DEFINES, key
+from harness.retrieval.code.results import Place
+from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.symbols import SIGNATURE_LENGTH, Symbol, call_lines, outline
+from harness.retrieval.text import terms
+
+
+def definitions(snapshot: Snapshot, name: str, limit: int) -> list[Place]:
+    """`name` may be qualified. Case matters only if some definition has the case that was given."""
+    wanted = "." + _dotted(name)
+    places = []
+    for file in _source_first(snapshot, snapshot.files_with(key(DEFINES, wanted.rpartition(".")[2].lower()))):
+        module = snapshot.modules[file].replace("/", ".")
+        places += [
+            Place(snapshot.paths[file], symbol.qualified, symbol.first, symbol.last, symbol.signature)
+            for symbol in snapshot.outline(file).symbols
+            if f".{module}.{symbol.qualified}".lower().endswith(wanted.lower())
+        ]
+    exact = [place for place in places if place.name.rpartition(".")[2] == wanted.rpartition(".")[2]]
+    return (exact or places)[:limit]
+
+
+def callers(snapshot: Snapshot, name: str, limit: int, text_of: Callable[[str], str]) -> list[Place]:
+    """Calls are matched by the last part of the name, since types are not known. The files are read as they are now."""
+    name = _dotted(name).rpartition(".")[2]
+    whole = terms(name)[-1:]  # none for a name such as `each`, which is a stop word
+    files = snapshot.files_with(key(BODY, whole[0])) if whole else list(range(len(snapshot.paths)))
+    places: list[Place] = []
+    for path in (snapshot.paths[file] for file in _source_first(snapshot, files)):
+        if name and language_of(path) and name in (text := text_of(path)) and (calls := call_lines(path, text, name)):
+            places += _enclosing(path, text, calls)
+        if len(places) >= limit:
+            break
+    return places[:limit]
+
+
+def _enclosing(path: str, text: str, calls: list[int]) -> list[Place]:
+    symbols, lines = outline(path, text), text.split("\n")
+    held = defaultdict(list)
+    for line in calls:
+        bare = Symbol("", "", line, line, clip(lines[line - 1], SIGNATURE_LENGTH))
+        held[next((symbol for symbol in reversed(symbols) if symbol.first <= line <= symbol.last), bare)].append(line)
+    return [Place(path, s.qualified, s.first, s.last, s.signature, numbers) for s, numbers in held.items()]
+
+
+def similar_names(names: list[str], typed: str, limit: int) -> list[str]:
+    """Names that start with what was typed, then those that hold it, then near misses."""
+    from rapidfuzz import fuzz, process
+
+    typed = typed.lower()
+    found = [name for name in names if typed in name.lower()]
+    found.sort(key=lambda name: (not name.lower().startswith(typed), len(name)))
+    if len(found) < limit:
+        near = process.extract(typed, names, scorer=fuzz.ratio, processor=str.lower, limit=limit, score_cutoff=65)
+        found += [name for name, _, _ in near]
+    return list(dict.fromkeys(found))[:limit]
+
+
+def _dotted(name: str) -> str:
+    return name.strip().strip("`").removesuffix("()").replace("::", ".").replace("#", ".")
+
+
+def _source_first(snapshot: Snapshot, files: list[int]) -> list[int]:
+    return sorted(files, key=lambda file: (bool(snapshot.tags[file]), snapshot.paths[file]))

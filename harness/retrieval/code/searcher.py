@@ -1,0 +1,89 @@
+"""Answers queries from a snapshot that it keeps in step with the database, and the database with the disk."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from harness.config import Settings
+from harness.errors import HarnessError
+from harness.retrieval.code import lookup
+from harness.retrieval.code.database import Database
+from harness.retrieval.code.documents import stamp_of
+from harness.retrieval.code.query import read_query
+from harness.retrieval.code.ranking import rank
+from harness.retrieval.code.results import Hit, Place
+from harness.retrieval.code.selection import Selection
+from harness.retrieval.code.snapshot import Snapshot, version_of
+from harness.retrieval.code.tags import UserTags
+from harness.retrieval.code.updating import update
+from harness.secrets import Secrets, is_secret_file
+from harness.workspace.files import read_text
+
+MOST_CACHED = 64
+MOST_ATTEMPTS = 3
+
+Found = TypeVar("Found", Hit, Place)
+
+
+class Searcher:
+    """For one thread at a time."""
+
+    def __init__(self, root: Path, settings: Settings, database: Database, secrets: Secrets) -> None:
+        self._root, self._database, self._secrets = root, database, secrets
+        self._task = settings.context_mode.layers.task
+        self._user_tags = UserTags(settings.retrieval.tags)
+        self._snapshot: Snapshot | None = None
+        self._cache: dict[tuple[str, int, float, int], list[Hit]] = {}
+
+    def search(self, text: str, limit: int, threshold: float, depth: int) -> list[Hit]:
+        def find(snapshot: Snapshot) -> list[Hit]:
+            if (key := (text, limit, threshold, depth)) not in self._cache:
+                if len(self._cache) >= MOST_CACHED:
+                    del self._cache[next(iter(self._cache))]
+                self._cache[key] = self._select(snapshot, *key) if snapshot.paths else []
+            return self._cache[key]
+
+        return self._verified(find)
+
+    def definitions(self, name: str, limit: int) -> list[Place]:
+        return self._verified(lambda snapshot: lookup.definitions(snapshot, name, limit))
+
+    def callers(self, name: str, limit: int) -> list[Place]:
+        return lookup.callers(self._current(), name, limit, lambda path: self._secrets.mask(self._text(path)))
+
+    def symbol_names(self, typed: str, limit: int) -> list[str]:
+        return lookup.similar_names(self._current().symbol_names, typed, limit)
+
+    def _select(self, snapshot: Snapshot, text: str, limit: int, threshold: float, depth: int) -> list[Hit]:
+        query = read_query(text)
+        selection = Selection(snapshot, query, rank(snapshot, query), self._task.symbols_per_file)
+        selection.add_best(limit, threshold)
+        selection.add_dependencies(limit, threshold, depth, lambda path: self._text(path).split("\n"))
+        return sorted(selection.hits.values(), key=lambda hit: -hit.score)
+
+    def _verified(self, find: Callable[[Snapshot], list[Found]]) -> list[Found]:
+        """Indexes again any found file that has changed, and asks again. One that will not hold still is left out."""
+        for _ in range(MOST_ATTEMPTS):
+            snapshot = self._current()
+            found = find(snapshot)
+            stale = {
+                path for path in {one.path for one in found} if snapshot.stamps[path] != stamp_of(self._root, path)
+            }
+            if not stale:
+                break
+            update(self._root, self._database, self._secrets, stale)
+        return [one for one in found if one.path not in stale]
+
+    def _current(self) -> Snapshot:
+        with self._database.transaction() as sql:
+            if self._snapshot is None or self._snapshot.version != version_of(self._database):
+                self._snapshot = Snapshot(self._database, sql, self._user_tags, self._snapshot)
+                self._cache.clear()
+        return self._snapshot
+
+    def _text(self, path: str) -> str:
+        file = self._root / path
+        try:
+            return "" if file.resolve() != file or is_secret_file(path) else read_text(file)
+        except HarnessError:
+            return ""

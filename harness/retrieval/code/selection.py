@@ -1,0 +1,84 @@
+"""Picks the best files of a ranking, adds what they depend on, and says why each is there."""
+
+from collections.abc import Callable
+
+from harness.records.text import clip
+from harness.retrieval.code import graph
+from harness.retrieval.code.query import Query
+from harness.retrieval.code.ranking import Ranking, best_of, score_of
+from harness.retrieval.code.results import Hit
+from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.symbols import Symbol
+
+MOST_SYMBOLS = 5  # that merely match; those that the query names come on top
+WEAKEST_SYMBOL = 0.6  # of the file's best
+INHERITED = 0.35  # the part of a file's share that its dependencies divide among them
+
+
+class Selection:
+    def __init__(self, snapshot: Snapshot, query: Query, ranking: Ranking, most_symbols: int) -> None:
+        self._snapshot, self._query, self._ranking, self._most_symbols = snapshot, query, ranking, most_symbols
+        self._shares: dict[int, float] = {}
+        self.hits: dict[int, Hit] = {}
+
+    def add_best(self, limit: int, threshold: float) -> None:
+        for file in best_of(self._ranking.shares, limit):
+            share = float(self._ranking.shares[file])
+            if score_of(share, self._ranking.confidence) >= threshold:
+                symbols = self._matching_symbols(file)
+                self._add(file, share, self._reason(file, symbols), symbols)
+
+    def add_dependencies(self, limit: int, threshold: float, depth: int, lines_of: Callable[[str], list[str]]) -> None:
+        """A dependency is what a hit's best symbol uses. It inherits a part of that hit's share."""
+        parents = list(self.hits)
+        for _ in range(depth):
+            known = set(self.hits)
+            for parent in parents:
+                hit, inherited = self.hits[parent], INHERITED * self._shares[parent]
+                if not hit.symbols or len(self.hits) >= limit:
+                    continue
+                code = "\n".join(lines_of(hit.path)[hit.symbols[0].first - 1 : hit.symbols[0].last])
+                used = graph.used_by(self._snapshot, parent, code)
+                for file, names in used.items():
+                    share = float(self._ranking.shares[file]) + inherited / len(used)
+                    admitted = score_of(share, self._ranking.confidence) >= threshold
+                    if admitted and file not in self.hits and len(self.hits) < limit:
+                        symbols = [symbol for symbol in self._snapshot.outline(file).symbols if symbol.name in names]
+                        self._add(file, share, f"used by {hit.symbols[0].qualified or hit.path}", symbols)
+            parents = [file for file in self.hits if file not in known]
+
+    def _add(self, file: int, share: float, reason: str, symbols: list[Symbol]) -> None:
+        signals = {name: round(float(values[file]), 2) for name, values in self._ranking.signals.items()}
+        self._shares[file] = share
+        self.hits[file] = Hit(
+            self._snapshot.paths[file],
+            round(score_of(share, self._ranking.confidence), 3),
+            clip(reason, 60),
+            {name: points for name, points in signals.items() if points},
+            symbols[: self._most_symbols],
+            sorted(self._snapshot.tags[file]),
+        )
+
+    def _matching_symbols(self, file: int) -> list[Symbol]:
+        symbols, spans, _ = self._snapshot.outline(file)
+        start = self._snapshot.first_chunks[file]
+        scores = self._ranking.chunks[start : start + len(spans)]
+        best = best_of(scores * (scores >= WEAKEST_SYMBOL * scores.max(initial=0)), MOST_SYMBOLS)
+        matching = [
+            symbols[owner] if owner >= 0 else Symbol("", "", first, last, "")
+            for first, last, owner in map(spans.__getitem__, best)
+        ]
+        named = [symbol for symbol in symbols if symbol.name.lower() in self._query.headline.names]
+        return list(dict.fromkeys([*(symbol for symbol in matching if symbol in named), *named, *matching]))
+
+    def _reason(self, file: int, symbols: list[Symbol]) -> str:
+        signals = {name: values[file] for name, values in self._ranking.signals.items()}
+        if signals["traceback"]:
+            return "in the traceback"
+        if signals["named"] + signals["mentioned"] >= 1:
+            return "named in the message"
+        if defined := [symbol for symbol in symbols if symbol.name.lower() in self._query.whole.names]:
+            return f"defines {defined[0].qualified}"
+        if symbols and symbols[0].name:
+            return f"matches {symbols[0].qualified}"
+        return "its text matches" if signals["text"] else "its path matches"

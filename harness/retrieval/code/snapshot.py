@@ -1,0 +1,135 @@
+"""The index as it stood at one moment, in memory and ready to be queried."""
+
+import sqlite3
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from harness.retrieval.code.database import DamagedIndex, Database
+from harness.retrieval.code.documents import Span
+from harness.retrieval.code.postings import Array, Segment
+from harness.retrieval.code.symbols import Symbol
+from harness.retrieval.code.tags import UserTags
+from harness.retrieval.code.updating import load_segment
+
+PACKAGE_FILES = ("__init__", "index", "mod")  # such a file goes by its folder's name
+
+
+class Outline(NamedTuple):
+    symbols: list[Symbol]
+    spans: list[Span]
+    imports: list[str]
+
+
+class Postings(NamedTuple):
+    """One row for each chunk that holds a wanted key. Rows of the same key and file are adjacent."""
+
+    key: Array  # a position among the wanted keys
+    chunk: Array
+    counts: Array
+
+
+class Snapshot:
+    """Files are numbered from 0 and chunks likewise, in the order of their segments."""
+
+    def __init__(
+        self, database: Database, sql: sqlite3.Connection, user_tags: UserTags, last: "Snapshot | None"
+    ) -> None:
+        self.version = version_of(database)
+        self._database = database
+        rows = sql.execute("SELECT id, path, stamp, tags, segment FROM files WHERE segment ORDER BY id").fetchall()
+        self.ids: Array = np.array([row[0] for row in rows], np.int64)
+        self.paths: list[str] = [row[1] for row in rows]
+        self.stamps: dict[str, str] = {row[1]: row[2] for row in rows}
+        last = last if last and last.version[0] == self.version[0] else None
+        self._facts: dict[int, tuple[frozenset[str], str]] = last._facts if last else {}
+        self._outlines: dict[int, Outline] = last._outlines if last else {}
+        for file, path, _, tags, _ in rows:
+            if file not in self._facts:
+                self._facts[file] = (frozenset([*tags.split(), *user_tags.of(path)]), module_of(path))
+        self.tags = [self._facts[row[0]][0] for row in rows]
+        self.modules = [self._facts[row[0]][1] for row in rows]
+        loaded = last._segments if last else {}
+        self._segments: dict[int, Segment] = {
+            number: loaded.get(number) or load_segment(sql, number) for number in sorted({row[4] for row in rows})
+        }
+        self.imports: dict[int, list[int]] = {}  # the dependency graph, filled in as it is walked
+        self._number_chunks()
+
+    def _number_chunks(self) -> None:
+        segments = self._segments.values()
+        ids = np.concatenate([np.zeros(0, np.int64), *(segment.files for segment in segments)])
+        self._alive = np.isin(ids, self.ids)
+        self._offsets = np.cumsum([0, *(len(segment.files) for segment in segments)]).tolist()
+        self.chunk_files: Array = np.where(self._alive, self.ids.searchsorted(ids), 0)
+        self.chunk_lengths: Array = np.concatenate([np.zeros(0), *(s.lengths for s in segments)]) * self._alive
+        self.chunk_count = int(self._alive.sum())
+        self.lengths: Array = np.bincount(self.chunk_files, self.chunk_lengths, len(self.paths))
+        starts = np.flatnonzero(self._alive & (np.diff(ids, prepend=-1) != 0))
+        if len(starts) != len(self.paths):
+            raise DamagedIndex
+        self.first_chunks: Array = np.zeros(len(self.paths), np.int64)
+        self.first_chunks[self.chunk_files[starts]] = starts
+
+    def find(self, keys: list[int]) -> Postings:
+        wanted, positions = np.array(keys, np.uint32), np.arange(len(keys))
+        parts = [(positions[:0], positions[:0], np.zeros(0, np.uint8))]
+        for segment, offset in zip(self._segments.values(), self._offsets, strict=False):
+            sizes, chunks, counts = segment.find(wanted)
+            parts.append((positions.repeat(sizes), chunks.astype(np.intp) + offset, counts))
+        found = Postings(*map(np.concatenate, zip(*parts, strict=True)))
+        if self.chunk_count == len(self._alive):
+            return found
+        alive = self._alive[found.chunk]
+        return Postings(*(column[alive] for column in found))
+
+    def files_with(self, key: int) -> list[int]:
+        return sorted(set(self.chunk_files[self.find([key]).chunk].tolist()))
+
+    def outline(self, file: int) -> Outline:
+        """Empty if the file has been indexed again since."""
+        number = int(self.ids[file])
+        if number not in self._outlines:
+            with self._database.transaction() as sql:
+                row = sql.execute("SELECT data FROM outlines WHERE file = ?", [number]).fetchone()
+            if row is None:
+                return Outline([], [], [])
+            self._outlines[number] = msgspec.msgpack.decode(row[0], type=Outline)
+        return self._outlines[number]
+
+    @cached_property
+    def symbol_names(self) -> list[str]:
+        with self._database.transaction() as sql:
+            outlines = (
+                msgspec.msgpack.decode(data, type=Outline) for (data,) in sql.execute("SELECT data FROM outlines")
+            )
+            return sorted({symbol.name for outline in outlines for symbol in outline.symbols})
+
+    @cached_property
+    def by_name(self) -> dict[str, list[int]]:
+        """The files for each last part of a module path."""
+        files = defaultdict(list)
+        for file, module in enumerate(self.modules):
+            files[module.rpartition("/")[2]].append(file)
+        return dict(files)
+
+    @cached_property
+    def kinds(self) -> tuple[list[frozenset[str]], Array]:
+        """The distinct sets of tags, and which of them each file has."""
+        numbers = {tags: number for number, tags in enumerate(set(self.tags))}
+        return list(numbers), np.array([numbers[tags] for tags in self.tags], np.intp)
+
+
+def version_of(database: Database) -> tuple[int, int]:
+    changes = database.state("files")
+    return database.identity, changes
+
+
+def module_of(path: str) -> str:
+    """The path as an import would name it: in lower case, with no extension and no `__init__`."""
+    folder, _, name = path.lower().rpartition("/")
+    stem = name.removesuffix(".d.ts").rpartition(".")[0] or name.removesuffix(".d.ts")
+    return folder if folder and stem in PACKAGE_FILES else f"{folder}/{stem}".lstrip("/")

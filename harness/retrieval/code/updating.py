@@ -1,0 +1,104 @@
+"""Brings the lexical index up to date, a batch at a time. A finished batch is kept whatever happens next."""
+
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from harness.retrieval.code import postings
+from harness.retrieval.code.database import DamagedIndex, Database
+from harness.retrieval.code.documents import Document, read_document, stamp_of
+from harness.retrieval.code.tags import path_tags
+from harness.secrets import Secrets
+from harness.workspace.listing import not_ignored, project_files
+
+BATCH_CHARACTERS = 1_500_000
+SMALL_SEGMENT = 1000  # chunks
+MOST_SMALL_SEGMENTS = 12
+
+Progress = Callable[[int, int], None]
+
+
+def update(
+    root: Path, database: Database, secrets: Secrets, paths: set[str] | None = None, progress: Progress | None = None
+) -> None:
+    """Looks at the given paths, or else at the whole project."""
+    listed = project_files(root) if paths is None else not_ignored(root, paths)
+    on_disk = {path: stamp for path in listed if (stamp := stamp_of(root, path))}
+    with database.transaction() as sql:
+        stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else stamps(sql, paths)
+    if gone := stored.keys() - on_disk.keys():
+        _store(database, gone, [])
+    changed = [path for path, stamp in on_disk.items() if stored.get(path) != stamp]
+    done = 0
+    for batch in _batches(root, secrets, sorted(changed, key=lambda path: bool(path_tags(path)))):  # plain source first
+        _store(database, [document.path for document in batch], batch)
+        done += len(batch)
+        if progress:
+            progress(done, len(changed))
+    if paths is None and not database.state("complete"):
+        database.advance("complete")
+
+
+def stamps(sql: sqlite3.Connection, paths: Iterable[str]) -> dict[str, str]:
+    query = "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(?))"
+    return dict(sql.execute(query, [msgspec.json.encode(list(paths)).decode()]))
+
+
+def load_segment(sql: sqlite3.Connection, number: int) -> postings.Segment:
+    row = sql.execute("SELECT checksum, data FROM segments WHERE id = ?", [number]).fetchone()
+    if row is None or zlib.crc32(row[1]) != row[0]:
+        raise DamagedIndex
+    return postings.Segment.unpack(row[1])
+
+
+def _batches(root: Path, secrets: Secrets, paths: list[str]) -> Iterator[list[Document]]:
+    batch, size = [], 0
+    for path in paths:
+        batch.append(document := read_document(root, path, secrets))
+        size += sum(map(len, document.chunks)) + 300
+        if size >= BATCH_CHARACTERS or path == paths[-1]:
+            yield batch
+            batch, size = [], 0
+
+
+def _store(database: Database, outdated: Iterable[str], documents: list[Document]) -> None:
+    readable = [document for document in documents if document.readable]
+    segment = postings.build(readable) if readable else None
+    with database.transaction(write=True) as sql:
+        sql.executemany("DELETE FROM files WHERE path = ?", zip(outdated))
+        ids = []
+        for document in documents:
+            row = (document.path, document.stamp, " ".join(document.tags), len(document.spans))
+            file = sql.execute("INSERT INTO files (path, stamp, tags, chunks) VALUES (?, ?, ?, ?)", row).lastrowid
+            if document.readable:
+                ids.append(file)
+                data = msgspec.msgpack.encode((document.symbols, document.spans, document.imports))
+                sql.execute("INSERT INTO outlines VALUES (?, ?)", (file, data))
+        if segment:
+            _add_segment(sql, replace(segment, files=np.array(ids)[segment.files]))
+        _tidy(sql)
+        database.advance("files")
+
+
+def _add_segment(sql: sqlite3.Connection, segment: postings.Segment) -> None:
+    data = segment.pack()
+    number = sql.execute("INSERT INTO segments (checksum, data) VALUES (?, ?)", (zlib.crc32(data), data)).lastrowid
+    sql.executemany("UPDATE files SET segment = ? WHERE id = ?", [(number, f) for f in set(segment.files.tolist())])
+
+
+def _tidy(sql: sqlite3.Connection) -> None:
+    """Merges the segments that saves leave behind, and drops those that no file uses."""
+    sizes = dict(sql.execute("SELECT segment, sum(chunks) FROM files WHERE segment GROUP BY segment"))
+    small = [number for number, size in sizes.items() if size < SMALL_SEGMENT]
+    if len(small) > MOST_SMALL_SEGMENTS:
+        living = np.array(sql.execute("SELECT id FROM files").fetchall())
+        _add_segment(sql, postings.merge([load_segment(sql, number) for number in small], living))
+        sizes = {number: size for number, size in sizes.items() if number not in small}
+        sizes[sql.execute("SELECT max(id) FROM segments").fetchone()[0]] = 0
+    unused = [row for row in sql.execute("SELECT id FROM segments").fetchall() if row[0] not in sizes]
+    sql.executemany("DELETE FROM segments WHERE id = ?", unused)
