@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 OVERFLOW = re.compile(
     r"(prompt|input) (is )?too long|context[ _](length|window|size|limit)|maximum (prompt|model|context) length"
     r"|token count.{0,20} exceeds|exceeded model token limit|reduce the length|too many (input )?tokens"
-    r"|request.too.large|longer than the model",
+    r"|request.too.large|longer than the model|tokens exceed the configured limit",
     re.IGNORECASE,
 )
 LIMIT = (
@@ -30,7 +30,7 @@ LIMIT = (
 SENT = (
     r"(\d+) (?:tokens |\+ \d+ )?>",
     r"(\d+) (?:input tokens|in the messages)",
-    r"(?:resulted in|requested|request contains|request|token count|prompt|input)\W{1,3}(?:about )?(\d+)",
+    r"(?:resulted in|requested|contains|request|token count|prompt|input)\W{1,3}(?:about )?(\d+)",
 )
 REASONING = re.compile(
     r"bound to a different conversation|invalid `?signature|thought.signature|encrypted.content|reasoning_content"

@@ -58,7 +58,7 @@ def _converted(messages: Sequence[Message], route: Route) -> Iterator[Json]:
 def _content(text: str, images: Sequence[str], route: Route) -> str | list[Json]:
     if not images:
         return text
-    if not route.facts.get("supports_vision", "mode" not in route.facts):  # a model that nobody describes may see
+    if not route.supports("vision"):
         return f"{text}\n[{len(images)} image(s) left out: this model cannot see images]".lstrip()
     parts: list[Json] = [{"type": "text", "text": text}] if text else []
     return parts + [{"type": "image_url", "image_url": {"url": image}} for image in images]

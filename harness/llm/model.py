@@ -2,20 +2,21 @@
 
 import asyncio
 import random
-from contextlib import aclosing
 from itertools import count
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
 from harness.llm import loading, table
-from harness.llm.connection import Connection
 from harness.llm.errors import ModelError
-from harness.llm.failures import TransientError, UnreachableError, explain
-from harness.llm.options import options_for, takes_effort
+from harness.llm.failures import TransientError, UnreachableError
+from harness.llm.options import options_for
 from harness.llm.replies import Draft
 from harness.llm.route import OLLAMA, Route
 from harness.records.messages import Json, ModelInfo, Reply, Request
+
+if TYPE_CHECKING:
+    from harness.llm.connection import Connection
 
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt
 LONGEST_BACKOFF = 60.0
@@ -52,7 +53,6 @@ class Model:
         self._cache_key = cache_key
         self._route: Route | None = None
         self._connection: Connection | None = None
-        self._answered = False
         self._call_ids: set[str] = set()
         self._tokens_per_character = 0.3
 
@@ -67,19 +67,21 @@ class Model:
         if not (self._window or route.facts.get("max_input_tokens")):
             assumed = f"{table.UNKNOWN_WINDOW:,} tokens"
             notices.append(f"The window of {self.name} is unknown, so {assumed} is assumed. Set --context-window.")
-        if self._effort and not takes_effort(route):
+        if self._effort and not route.supports("reasoning"):
             notices.append(f"{self.name} does not reason, so reasoning_effort is not sent.")
         return notices
 
     async def stream(self, request: Request, listener: Listener) -> Reply:
         route = await self._routed()
         address = route.address()
-        litellm = await loading.litellm()
+        connection = await self._connected(route)
         for attempt in count():
             try:
-                return await self._attempt(litellm, route, address, request, listener)
+                return await self._attempt(connection, route, address, request, listener)
             except TransientError as failure:
-                seconds = self._wait(failure, attempt, route)
+                if isinstance(failure, UnreachableError) and route.local and not connection.answered:
+                    raise ModelError(f"{failure}.") from failure  # it is not restarting: it was never there
+                seconds = self._wait(failure, attempt)
                 listener.retrying(str(failure), seconds)
             await asyncio.sleep(seconds)
         raise AssertionError
@@ -95,10 +97,16 @@ class Model:
             self._route = route if self._window and route.prefix != OLLAMA else await route.surveyed()
         return self._route
 
-    async def _attempt(self, litellm: Any, route: Route, address: Json, request: Request, listener: Listener) -> Reply:
-        if self._connection is None:
-            self._connection = Connection(route)
-            _introduce(litellm, route)
+    async def _connected(self, route: Route) -> "Connection":
+        await loading.litellm()
+        from harness.llm.connection import Connection  # only now is httpx free to import
+
+        self._connection = self._connection or Connection(route)
+        return self._connection
+
+    async def _attempt(
+        self, connection: "Connection", route: Route, address: Json, request: Request, listener: Listener
+    ) -> Reply:
         info, size = await self.info(), _characters(request)
         options = options_for(
             request,
@@ -109,20 +117,8 @@ class Model:
             cache_key=self._cache_key,
         )
         draft = Draft(listener.text, listener.reasoning)
-        async with self._connection.exchange(listener.sent) as exchange:
-            try:
-                async with aclosing(await self._connection.open(address | options)) as chunks:
-                    async for chunk in chunks:
-                        draft.add(chunk)
-                        if draft.complete:  # all that litellm has left to do is logging, at a third of its time
-                            break
-            except ModelError:
-                raise
-            except Exception as error:
-                raise explain(error, route, exchange.response) from error
-            finally:
-                self._answered = self._answered or exchange.response is not None
-        state = await asyncio.to_thread(draft.state, litellm) if draft.has_state else {}
+        await connection.send(address | options, listener.sent, draft)
+        state = await asyncio.to_thread(draft.state) if draft.has_state else {}
         self._call_ids.update(call.id for message in request.messages for call in message.calls)
         reply = draft.reply(self.name, state, self._call_ids, priced=info.input_price is not None)
         self._call_ids.update(call.id for call in reply.calls)
@@ -132,7 +128,7 @@ class Model:
 
     def _max_output(self, route: Route, info: ModelInfo, size: int) -> int | None:
         """Most servers refuse a limit that does not fit beside the prompt. An unknown one picks its own."""
-        if "mode" in route.facts:
+        if route.listed:
             info = table.describe(self.name, route.facts)  # a smaller window of the user's is a budget for input
         elif route.prefix != OLLAMA and not route.claude:
             return None
@@ -140,10 +136,8 @@ class Model:
         room = info.window - int(size * self._tokens_per_character * 1.05)
         return max(info.max_output // 4, min(info.max_output, room))
 
-    def _wait(self, failure: TransientError, attempt: int, route: Route) -> float:
+    def _wait(self, failure: TransientError, attempt: int) -> float:
         """Seconds until the next attempt. Raises when there should be none."""
-        if isinstance(failure, UnreachableError) and route.local and not self._answered:
-            raise ModelError(f"{failure}.") from failure
         if attempt >= self._retries:
             raise ModelError(f"{failure}. Gave up after {attempt + 1} attempt{'s' * bool(attempt)}.") from failure
         if failure.wait is None:
@@ -151,13 +145,6 @@ class Model:
         if failure.wait > LONGEST_WAIT:
             raise ModelError(f"{failure}. Try again in {failure.wait / 60:.0f} minutes.") from failure
         return failure.wait
-
-
-def _introduce(litellm: Any, route: Route) -> None:
-    """Or litellm looks a local model up again at every call, and for Ollama with a blocking request."""
-    if route.local and route.compatible and "mode" not in route.facts:
-        row = {"litellm_provider": route.prefix, "mode": "chat", "input_cost_per_token": 0, "output_cost_per_token": 0}
-        litellm.model_cost.setdefault(f"{route.prefix}/{route.model}", row | route.facts)
 
 
 def _characters(request: Request) -> int:

@@ -7,11 +7,6 @@ from harness.llm.route import OLLAMA, Route
 from harness.records.messages import Json, Request
 
 
-def takes_effort(route: Route) -> bool:
-    """A model that nobody describes gets the benefit of the doubt."""
-    return bool(route.facts.get("supports_reasoning", "mode" not in route.facts))
-
-
 def options_for(
     request: Request, route: Route, *, window: int, max_output: int | None, effort: str | None, cache_key: str
 ) -> Json:
@@ -24,13 +19,13 @@ def options_for(
         options["tools"] = tools_for(request.tools, route)
     if max_output:
         options["max_tokens"] = max_output
-    if effort and takes_effort(route):
+    if effort and route.supports("reasoning"):
         options["reasoning_effort"] = effort
-        if "mode" not in route.facts and route.prefix != OLLAMA and not route.claude:
+        if not route.listed and route.prefix != OLLAMA and not route.claude:
             options["allowed_openai_params"] = ["reasoning_effort"]
     if route.responses:
         options["store"] = False
-        if takes_effort(route):
+        if route.supports("reasoning"):
             options["include"] = ["reasoning.encrypted_content"]
     if cache_key and request.reused and route.prefix == "openai" and not route.compatible:
         options["prompt_cache_key"] = hashlib.sha256(cache_key.encode()).hexdigest()[:32]

@@ -10,6 +10,7 @@ import msgspec
 
 from harness.llm.failures import TransientError
 from harness.llm.history import SIGNED
+from harness.llm.loading import litellm_blocking
 from harness.records.messages import Json, Reasoning, Reply, ToolCall, Usage
 from harness.records.text import clip, well_formed
 
@@ -86,9 +87,9 @@ class Draft:
         call.id, call.name = call.id or delta.id or "", call.name or name or ""
         call.arguments.append(delta.function.arguments or "")
 
-    def state(self, litellm: Any) -> Json:
+    def state(self) -> Json:
         """Signed blocks span chunks, and litellm knows how to join them."""
-        state = _state(litellm.stream_chunk_builder(self.chunks).choices[0].message)
+        state = _state(litellm_blocking().stream_chunk_builder(self.chunks).choices[0].message)
         return json.loads(well_formed(json.dumps(state, ensure_ascii=False, default=dict)))  # type: ignore[no-any-return]
 
     def reply(self, model: str, state: Json, taken: Set[str], priced: bool) -> Reply:

@@ -61,6 +61,15 @@ class Route:
         model = f"{self.prefix}/{model}".removeprefix("/")
         return {"model": model, "api_base": self.api_base} | ({"api_key": "none"} if keyless else {})
 
+    def supports(self, ability: str) -> bool:
+        """A model that nobody describes gets the benefit of the doubt."""
+        return bool(self.facts.get(f"supports_{ability}", not self.listed))
+
+    @property
+    def listed(self) -> bool:
+        """Whether litellm's table has the model."""
+        return "mode" in self.facts
+
     @property
     def host(self) -> str:
         """For messages: never the whole URL, which may hold a key."""

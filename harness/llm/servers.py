@@ -5,8 +5,11 @@ import ipaddress
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Struct
 
 from harness.records.messages import Json
 
@@ -16,10 +19,66 @@ if TYPE_CHECKING:
 PATIENCE = 2.0  # seconds
 OLLAMA_WINDOW = 32_768  # it reserves memory for the whole window, and a model's own limit is often too much
 
+Page = TypeVar("Page", bound=Struct)
+
 
 class Served(NamedTuple):
     name: str
     facts: Json  # in the terms of litellm's table
+
+
+class OllamaTag(Struct):
+    name: str
+
+
+class OllamaTags(Struct):
+    models: list[OllamaTag]
+
+
+class OllamaModel(Struct):
+    model_info: Json = {}
+    parameters: str = ""
+    capabilities: tuple[str, ...] = ("completion", "tools")
+
+    def facts(self) -> Json:
+        trained = [size for key, size in self.model_info.items() if key.endswith(".context_length")]
+        chosen = re.search(r"^num_ctx\s+(\d+)", self.parameters, re.MULTILINE)
+        return {
+            "max_input_tokens": int(chosen[1]) if chosen else min([*trained, OLLAMA_WINDOW]),
+            "supports_function_calling": "tools" in self.capabilities,
+            "supports_vision": "vision" in self.capabilities,
+            "supports_reasoning": "thinking" in self.capabilities,
+        }
+
+
+class Listed(Struct):
+    id: str
+    max_model_len: int | None = None  # from vLLM; the rest is from LM Studio
+    loaded_context_length: int | None = None
+    type: str = ""
+    state: str = ""
+
+    def facts(self) -> Json:
+        window = self.loaded_context_length or self.max_model_len
+        vision = {"supports_vision": self.type == "vlm"} if self.type in ("llm", "vlm") else {}
+        return {**vision, "max_input_tokens": window} if window else vision
+
+
+class Listing(Struct):
+    data: list[Listed]
+
+
+class LlamaSlot(Struct):
+    n_ctx: int
+
+
+class LlamaProps(Struct):
+    default_generation_settings: LlamaSlot
+    modalities: dict[str, bool] = {}
+
+    def facts(self) -> Json:
+        window = self.default_generation_settings.n_ctx
+        return {"max_input_tokens": window, "supports_vision": self.modalities.get("vision", False)} if window else {}
 
 
 def is_local(url: str) -> bool:
@@ -52,62 +111,40 @@ def http_client(url: str | None, **options: Any) -> "httpx.AsyncClient":
 
 async def ollama_models(api_base: str, only: str | None = None) -> list[Served]:
     root = root_of(api_base)
-    async with http_client(root, timeout=PATIENCE) as client:
-        names = [only] if only else [model["name"] for model in _listed(await _ask(client, f"{root}/api/tags"), "name")]
-        pages = await asyncio.gather(*(_ask(client, f"{root}/api/show", {"model": name}) for name in names))
+    async with http_client(root) as client:
+        tags = None if only else await _ask(client, f"{root}/api/tags", OllamaTags)
+        names = [only] if only else [tag.name for tag in tags.models] if tags else []
+        pages = await asyncio.gather(*(_ask(client, f"{root}/api/show", OllamaModel, model=name) for name in names))
     return [
-        Served(name, _ollama_facts(page))
+        Served(name, page.facts())
         for name, page in zip(names, pages, strict=True)
-        if page and "completion" in page.get("capabilities", ["completion"])
+        if page and "completion" in page.capabilities
     ]
-
-
-def _ollama_facts(page: Json) -> Json:
-    trained = (size for key, size in (page.get("model_info") or {}).items() if key.endswith(".context_length"))
-    chosen = re.search(r"^num_ctx\s+(\d+)", page.get("parameters") or "", re.MULTILINE)
-    abilities = page.get("capabilities", ["tools"])
-    return {
-        "max_input_tokens": int(chosen[1]) if chosen else min([*trained, OLLAMA_WINDOW]),
-        "supports_function_calling": "tools" in abilities,
-        "supports_vision": "vision" in abilities,
-        "supports_reasoning": "thinking" in abilities,
-    }
 
 
 async def openai_models(api_base: str) -> list[Served]:
     """The chat models of an OpenAI-compatible server, loaded ones first."""
     root = root_of(api_base)
-    async with http_client(root, timeout=PATIENCE) as client:
-        urls = (f"{api_base.rstrip('/')}/models", f"{root}/api/v0/models", f"{root}/props")
-        plain, lm_studio, llama_cpp = await asyncio.gather(*(_ask(client, url) for url in urls))
-    models = [model for model in _listed(lm_studio, "id") or _listed(plain, "id") if model.get("type") != "embeddings"]
-    models.sort(key=lambda model: model.get("state") == "not-loaded")
-    return [Served(model["id"], _openai_facts(model, llama_cpp)) for model in models]
+    async with http_client(root) as client:
+        plain, lm_studio, llama_cpp = await asyncio.gather(
+            _ask(client, f"{api_base.rstrip('/')}/models", Listing),
+            _ask(client, f"{root}/api/v0/models", Listing),
+            _ask(client, f"{root}/props", LlamaProps),
+        )
+    listing = lm_studio or plain or Listing([])
+    return [
+        Served(model.id, model.facts() | (llama_cpp.facts() if llama_cpp else {}))
+        for model in sorted(listing.data, key=lambda model: model.state == "not-loaded")
+        if model.type != "embeddings"
+    ]
 
 
-def _openai_facts(model: Json, props: Json) -> Json:
-    window = (
-        props.get("default_generation_settings", {}).get("n_ctx")
-        or model.get("loaded_context_length")
-        or model.get("max_model_len")
-    )
-    vision = model.get("type") == "vlm" or props.get("modalities", {}).get("vision")
-    facts = {"max_input_tokens": window if isinstance(window, int) else None, "supports_vision": vision}
-    return {key: value for key, value in facts.items() if value}
-
-
-def _listed(page: Json, key: str) -> list[Json]:
-    models = page.get("data") or page.get("models")
-    return [model for model in models if isinstance(model, dict) and key in model] if isinstance(models, list) else []
-
-
-async def _ask(client: "httpx.AsyncClient", url: str, body: Json | None = None) -> Json:
-    """Empty unless the server answers with a JSON object in time."""
+async def _ask(client: "httpx.AsyncClient", url: str, page: type[Page], **body: str) -> Page | None:
+    """None unless the server answers in time, and in the shape of `page`."""
     import httpx
 
-    with suppress(httpx.HTTPError, httpx.InvalidURL, ValueError, TimeoutError):
+    with suppress(httpx.HTTPError, httpx.InvalidURL, msgspec.DecodeError, TimeoutError):
         async with asyncio.timeout(PATIENCE):
-            response = await client.request("POST" if body else "GET", url, json=body)
-        if isinstance(page := response.raise_for_status().json(), dict):
-            return page
-    return {}
+            response = await client.request("POST" if body else "GET", url, json=body or None)
+        return msgspec.json.decode(response.raise_for_status().content, type=page)
+    return None

@@ -1,7 +1,14 @@
 import pytest
 
 from harness.llm import model as model_module
+from harness.llm.loading import litellm_blocking
 from harness.llm.model import Model
+
+
+@pytest.fixture(scope="session", autouse=True)
+def loaded():
+    """Before any test runs, so that none is slowed by the import."""
+    litellm_blocking()
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ class Ollama(Dialect):
         body = [line({"thinking": piece}) for piece in answer.pieces(answer.thinking)]
         body += [line({"content": piece}) for piece in answer.pieces(answer.text)]
         for call in answer.calls:
-            if is_object(call.arguments):  # the server parses calls itself
+            if is_object(call.arguments) and answer.finish == "stop":  # the server parses calls itself
                 function = {"name": call.name, "arguments": json.loads(call.arguments)}
                 body.append(line({"tool_calls": [{"function": function}]}))
         usage = {"prompt_eval_count": request.tokens, "eval_count": output_tokens(answer)}

@@ -48,7 +48,7 @@ class Provider:
         self.accepted = 0  # connections ever made
 
     def __enter__(self):
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server = Server(("127.0.0.1", 0), Handler)
         self.server.provider = self
         self.api_base = f"http://127.0.0.1:{self.server.server_port}{self.dialect.base}"
         self.flags = ["--model", self.model, "--api-base", self.api_base]
@@ -90,6 +90,10 @@ class Provider:
             script = script.pop(0)
         answer = script(request) if callable(script) else script
         return answer if isinstance(answer, Answer) else say(answer)
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 64
 
 
 class Handler(BaseHTTPRequestHandler):
