@@ -1,0 +1,199 @@
+"""Project knowledge as the agent, the commands and the servers use it. Every method may be called from any thread."""
+
+import re
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from harness.config import Settings
+from harness.config.settings import Weights
+from harness.errors import HarnessError
+from harness.records.text import well_formed
+from harness.retrieval.knowledge import citations, search, snippets
+from harness.retrieval.knowledge.citations import Trace
+from harness.retrieval.knowledge.collection import Collection, collection_names
+from harness.retrieval.knowledge.database import NO_FTS5, deadline, has_fts5
+from harness.retrieval.knowledge.index import read_passage
+from harness.retrieval.knowledge.passages import Lookup, Passage
+from harness.retrieval.knowledge.query import is_small_talk, parse
+from harness.secrets import Secrets
+
+LONGEST_QUERY = 2000  # of a longer message, the two ends: a question stands before or after what was pasted
+
+
+class Knowledge:
+    def __init__(
+        self, root: Path, settings: Settings, collection: str | None = None, secrets: Secrets | None = None
+    ) -> None:
+        self.settings = settings
+        self.mask = (secrets or Secrets(root)).mask
+        self._root = root
+        self._name = collection or settings.knowledge.collection
+        self._warning = ""
+        self._fresh_until = 0.0
+
+    @cached_property
+    def collection(self) -> Collection:
+        return Collection(self._root, self._name, self.mask)
+
+    def lookup(self, message: str) -> Lookup:
+        """The passages worth giving the model along with a user's message. Never raises."""
+        return self._answer(message, self.settings.knowledge.top_k, asked=False)
+
+    def search(self, query: str, limit: int | None = None, patient: bool = False) -> Lookup:
+        """The same for a deliberate search, which is less strict. If `patient`, it waits for any refresh to end."""
+        return self._answer(query, limit or self.settings.knowledge.top_k or 3, asked=True, patient=patient)
+
+    def passage(self, id: str) -> Passage | None:
+        if not (found := re.fullmatch(r"\[?k(\d{1,15})\]?", id.strip())) or not self.collection.exists():
+            return None
+        with self.collection.index.open() as connection:
+            passage = read_passage(connection, int(found[1]))
+        return self._masked([passage])[0][0] if passage else None
+
+    def mark(self, id: str, useful: bool) -> None:
+        """Judges a passage as an answer to the latest query that found it."""
+        if not (passage := self.passage(id)):
+            raise HarnessError(f"there is no passage {id}")
+        if not self.collection.ledger.mark(passage.id, passage.digest, useful):
+            raise HarnessError(f"no logged query found {id}; search for it first")
+
+    def trace(self, answer: str, given: set[str]) -> Trace:
+        pattern = ""
+        with suppress(HarnessError):  # the lookup has shown it
+            if not given and not self.collection.exists():
+                return Trace()
+            pattern = self.collection.ledger.setup().pattern
+        return citations.trace(answer, given, pattern)
+
+    def status(self) -> str:
+        try:
+            if not self.collection.exists():
+                return "none added; see `harness kb add --help`"
+            sizes = self.collection.index.sizes()
+        except HarnessError:
+            return "cannot be opened"
+        return f"{sum(size for _, size, _ in sizes)} passages from {len(sizes)} sources in {self.collection.name}"
+
+    def problem(self) -> str:
+        """A thorough check, which reads the whole store."""
+        try:
+            if not has_fts5():
+                return NO_FTS5
+            if not self.collection.exists():
+                return self._absent(asked=False)
+            self.collection.ledger.check()
+            self.collection.index.check()
+            if warning := self.refresh(None):
+                return warning
+            if not any(size for _, size, _ in self.collection.index.sizes()):
+                return self._empty()
+            return next((f"at the last search, {why}" for *_, why in self.collection.ledger.latest(1) if why), "")
+        except (HarnessError, OSError) as error:
+            return str(error)
+
+    def refresh(self, wait: float | None) -> str:
+        """Reads changed sources again and returns any warning. Past `wait`, that goes on in the background."""
+        if (started := time.monotonic()) < self._fresh_until:
+            return self._warning
+        cpu = time.thread_time()
+        changed, problems = self.collection.survey()
+        if changed:
+            failures: list[str] = []
+            worker = threading.Thread(target=self._read_changes, args=(failures,), daemon=True)
+            worker.start()
+            worker.join(wait)
+            if worker.is_alive():
+                return "changed sources are still being read; these passages may be out of date"
+            if failures:
+                return failures[0]
+            problems = self.collection.survey()[1]
+        elif (cost := time.thread_time() - cpu) > 0.002:
+            self._fresh_until = started + min(2, cost * 30)  # a burst of queries does not walk a large folder each time
+        self._warning = problems[0] + (f" (and {len(problems) - 1} more)" if problems[1:] else "") if problems else ""
+        return self._warning
+
+    def weights(self) -> Weights:
+        return self.collection.ledger.setup().weights or self.settings.knowledge.weights
+
+    def close(self) -> None:
+        if "collection" in vars(self):
+            self.collection.close()
+
+    def _answer(self, text: str, limit: int, asked: bool, patient: bool = False) -> Lookup:
+        try:
+            if not self.collection.exists():
+                return Lookup(problem=self._absent(asked), failed=asked)
+            text = _ends(self.mask(well_formed(text).replace("\0", " ")))
+            warning = self.refresh(None if patient else self.settings.knowledge.timeout_seconds)
+            try:
+                found = self._find(text, limit, asked)
+            except HarnessError as error:
+                self.collection.ledger.log(text, [], str(error))
+                raise
+            if found.debug:
+                try:
+                    self.collection.ledger.log(text, [passage.id for passage in found.passages])
+                except HarnessError as error:  # a full disk need not cost the user the answer
+                    warning = warning or str(error)
+            return replace(found, problem=warning or found.problem, debug=found.debug or "no search was needed")
+        except HarnessError as error:
+            return Lookup(problem=str(error), failed=True)
+        except Exception as error:  # the turn goes on without knowledge, whatever went wrong
+            return Lookup(problem=f"the knowledge search failed: {error!r}", failed=True)
+
+    def _find(self, text: str, limit: int, asked: bool) -> Lookup:
+        options = self.settings.knowledge
+        weights = self.weights()
+        with self.collection.index.open() as connection:
+            if not (total := connection.execute("SELECT passages FROM totals").fetchone()[0]):
+                return Lookup(problem=self._empty())
+            if not limit or (not asked and is_small_talk(text)):
+                return Lookup()
+            with deadline(connection, options.timeout_seconds):
+                query = parse(connection, text, options.synonyms, total)
+                coverage = search.ASKED_COVERAGE if asked else search.UNASKED_COVERAGE
+                result = search.find(connection, query, weights, limit, coverage)
+        if asked or not result.passages:
+            measure, budget = snippets.rough_tokens, options.budget_tokens * max(1, limit // (options.top_k or 3))
+        else:
+            from harness.llm.tokens import count
+
+            measure, budget = count, options.budget_tokens
+        passages, debug = self._masked(result.passages, result.debug)
+        return Lookup(tuple(snippets.fit(passages, query, budget, measure)), debug=debug)
+
+    def _masked(self, passages: list[Passage], debug: str = "") -> tuple[list[Passage], str]:
+        """Again, since a value may have become a secret after it was stored. One call does all, for speed."""
+        texts = [text for each in passages for text in (each.title, each.tags, each.source, each.content)]
+        masked = iter(self.mask("\n\0\n".join([*texts, debug])).split("\n\0\n"))
+        return [
+            replace(each, title=title, tags=tags, source=source, content=content, snippet=content)
+            for each, title, tags, source, content in zip(passages, masked, masked, masked, masked, strict=False)
+        ], next(masked)
+
+    def _read_changes(self, failures: list[str]) -> None:
+        try:
+            with self.collection.writing(wait=0.1):
+                self.collection.refresh()
+        except TimeoutError:
+            failures.append("the knowledge store is being updated; these passages may be out of date")
+        except Exception as error:
+            failures.append(f"changed sources could not be read: {error}")
+
+    def _absent(self, asked: bool) -> str:
+        name, others = self.collection.name, collection_names(self._root)
+        if others and (asked or name != "default"):
+            return f"there is no knowledge collection named {name}; see `harness kb list`"
+        return "this project has no knowledge yet; add some with `harness kb add PATH`" if asked else ""
+
+    def _empty(self) -> str:
+        return f"the knowledge collection {self.collection.name} is empty; fill it with `harness kb add PATH`"
+
+
+def _ends(text: str) -> str:
+    half = LONGEST_QUERY // 2
+    return text if len(text) <= LONGEST_QUERY else f"{text[:half]} … {text[-half:]}"

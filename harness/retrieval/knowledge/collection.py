@@ -1,0 +1,216 @@
+"""One tenant's knowledge, kept in step with the files that it came from.
+
+Each collection has its own files, so a query can see neither another's rows nor its statistics.
+"""
+
+import re
+import shutil
+import time
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import platformdirs
+
+from harness.config import data_folder, folders
+from harness.errors import HarnessError
+from harness.retrieval.knowledge.database import Damaged
+from harness.retrieval.knowledge.index import Index, Key, Source
+from harness.retrieval.knowledge.ledger import Ledger
+from harness.retrieval.knowledge.passages import Origin, Unreadable
+from harness.retrieval.knowledge.readers.suffixes import IN_FOLDERS
+from harness.workspace.files import signature
+
+Found = dict[Key, tuple[Origin, str]]  # each source's origin and stamp
+MISSING = "missing"
+
+
+@dataclass
+class Changes:
+    read: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    failures: list[str] = field(default_factory=list)
+
+
+def home(root: Path) -> Path:
+    """Unlike `data_folder`, this creates nothing."""
+    return platformdirs.user_data_path(folders.APP) / folders._key(root) / "knowledge"
+
+
+def collection_name(name: str) -> str:
+    """Names ignore case, as some file systems do."""
+    name = unicodedata.normalize("NFC", name).lower()
+    if not re.fullmatch(r"\w[\w.-]{0,59}", name):
+        raise HarnessError(f"{name!r} cannot name a collection: use up to 60 letters, digits, dots, - and _")
+    return name
+
+
+def collection_names(root: Path) -> list[str]:
+    return sorted(path.parent.name for path in home(root).glob("*/ledger.db"))
+
+
+class Collection:
+    def __init__(self, root: Path, name: str, mask: Callable[[str], str]) -> None:
+        self.root = root.resolve()
+        self.name = collection_name(name)
+        self.folder = home(root) / self.name
+        self.ledger = Ledger(self.folder)
+        self.index = Index(self.folder)
+        self._mask = mask
+
+    def exists(self) -> bool:
+        return self.ledger.path.exists()
+
+    def add(self, origins: list[Origin]) -> Changes:
+        """Reads new origins, or known ones again. A file that fails is not added, and keeps what it had."""
+        for origin in origins:
+            if not (path := Path(origin.path)).is_file() and not (path.is_dir() and not origin.table):
+                raise HarnessError(f"{self._name(path)} {'is not a file' if path.exists() else 'does not exist'}")
+        data_folder(self.root)  # makes it private
+        self.folder.mkdir(parents=True, exist_ok=True)
+        changes = Changes()
+        with self.writing():
+            for origin in origins:
+                if not any(_sources(origin)):
+                    changes.failures.append(f"{self._name(Path(origin.path))}: it holds no file of a known format")
+                    continue
+                kept = [old for old in self.ledger.setup().origins if _key(old) != _key(origin)]
+                found = {key: value for key, value in _scan([*kept, origin]).items() if value[0] == origin}
+                failures = len(changes.failures)
+                self._read(found, changes, retry=True)
+                if len(changes.failures) == failures or Path(origin.path).is_dir():
+                    self.ledger.change(origins=(*kept, origin))
+            self._drop_orphans(_scan(self.ledger.setup().origins), changes)
+            if not self.ledger.setup().origins and not self.ledger.setup().last_id:
+                self.delete()
+        return changes
+
+    def remove(self, path: Path, table: str = "") -> int:
+        """Forgets a file, folder or table, and returns how many sources went. The files are not touched."""
+        with self.writing():
+            origins = self.ledger.setup().origins
+            kept = [o for o in origins if not Path(o.path).is_relative_to(path) or table not in ("", o.table)]
+            if not table and any(Path(source).is_relative_to(path) for source, part in _scan(kept) if not part):
+                kept.append(Origin(str(path), excluded=True))
+            if set(kept) == set(origins):
+                raise HarnessError(f"{self._name(path)} is not in the collection {self.name}")
+            self.ledger.change(origins=tuple(kept))
+            self._drop_orphans(_scan(kept), changes := Changes())
+        return changes.removed
+
+    def survey(self) -> tuple[bool, list[str]]:
+        """Whether any source has changed, and the problems of those that could not be read."""
+        found, stored = _scan(self.ledger.setup().origins), self.index.sources()
+        changed = any(key not in stored or stored[key].stamp != stamp for key, (_, stamp) in found.items())
+        changed = changed or bool(_orphans(found, stored))
+        return changed, [f"{source.name}: {source.problem}" for source in stored.values() if source.problem]
+
+    def refresh(self) -> Changes:
+        """Call it while `writing`."""
+        found = _scan(self.ledger.setup().origins)
+        self._read(found, changes := Changes())
+        self._drop_orphans(found, changes)
+        return changes
+
+    def rebuild(self) -> Changes:
+        """Reads every source again. A damaged file is first renamed, never deleted."""
+        with self.writing():
+            ending = time.strftime("damaged-%Y%m%d-%H%M%S")
+            for database in (self.ledger, self.index):
+                try:
+                    database.check()
+                except Damaged:
+                    self.index.set_aside(ending)
+                    database.set_aside(ending)
+            found = _scan(self.ledger.setup().origins)
+            self._read(found, changes := Changes(), force=True)
+            self._drop_orphans(found, changes)
+        return changes
+
+    def delete(self) -> None:
+        self.close()
+        shutil.rmtree(self.folder)
+
+    def close(self) -> None:
+        self.ledger.close()
+        self.index.close()
+
+    def writing(self, wait: float = -1) -> AbstractContextManager[object]:
+        """Writers take turns. Raises TimeoutError after `wait` seconds."""
+        from filelock import FileLock
+
+        return FileLock(self.folder.parent / f".{self.name}.lock").acquire(timeout=wait)
+
+    def _read(self, found: Found, changes: Changes, retry: bool = False, force: bool = False) -> None:
+        from harness.retrieval.knowledge.readers.formats import read
+
+        stored = self.index.sources()
+        last_id = self.ledger.setup().last_id
+        for key, (origin, stamp) in found.items():
+            path, old = Path(key[0]), stored.get(key)
+            if old and old.stamp == stamp and not force and not (retry and old.problem):
+                changes.unchanged += 1
+                continue
+            source = Source(self._name(path) + (f":{origin.table}" if origin.table else ""), stamp)
+            try:
+                if stamp == MISSING:
+                    raise Unreadable("it is gone; its passages stay until `harness kb remove`")
+                last_id = self.index.store(key, source, read(path, origin, self._mask), last_id)
+                self.ledger.change(last_id=last_id)
+                changes.read += 1
+            except Unreadable as error:
+                problem = self._mask(str(error))
+                changes.failures.append(f"{source.name}: {problem}")
+                if not (retry and key == _key(origin)):
+                    self.index.note(key, source._replace(problem=problem))
+
+    def _drop_orphans(self, found: Found, changes: Changes) -> None:
+        for key in _orphans(found, self.index.sources()):
+            self.index.drop(key)
+            changes.removed += 1
+        self.index.tidy()
+
+    def _name(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+
+def _key(origin: Origin) -> Key:
+    return origin.path, origin.table
+
+
+def _orphans(found: Found, stored: dict[Key, Source]) -> list[Key]:
+    """A file that has left its folder. When the whole folder is gone, the store may hold the only copy."""
+    gone = tuple(f"{path}/" for (path, _), (_, stamp) in found.items() if stamp == MISSING)
+    return [key for key in stored if key not in found and not key[0].startswith(gone)]
+
+
+def _scan(origins: Iterable[Origin]) -> Found:
+    """Where origins overlap, the innermost one decides."""
+    found: Found = {}
+    for origin in sorted(origins, key=lambda origin: len(origin.path)):
+        if origin.excluded:
+            found = {key: value for key, value in found.items() if not f"{key[0]}/".startswith(f"{origin.path}/")}
+            continue
+        recipe = msgspec.json.encode((origin.columns, origin.tags)).decode()
+        for path in _sources(origin):
+            state = signature(path)
+            journal = signature(Path(f"{path}-wal")) if origin.table else None
+            stamp = f"{state} {journal[:2] if journal and journal[0] else ''} {recipe}"
+            found[str(path), origin.table] = origin, stamp if state else MISSING
+    return found
+
+
+def _sources(origin: Origin) -> Iterator[Path]:
+    folder = Path(origin.path)
+    if not folder.is_dir():
+        yield folder
+        return
+    from harness.workspace.listing import project_files
+
+    for name in project_files(folder):
+        if name.lower().endswith(IN_FOLDERS) and not name.rpartition("/")[2].startswith((".", "~$")):
+            yield folder / name

@@ -1,0 +1,119 @@
+"""Turns a message into what to look for: terms with their synonyms and prefixes, names and quoted phrases."""
+
+import math
+import re
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from harness.retrieval.knowledge.index import passages_with
+from harness.retrieval.text import UNSPACED_WORD, quote, terms
+
+Phrase = tuple[str, ...]
+Synonyms = tuple[tuple[str, ...], ...]
+
+MOST_TERMS = 64
+QUOTED = re.compile(r'"([^"\n]{3,200})"|“([^”\n]{2,200})”|「([^」\n]{2,200})」|`([^`\n]{3,200})`')
+NAME = re.compile(r"(?<= )[A-Z]\w+(?: [A-Z]\w+){1,3}\b|\b\w+(?:[./-]\w+){1,3}\b", re.ASCII)
+STARRED = re.compile(r"(?<![\w*])(\w{2,})\*(?!\S)")
+# Words of conversation and of giving orders. They can raise a passage's rank, but never make it relevant.
+_FILLER = """
+hello hi hey thanks thank thx cheers bye goodbye ok okay yes yeah yep sure nope sorry good great nice cool fine perfect
+awesome excellent well morning afternoon evening night today now ahead go continue proceed done right sounds looks lgtm
+lot much very really help tell know think want need like try let see show get give make use work way thing something
+anything all everything one out up again still actually maybe never mind wait stop fix add write change create new
+你好 您好 谢谢 多谢 好的 继续 再见 没问题 不错 早上好 辛苦 帮我 请帮 需要 应该
+"""
+FILLER = frozenset(terms(_FILLER))
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """One thing that the user asked about, in any of its spellings."""
+
+    match: str  # in FTS5's syntax
+    needles: tuple[str, ...]  # the same, as substrings of a row's stored terms
+    passages: int  # how many hold it, at most
+    weight: float
+    filler: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    concepts: list[Concept]  # the rarest first
+    phrases: list[Concept]  # quoted phrases and names
+    pairs: list[tuple[str, float]]  # neighbours in the message, with the bonus for being neighbours in a passage
+    demand: float  # the weight that a passage holds if it answers the whole message
+
+
+def is_small_talk(message: str) -> bool:
+    return FILLER.issuperset(terms(message))
+
+
+def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, total: int) -> Query:
+    def rarity(passages: int) -> float:
+        return math.log(1 + (total - min(passages, total) + 0.5) / (min(passages, total) + 0.5))
+
+    def concept(spellings: Sequence[Phrase], filler: bool = False) -> Concept:
+        passages = sum(min(passages_with(connection, term) for term in phrase) for phrase in spellings)
+        match = " OR ".join(quote(" ".join(phrase)) for phrase in spellings)
+        needles = tuple(map(_needle, spellings))
+        weight = rarity(passages) * (0.6 if filler else 1)
+        return Concept(f"({match})" if spellings[1:] else match, needles, passages, weight, filler)
+
+    said = terms(message)
+    unique = list(dict.fromkeys(said))
+    unique = unique if len(unique) <= MOST_TERMS else unique[: MOST_TERMS // 2] + unique[-MOST_TERMS // 2 :]
+    filler = frozenset() if FILLER.issuperset(unique) else FILLER
+    starred = {term for word in STARRED.findall(message) for term in terms(word)[-1:]}
+    found: dict[str, Concept] = {}
+    for group in _groups(synonyms):
+        if used := [phrase for phrase in group if _needle(phrase) in _needle(said)]:
+            found |= dict.fromkeys((term for phrase in used for term in phrase), concept(group))
+    unknown = 0.0
+    for term in unique:
+        each = found.get(term) or concept([(term,)], term in filler)
+        unspaced = UNSPACED_WORD.match(term)
+        may_be_cut_short = len(term) == 1 if unspaced else len(term) > 3 and term.isalpha() and not each.filler
+        if term in starred or (may_be_cut_short and not each.passages):
+            passages = passages_with(connection, term, prefix=True)
+            each = Concept(
+                f"{quote(term)}*", (f" {term}",), passages, rarity(passages) * (1 if term in starred else 0.7)
+            )
+        if each.passages:
+            found[term] = each
+        else:
+            found.pop(term, None)
+            unknown += 0 if each.filler else 0.25 if unspaced else 0.7  # many bigrams straddle two words
+
+    phrases = dict.fromkeys(tuple(terms("".join(groups))) for groups in QUOTED.findall(message)[:4])
+    names = dict.fromkeys(tuple(terms(name)) for name in NAME.findall(message)[:4])
+    concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
+    weights = sorted([each.weight for each in concepts if not each.filler], reverse=True)
+    return Query(
+        concepts,
+        [
+            Concept(quote(" ".join(phrase)), (_needle(phrase),), 0, sum(found[term].weight for term in phrase) * boost)
+            for group, boost in ((phrases, 2.0), (names, 0.25))
+            for phrase in group
+            if len(phrase) > 1 and all(term in found for term in phrase)
+        ],
+        [
+            (_needle(pair), min(found[pair[0]].weight, found[pair[1]].weight) / 2)
+            for pair in list(dict.fromkeys(pairwise(said)))[:MOST_TERMS]
+            if pair[0] in found and pair[1] in found
+        ],
+        # A long message is about several things, so no passage is expected to hold all of it.
+        sum(weights[:6]) + min(unknown, 3) * rarity(1),
+    )
+
+
+def _needle(phrase: Sequence[str]) -> str:
+    return f" {'  '.join(phrase)} "
+
+
+@lru_cache(maxsize=8)
+def _groups(synonyms: Synonyms) -> list[list[Phrase]]:
+    return [list(dict.fromkeys(filter(None, (tuple(terms(word)) for word in group)))) for group in synonyms]

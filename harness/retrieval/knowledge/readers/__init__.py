@@ -1,0 +1,1 @@
+"""Turns the user's files and tables into sections of text."""

@@ -1,0 +1,179 @@
+"""Rows: CSV, JSON Lines and SQLite tables. Each row is a section."""
+
+import csv
+import io
+import json
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from harness.retrieval.knowledge.passages import Columns, Section, Unreadable
+
+TITLES = ("title", "question", "heading", "subject", "name", "term", "topic", "标题", "问题", "名称")
+CONTENTS = ("content", "text", "body", "answer", "description", "definition", "rule", "内容", "答案", "正文", "描述")
+TAGS = ("tags", "tag", "keywords", "labels", "category", "标签", "分类")
+KEYS = ("id", "编号")
+DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The position of each role in a row. Columns with no role join the content under their names."""
+
+    names: tuple[str, ...]
+    title: int | None
+    key: int | None
+    content: tuple[int, ...]
+    tags: tuple[int, ...]
+    others: tuple[int, ...]
+
+    def section(self, row: Sequence[Any], name: str, place: str) -> Section:
+        cells = [_text(value) for value in row] + [""] * (len(self.names) - len(row))
+        title = cells[self.title] if self.title is not None else ""
+        lines = [cells[at] for at in self.content]
+        lines += [f"{self.names[at]}: {cells[at]}".removeprefix(": ") for at in self.others if cells[at]]
+        if self.key is not None and cells[self.key]:
+            place = f"#{cells[self.key]}"
+        tags = tuple(tag for at in self.tags if at < len(row) for tag in listed(row[at]))
+        return Section(title or name, "\n".join(filter(None, lines)) or title, tags, place)
+
+
+def delimited(text: str, name: str, columns: Columns) -> Iterator[Section]:
+    csv.field_size_limit(1 << 30)
+    hint = re.match(r'\s*"?sep=(.)"?\n', text, re.IGNORECASE)  # Excel's
+    text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
+    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda each: _header(text[:65536], each, columns)[0])
+    _, header_line, names = _header(text[:65536], delimiter, columns)
+    if not names:
+        return
+    layout = _layout(names, columns)
+    for line, row in _rows(text, delimiter):
+        if line <= header_line or tuple(cell.strip() for cell in row) == names:
+            continue
+        if any(cell.strip() for cell in row[len(names) :]):
+            raise Unreadable(f"line {line} has more cells than the header; put quotes around text with {delimiter!r}")
+        yield layout.section(row, name, f":{line}")
+
+
+def json_lines(text: str, name: str, columns: Columns) -> Iterator[Section]:
+    unseen = set(map(_plain, filter(None, (columns.title, *columns.content, *columns.tags))))
+    for line, record in json_records(text):
+        names = tuple(record)
+        unseen = unseen and unseen - set(map(_plain, names))
+        yield _layout(names, columns, strict=False).section(list(record.values()), name, f":{line}")
+    if unseen:
+        raise Unreadable(f"no record has the key {min(unseen)!r}")
+
+
+def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Objects and their lines. They may also be indented, or sit in one array."""
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # numbers keep their spelling
+    start = re.compile(r"[^\s,\ufeff\x1a]")
+    at, counted, line = 0, 0, 1
+    while found := start.search(text, at):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
+        try:
+            value, at = decoder.raw_decode(text, found.start())
+        except json.JSONDecodeError as error:
+            raise Unreadable(f"line {line} is not valid JSON: {error.msg}") from None
+        for record in value if isinstance(value, list) else [value]:
+            if not isinstance(record, dict):
+                raise Unreadable(f"line {line} is not a JSON object")
+            yield line, record
+
+
+def table(path: Path, name: str, columns: Columns) -> Iterator[Section]:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+            database.text_factory = lambda data: data.decode(errors="replace")
+            tables = [
+                row[0] for row in database.execute("SELECT name FROM sqlite_master WHERE type IN ('table','view')")
+            ]
+            if name.lower() not in map(str.lower, tables):
+                raise Unreadable(f"give --table one of its tables: {', '.join(tables) or 'it has none'}")
+            rows = database.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
+            layout = _layout(tuple(column[0] for column in rows.description), columns)
+            for number, row in enumerate(rows, 1):
+                yield layout.section(row, name, f"#row={number}")
+    except sqlite3.Error as error:
+        raise Unreadable(str(error)) from None
+
+
+def listed(value: Any) -> tuple[str, ...]:
+    """Tags from a list, or from text with separators."""
+    parts = map(_text, value) if isinstance(value, list) else re.split(r"[,;|，；、]", _text(value))
+    return tuple(tag for part in parts if (tag := part.strip(" \t\n[]\"'")))
+
+
+@lru_cache(maxsize=256)
+def _layout(names: tuple[str, ...], columns: Columns, strict: bool = True) -> Layout:
+    known = [_plain(name) for name in names]
+
+    def positions(chosen: Iterable[str], usual: tuple[str, ...]) -> tuple[int, ...]:
+        wanted = [_plain(name) for name in chosen if name]
+        if strict and (missing := [name for name in chosen if name and _plain(name) not in known]):
+            raise Unreadable(f"no column is named {missing[0]!r}; there are: {', '.join(names)}")
+        found = tuple(known.index(name) for name in wanted or usual if name in known)
+        return found if wanted else found[:1]
+
+    title, key = positions([columns.title or ""], TITLES), positions([], KEYS)
+    content, tags = positions(columns.content, CONTENTS), positions(columns.tags, TAGS)
+    used = {*title, *content, *tags}
+    others = () if columns.content else tuple(at for at in range(len(names)) if at not in used | set(key))
+    return Layout(names, title[0] if title else None, key[0] if key else None, content, tags, others)
+
+
+def _header(sample: str, delimiter: str, columns: Columns) -> tuple[tuple[int, bool, int], int, tuple[str, ...]]:
+    """How well the delimiter fits, and the header's line and names. Titles and notes above it are passed over."""
+    rows = list(islice(_rows(sample, delimiter, strict=False), 30))
+    if not rows:
+        return (0, False, 0), 0, ()
+    usual = {*TITLES, *CONTENTS, *TAGS, *KEYS, *map(_plain, (columns.title or "", *columns.content))} - {""}
+    widths = [sum(1 for cell in row if cell.strip()) for _, row in rows]
+    width, regular = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
+    first = next(at for at, each in enumerate(widths) if each >= width)
+    named = [sum(_plain(cell) in usual for cell in row) for _, row in rows[: first + 4]]
+    at = max(range(len(named)), key=lambda at: (named[at] if at <= first or named[at] > 1 else 0, at == first))
+    return (named[at], width > 1, regular), rows[at][0], tuple(cell.strip() for cell in rows[at][1])
+
+
+def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """Rows that are not empty, each with its first line."""
+    ended = False
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        yield from io.StringIO(text)
+        ended = True
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    for row in reader:
+        if ended and strict:
+            raise Unreadable(f"line {line} opens a quote that is never closed")
+        if any(cell.strip() for cell in row):
+            yield line, row
+        line = reader.line_num + 1
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or isinstance(value, bytes):
+        return ""
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, dict):
+        return "{" + "; ".join(f"{key}: {_text(inner)}" for key, inner in value.items()) + "}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

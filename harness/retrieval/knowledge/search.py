@@ -1,0 +1,59 @@
+"""One search of an open index: parse, rank, keep what is relevant, and say why."""
+
+import sqlite3
+from dataclasses import dataclass, replace
+
+from harness.config.settings import Weights
+from harness.retrieval.knowledge.index import read_passage
+from harness.retrieval.knowledge.passages import Passage
+from harness.retrieval.knowledge.query import Query
+from harness.retrieval.knowledge.ranking import Row, rank
+
+# Raw BM25 scores depend on the size of the store, so relevance is judged by shares.
+UNASKED_COVERAGE = 0.43  # for passages that are put in front of the model unasked
+ASKED_COVERAGE = 0.15
+SHARE_OF_BEST = 0.3
+
+
+@dataclass(frozen=True)
+class Result:
+    passages: list[Passage]
+    debug: str
+
+
+def find(connection: sqlite3.Connection, query: Query, weights: Weights, limit: int, coverage: float) -> Result:
+    match, rows = rank(connection, query, weights, limit)
+    lines = [
+        f"MATCH {match or '(no term of the message is in the store)'}",
+        f"weights: title {weights.title:g}, content {weights.content:g}, tags {weights.tags:g}",
+        "passages with each term: " + ", ".join(f"{each.match} {each.passages}" for each in query.concepts),
+        f"rows: {len(rows)} candidates",
+    ]
+    kept: list[Passage] = []
+    for row in rows[: limit * 2 + 2]:
+        passage = read_passage(connection, row.id)
+        if passage is None:
+            continue
+        if len(kept) == limit:
+            verdict = "below the top"
+        elif row.coverage < coverage:
+            verdict = "holds too little of the message"
+        elif kept and row.score < kept[0].score * SHARE_OF_BEST:
+            verdict = "far behind the best"
+        elif any((passage.title, passage.content) == (other.title, other.content) for other in kept):
+            verdict = "a copy"
+        else:
+            verdict = "kept"
+            kept.append(replace(passage, score=round(row.score, 3)))
+        lines.append(
+            f"  {passage.id}  score {row.score:.3f}  coverage {min(row.coverage, 1):.0%}  {verdict}"
+            f"  matched {_matched(row, query)}  {passage.title} ({passage.source})"
+        )
+    return Result(kept, "\n".join(lines))
+
+
+def _matched(row: Row, query: Query) -> str:
+    needles = [needle for concept in query.concepts for needle in concept.needles]
+    held = ([" ".join(needle.split()) for needle in needles if needle in text] for text in row.fields)
+    named = zip(("title", "content", "tags"), held, strict=True)
+    return " ".join(f"{name}({', '.join(found)})" for name, found in named if found)
