@@ -15,7 +15,7 @@ Span = tuple[int, int]
 TOKEN = re.compile(
     r"""(?:
       gh[pousr]_[A-Za-z0-9]{30} | github_pat_\w{30} | gl(?:pat|rt|dt|ptt)-[\w-]{20}      # GitHub, GitLab
-    | sk-(?:ant|proj|or|svcacct|admin)-[\w-]{20} | sk-(?=[a-z-]{0,20}[A-Z0-9])[\w-]{20}  # model providers
+    | sk-(?:ant|proj|or|svcacct|admin)-[\w-]{20} | sk-(?=[a-z-]{0,40}[A-Z0-9]|[a-z]{20})[\w-]{20}  # model providers
     | gsk_[A-Za-z0-9]{40} | xai-[A-Za-z0-9]{40} | pplx-[A-Za-z0-9]{40} | hf_[A-Za-z0-9]{30} | r8_[A-Za-z0-9]{30}
     | nvapi-[\w-]{40}
     | AKIA[A-Z0-9]{16}(?![A-Za-z0-9+/]) | ASIA[A-Z0-9]{16}(?![A-Za-z0-9+/])              # AWS
@@ -26,11 +26,11 @@ TOKEN = re.compile(
     | SG\.[\w-]{20,24}\.[\w-]{30} | shp(?:at|ca|pa|ss)_[a-f0-9]{32} | do[opr]_v1_[a-f0-9]{60} | dapi[a-f0-9]{32}
     | hvs\.[\w-]{24} | lin_api_\w{30} | ntn_[A-Za-z0-9]{40} | sbp_[a-f0-9]{40} | sb_secret_[\w-]{20}
     | AGE-SECRET-KEY-1[A-Z0-9]{50}
-    | eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{6,}+\.[\w-]{10}                              # JSON Web Tokens
+    | eyJ[\w-]{10,4000}+\.eyJ[\w-]{6,16000}+\.[\w-]{10}                              # JSON Web Tokens
     )""",
     re.VERBOSE | re.ASCII,
 )
-TOKEN_TAIL = re.compile(r"[\w-]*", re.ASCII)
+TOKEN_TAIL = re.compile(r"(?:\w|-(?!----))*+", re.ASCII)
 WORD_START = re.compile(r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\dm)")  # also after \n, %3D and a colour
 FILLED_IN = re.compile(r"(?i)x{12}|0{16}|your[-_]|[-_]here$")
 # The value ends a secret's name or an authorization scheme: `api_key = "…"`, `Bearer …`.

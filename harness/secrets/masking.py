@@ -52,17 +52,21 @@ class Secrets:
         if not MASK.search(text):
             return text
         values = {self.mask_of(original[start:end]): original[start:end] for start, end in self.find(original)}
-        literal = set(MASK.findall(original))
-        for mask in MASK.findall(text):
-            if mask in values:
-                with self._lock:  # the edit may move it away from whatever gave it away
-                    self._known.add(values[mask])
-            elif mask not in literal:
+        literal, masks = set(MASK.findall(original)), MASK.findall(text)
+        for mask in masks:
+            if mask not in values and mask not in literal:
                 raise HarnessError(
                     f"{mask} stands for a secret that is not in this file, so it cannot be written here. "
                     "Read the value from the environment, or ask the user to fill it in."
                 )
+        self.remember(values[mask] for mask in masks if mask in values)
         return MASK.sub(lambda mask: values.get(mask[0], mask[0]), text)
+
+    def remember(self, values: Iterable[str]) -> None:
+        """Keeps values masked after an edit has parted them from the name or URL that gave them away."""
+        with self._lock:
+            for value in values:
+                self._known.add(value)
 
     def stream(self) -> "Stream":
         return Stream(self)
@@ -74,9 +78,11 @@ class Secrets:
     def scan(self, text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         self._keep_up()
         spans: list[Span] = []
+        end_state = OUTSIDE_A_KEY
         text = MASK.sub(lambda mask: "\0" * len(mask[0]), text)
         while True:  # a mask can give its neighbour a word boundary, so go on until masking again would change nothing
-            found, end_state = formats.private_keys(text, state)
+            found, reached = formats.private_keys(text, state)
+            end_state = max(end_state, reached)
             found += [*formats.url_passwords(text), *formats.variables(text), *self._known.find_short(text)]
             for line in formats.lines_with_long_runs(text):
                 found += [*formats.tokens(text, *line), *self._known.find_long(text, *line)]

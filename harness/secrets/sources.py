@@ -20,13 +20,14 @@ SECRET_FILE = re.compile(
     r"|\.git-credentials|credentials(?:\.json)?|secrets?\.(?:toml|ya?ml|json|ini|properties)|.*\.tfvars"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)|.*\.(?:pem|key|p8|p12|pfx|jks|keystore)"
 )
-TEMPLATE = re.compile(r"(?i)(?:^|[._-])(?:example|sample|template|tmpl|dist|schema)(?:$|[._-])|\.(?:[cm]?[jt]s|py|md)$")
+TEMPLATE = re.compile(r"(?i)(?:^|[._-])(?:example|sample|template|dist|schema)(?:$|[._-])|\.(?:[cm]?[jt]s|py|md)$")
 DOTENV = re.compile(r"(?i)env|vars|\.secrets$")
 SKIPPED_FOLDER = re.compile(
     r"\.(?:git|hg|svn|tox|uv|next|gradle|\w*cache)|\.?venv|node_modules|__pycache__|site-packages"
 )
 SETTING = re.compile(
-    r"""^[ \t]*+(?P<comment>\#[ \t]*+)?(?:export[ \t]++|//\S{1,200}:(?=_))?["']?(?P<name>[\w.-]++)["']?[ \t]*+[=:][ \t]*+
+    r"""^[ \t]*+(?P<comment>\#[ \t]*+)?(?:export[ \t]++|//\S{1,200}:(?=_))?
+    ["']?(?P<name>[\w.-]++)["']?[ \t]*+[=:][ \t]*+
     (?:"(?P<double>(?:[^"\\]|\\.){0,20000}+)"|'(?P<single>[^']{0,20000}+)'|(?P<bare>[^\n]*+))""",
     re.MULTILINE | re.VERBOSE,
 )

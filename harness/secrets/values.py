@@ -26,8 +26,10 @@ STOCK_WORD = re.compile(
     r"|ollama|lm-studio|anything|basic|bearer|x-oauth-basic|(?:not|no)[-_ ]?(?:needed|required|set|used|key)"
 )
 PLACEHOLDER = re.compile(
-    r"(?i)<.*>|\[[a-z_ -]*\]|\$\{.*\}|\$\(.*\)|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d)|#?\{[\w.\[\]()'\"!: -]*\}|\{\{.*\}\}"
-    r"|%(?:\(\w+\))?[sv]|%\w+%|(?:[a-z]+[-_]){0,3}(?:x{3,}|\*+|\.{3}|…)|(?:[a-z]+[-_ ]){0,3}your[-_ a-z]*|[-_a-z]+[-_]here"
+    r"(?i)<.*>|\[[a-z_ -]*\]|\$\{.*\}|\$\(.*\)|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d)"
+    r"|#?\{[\w.\[\]()'\"!: -]*\}|\{\{.*\}\}"
+    r"|%(?:\(\w+\))?[sv]|%\w+%|(?:[a-z]+[-_]){0,3}(?:x{3,}|\*+|\.{3}|…)"
+    r"|(?:[a-z]+[-_ ]){0,3}your[-_ a-z]*|[-_a-z]+[-_]here"
     r"|(?:change|replace)[-_ ]?(?:me|this|it|with)[-_ a-z]*"
 )
 PATH_OR_ADDRESS = re.compile(r"(?:~|\.\.?)/\S*|(?:/[a-z0-9_.-]+){2,}/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://\S*")

@@ -1,0 +1,116 @@
+"""Compares texts line by line, in time that grows with their length and no faster."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+WINDOW = 4000  # lines compared at once; a larger insertion still gives a true diff, but not the shortest
+CONTEXT = 3
+MAX_DIFF_LINES = 400
+MAX_LINE_CHARACTERS = 400
+
+
+class Block(NamedTuple):
+    """`old[old_start:old_end]` became `new[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+class Diff(NamedTuple):
+    text: str
+    added: int
+    removed: int
+
+
+def lines_with_endings(text: str) -> list[str]:
+    *lines, last = text.split("\n")
+    return [line + "\n" for line in lines] + ([last] if last else [])
+
+
+def changed_blocks(old: Sequence[str], new: Sequence[str]) -> list[Block]:
+    blocks, old_at, new_at = [], 0, 0
+    for old_start, new_start, size in [*_equal_runs(old, new), (len(old), len(new), 0)]:
+        if (old_start, new_start) != (old_at, new_at):
+            blocks.append(Block(old_at, old_start, new_at, new_start))
+        old_at, new_at = old_start + size, new_start + size
+    return blocks
+
+
+def unified(old_text: str, new_text: str, name: str) -> Diff:
+    """A diff for reading: long lines and long diffs are cut, and say so. The counts are whole."""
+    old, new = lines_with_endings(old_text), lines_with_endings(new_text)
+    if not (blocks := changed_blocks(old, new)):
+        return Diff("", 0, 0)
+    added = sum(block.new_end - block.new_start for block in blocks)
+    removed = sum(block.old_end - block.old_start for block in blocks)
+    lines = list(islice(_hunks(old, new, blocks[:MAX_DIFF_LINES]), MAX_DIFF_LINES + 1))
+    if len(lines) > MAX_DIFF_LINES:
+        lines[-1] = f"… the diff is cut here; in all it adds {added} lines and removes {removed}\n"
+    return Diff("".join([f"--- {name}\n+++ {name}\n", *lines]), added, removed)
+
+
+def excerpt(line: str, focus: int = 0) -> str:
+    """A bounded part of a line, around the column `focus`."""
+    if len(line) <= MAX_LINE_CHARACTERS:
+        return line
+    start = max(0, focus - MAX_LINE_CHARACTERS // 4)
+    end = start + MAX_LINE_CHARACTERS
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+
+
+def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+    numbers: dict[str, int] = {}  # rapidfuzz would compare the hashes of strings, and those can collide
+    a, b = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
+    i = j = Prefix.similarity(a, b)
+    tail = min(Postfix.similarity(a, b), len(a) - i, len(b) - j)
+    a_end, b_end = len(a) - tail, len(b) - tail
+    yield 0, 0, i
+    while i < a_end and j < b_end:
+        left, right = a[i : min(i + WINDOW, a_end)], b[j : min(j + WINDOW, b_end)]
+        runs = Indel.editops(left, right).as_matching_blocks()[:-1]
+        if i + len(left) < a_end or j + len(right) < b_end:  # matches near the edge may be better made next time
+            runs = [run for run in runs if max(run.a, run.b) < WINDOW * 3 // 4] or runs
+        yield from ((i + run.a, j + run.b, run.size) for run in runs)
+        used = (runs[-1].a + runs[-1].size, runs[-1].b + runs[-1].size) if runs else (0, 0)
+        if max(used) < WINDOW // 4:
+            used = max(used[0], min(len(left), WINDOW // 2)), max(used[1], min(len(right), WINDOW // 2))
+        i, j = i + used[0], j + used[1]
+    yield a_end, b_end, tail
+
+
+def _hunks(old: list[str], new: list[str], blocks: list[Block]) -> Iterator[str]:
+    groups: list[list[Block]] = []
+    for block in blocks:
+        if not groups or block.old_start - groups[-1][-1].old_end > 2 * CONTEXT:
+            groups.append([])
+        groups[-1].append(block)
+    for group in groups:
+        first, last = group[0], group[-1]
+        before, after = min(CONTEXT, first.old_start), min(CONTEXT, len(old) - last.old_end)
+        old_range = _range(first.old_start - before, last.old_end + after)
+        yield f"@@ -{old_range} +{_range(first.new_start - before, last.new_end + after)} @@\n"
+        at = first.old_start - before
+        for block in group:
+            removed, added = old[block.old_start : block.old_end], new[block.new_start : block.new_end]
+            focus = Prefix.similarity(removed[0], added[0]) if removed and added else 0
+            yield from _marked(" ", old[at : block.old_start])
+            yield from _marked("-", removed, focus)
+            yield from _marked("+", added, focus)
+            at = block.old_end
+        yield from _marked(" ", old[at : at + after])
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"
+
+
+def _marked(sign: str, lines: list[str], focus: int = 0) -> Iterator[str]:
+    for number, line in enumerate(lines):
+        yield sign + excerpt(line.removesuffix("\n"), 0 if number else focus) + "\n"
+        if not line.endswith("\n"):
+            yield "\\ No newline at end of file\n"

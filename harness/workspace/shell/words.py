@@ -1,0 +1,88 @@
+"""Turns a word as typed into the arguments that a program would get, where that can be known beforehand."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from itertools import islice
+
+# Stands in an argument for whatever is only known when the command runs. No real argument holds a NUL.
+UNKNOWN = "\0"
+MAX_EXPANSIONS = 2000
+
+VARIABLE = r"\$(?P<name>[A-Za-z_]\w*+)|\$\{(?P<braced>[A-Za-z_]\w*+)\}"
+PIECE = re.compile(
+    rf"""'(?P<single>[^']*+)'|"(?P<double>(?:[^"\\]|\\.)*+)"|\\(?P<escaped>.)|(?P<bare>[^\s'"\\$`<>();&|]++|\$\Z)
+    |\$'(?P<ansi>(?:[^'\\]|\\[nrt])*+)'|{VARIABLE}""",
+    re.DOTALL | re.VERBOSE | re.ASCII,
+)
+QUOTED_PIECE = re.compile(
+    rf"""\\(?P<escaped>[$`"\\\n])|(?P<single>[^$`\\]++|\\|\$(?![\w{{(\[@*#?!$\\-]))|{VARIABLE}""", re.ASCII
+)
+BRACES = re.compile(r"([^{}]*+)\{([^{},]*+,[^{}]*+)\}([^{}]*+)")
+OTHER_BRACES = re.compile(r"\{.*(?:,|\.\.).*\}", re.DOTALL)
+WILDCARD = re.compile(r"[*?]|\[.+\]", re.DOTALL)
+HIDDEN = {ord(character): 0xD800 + ord(character) for character in "*?[]{},.~"}  # quoted, so without special meaning
+SHOWN = {hidden: shown for shown, hidden in HIDDEN.items()}
+
+
+def expand(source: str, folder: str, variables: Mapping[str, str]) -> list[str]:
+    word = _unquoted(source, PIECE, {**variables, "PWD": folder})
+    if UNKNOWN in word or not any(character in word for character in "*?[{~"):
+        return [word.translate(SHOWN)]
+    if len(word) > 1000:
+        return [UNKNOWN]
+    if braces := BRACES.fullmatch(word):
+        choices = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
+    elif OTHER_BRACES.search(word):
+        return [UNKNOWN]
+    else:
+        choices = [word]
+    return [match for choice in choices if choice for match in _matches(_with_home(choice), folder)]
+
+
+def _unquoted(source: str, grammar: re.Pattern[str], variables: Mapping[str, str]) -> str:
+    pieces: list[str] = []
+    position = 0
+    while position < len(source):
+        if not (piece := grammar.match(source, position)):
+            return "".join(pieces) + UNKNOWN
+        kind, position = piece.lastgroup or "", piece.end()
+        text = piece[kind]
+        if kind == "double":
+            text = _unquoted(text, QUOTED_PIECE, variables)
+        elif kind == "ansi":
+            text = text.replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t").translate(HIDDEN)
+        elif kind in ("name", "braced"):
+            value = variables.get(text, UNKNOWN)
+            splits = grammar is PIECE and (not value or re.search(r"[\s*?\[]", value))
+            text = UNKNOWN if splits else value.translate(HIDDEN)
+        elif kind != "bare":
+            text = "" if (kind, text) == ("escaped", "\n") else text.translate(HIDDEN)
+        pieces.append(text)
+    return "".join(pieces)
+
+
+def _with_home(word: str) -> str:
+    if not word.startswith("~"):
+        return word
+    user, slash, rest = word.partition("/")
+    home = os.path.expanduser(user) if user.isascii() else user  # noqa: PTH111
+    return UNKNOWN if home == user else home.translate(HIDDEN) + slash + rest
+
+
+def _matches(word: str, folder: str) -> list[str]:
+    """Every file that the shell might match; at times more, never fewer."""
+    literal = word.translate(SHOWN)
+    if UNKNOWN in word or not WILDCARD.search(word):
+        return [literal]
+    steps = [re.sub(r"\[.+\]", "*", step) for step in word.split("/")]
+    pattern = "/".join(re.sub("[\ud800-\ud87f]|\\[", lambda c: glob.escape(c[0].translate(SHOWN)), s) for s in steps)
+    steps = pattern.split("/")
+    wild = [index for index, step in enumerate(steps) if glob.has_magic(step)]
+    climbs = any(step.startswith(".") and fnmatchcase("..", step) for step in steps[wild[0] :]) if wild else False
+    if climbs or len(wild) > (2 if pattern.startswith(("/", "..")) else 5):
+        return [literal + UNKNOWN]
+    matches = sorted(islice(glob.iglob(pattern, root_dir=folder), MAX_EXPANSIONS + 1))  # noqa: PTH207
+    return [literal + UNKNOWN] if len(matches) > MAX_EXPANSIONS else matches or [literal]
