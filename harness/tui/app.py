@@ -1,0 +1,188 @@
+"""The app. It paints first, then builds the engine and feeds its events to the screen."""
+
+import asyncio
+import contextlib
+import gc
+import importlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import App
+
+from harness.agent import describe
+from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Submit
+from harness.config import Settings
+from harness.errors import HarnessError
+from harness.records.events import Event, TurnEnded
+from harness.records.text import clip, printable
+from harness.tui.dialogs.registry import OWN_COMMANDS
+from harness.tui.drawing.look import Look
+from harness.tui.keys import Keymap
+from harness.tui.screen import MainScreen
+from harness.tui.themes import load_theme
+
+if TYPE_CHECKING:
+    from harness.tui.engine import Engine
+
+AWAY_SECONDS = 20  # without a key for this long, the user may be looking elsewhere
+
+
+class HarnessApp(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    TITLE = "harness"
+
+    def __init__(self, settings: Settings, make_engine: "Callable[[], Engine]", prompt: str | None = None) -> None:
+        no_colour = bool(os.environ.get("NO_COLOR"))
+        super().__init__(ansi_color=no_colour or None)
+        self.settings, self.keymap = settings, Keymap(settings.ui.keys)
+        self.engine: Engine | None = None
+        self.failure = ""
+        self._make_engine = make_engine
+        self._unsent: list[Operation] = [Submit(prompt)] if prompt else []
+        self._problems = self.keymap.problems
+        self._opened = asyncio.Event()
+        self._touched = time.monotonic()
+        self._running_engine: asyncio.Task[None] | None = None
+        self.animation_level = "none"
+        try:
+            self.use_theme("terminal" if no_colour else settings.ui.theme)
+        except HarnessError as error:
+            self._problems.append(f"ui.theme: {error}")
+            self.use_theme("terminal")
+        self.main = MainScreen()
+        if keys := [key for key in self.keymap.keys["quit"] if "+" in key]:
+            self.bind(",".join(keys), "quit")  # from inside a dialog too
+
+    def get_default_screen(self) -> MainScreen:
+        return self.main
+
+    def use_theme(self, name: str) -> None:
+        theme = load_theme(name)
+        self.look = Look(theme)
+        self.register_theme(theme)
+        self.theme = name
+
+    def send(self, operation: Operation) -> None:
+        if self.engine:
+            self.engine.send(operation)
+        else:
+            self._unsent.append(operation)
+
+    def submit(self, text: str, queue: bool = False) -> None:
+        self.send(Submit(text, queue))
+
+    async def opened(self) -> "Engine":
+        await self._opened.wait()
+        assert self.engine
+        return self.engine
+
+    def remember(self, text: str) -> None:
+        """For the arrow keys now, and without its secrets for later runs."""
+
+        async def store() -> None:
+            from harness.store.history import PromptHistory
+
+            engine = await self.opened()
+            await asyncio.to_thread(lambda: PromptHistory(engine.root).add(engine.secrets.mask(text)))
+
+        self.main.prompt.remember(text)
+        self.run_worker(store())
+
+    def copy_to_clipboard(self, text: str) -> None:
+        """Through the terminal (OSC 52), so it works over SSH."""
+        if text:
+            super().copy_to_clipboard(printable(text))
+        self.main.status_line.flash(f"Copied {describe.count(len(text), 'character')}" if text else "Nothing to copy")
+
+    def on_ready(self) -> None:
+        self.run_worker(self._follow_engine())
+
+    async def on_unmount(self) -> None:
+        if self._running_engine and not self._running_engine.done():
+            self._running_engine.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await self._running_engine
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self._touched, self.app_focus = time.monotonic(), True
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or self.screen is not self.main:
+            await super().on_event(event)
+        elif isinstance(event, events.Key):
+            await self.main.press(event)
+        else:
+            self.main.go_to_prompt()
+            self.main.prompt.paste(event.text)
+
+    async def _follow_engine(self) -> None:
+        try:
+            self.engine = engine = await asyncio.to_thread(self._prepare)
+        except (HarnessError, OSError) as error:
+            self._close(str(error))
+            return
+        for operation in self._unsent:
+            engine.send(operation)
+        self._running_engine = asyncio.create_task(engine.run())
+        self._running_engine.add_done_callback(self._engine_ended)
+        async for event in engine.events():
+            self._receive(event)
+
+    def _prepare(self) -> "Engine":
+        """All the slow imports, off the screen's thread."""
+        from harness.agent.completion import Completer
+        from harness.store.history import PromptHistory
+
+        engine = self._make_engine()
+        importlib.import_module("harness.tui.conversation.transcript")
+        importlib.import_module("harness.tui.prompt.approval")
+        self.main.prompt.completer = Completer(engine, OWN_COMMANDS)
+        self.main.prompt.earlier[:0] = PromptHistory(engine.root).load()
+        return engine
+
+    def _engine_ended(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            if isinstance(error, HarnessError | OSError):
+                self._close(str(error))
+            else:
+                self.call_next(task.result)  # a bug: Textual restores the terminal and shows the traceback
+
+    def _receive(self, event: Event | Signal) -> None:
+        self.main.apply(event)
+        match event:
+            case Opened():
+                self._opened.set()
+                while self._problems:
+                    self.main.apply(Notice(self._problems.pop(0), "warning"))
+            case Question():
+                self._call_user(event.title)
+            case TurnEnded() if event.outcome != "interrupted":
+                self._call_user(describe.ending(event) or "Done")
+            case Closed():
+                self._close(event.error)
+
+    def _call_user(self, text: str) -> None:
+        """A desktop notification (OSC 9) where the terminal has them, and the bell."""
+        away = not self.app_focus or time.monotonic() - self._touched > AWAY_SECONDS
+        if self.settings.ui.notify and away and self._driver and not self._batch_count:
+            self._driver.write(f"\x1b]9;harness: {printable(clip(text, 120))}\a\a")
+
+    def _close(self, failure: str) -> None:
+        self.failure = self.failure or failure
+        self.exit()
+
+
+def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str | None) -> int:
+    sys.setswitchinterval(0.001)  # a key must not wait long behind a thread that imports or indexes
+    gc.freeze()
+    gc.enable()
+    app = HarnessApp(settings, make_engine, prompt)
+    app.run()
+    if app.failure:
+        raise HarnessError(app.failure)
+    if (status := app.main.status) and status.title and status.session:
+        print(f"To resume: harness --resume {printable(status.session)}")
+    return app.return_code or 0

@@ -1,0 +1,41 @@
+"""Other ways to fill the prompt: from its history, and in the user's editor."""
+
+import asyncio
+import os
+import shlex
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual.app import SuspendNotSupported
+
+from harness.errors import HarnessError
+from harness.tui.dialogs.base import Option, Picker
+from harness.workspace.files import decode
+
+if TYPE_CHECKING:
+    from harness.tui.app import HarnessApp
+
+
+async def search_history(app: "HarnessApp") -> None:
+    prompt = app.main.prompt
+    options = [Option(text, text) for text in reversed(prompt.earlier)]
+    if picked := await app.push_screen_wait(Picker("Earlier prompts", options)):
+        prompt.give_back(picked.value)
+
+
+async def edit_outside(app: "HarnessApp") -> None:
+    """The agent goes on working meanwhile."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "prompt.md"
+        path.write_text(app.main.prompt.draft, encoding="utf-8", errors="replace")
+        try:
+            with app.batch_update(), app.suspend():
+                process = await asyncio.create_subprocess_shell(f"{editor} {shlex.quote(str(path))}")
+                status = await process.wait()
+        except SuspendNotSupported:
+            raise HarnessError("This terminal cannot be handed to an editor.") from None
+        if status:
+            raise HarnessError(f"{editor} ended with status {status}; the draft is as it was.")
+        app.main.prompt.set_draft(decode(path.read_bytes()).rstrip("\r\n"))

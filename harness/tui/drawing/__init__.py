@@ -1,0 +1,1 @@
+"""Turns text, Markdown, code and diffs into styled lines, in the colours of a theme."""

@@ -1,0 +1,1 @@
+"""A live pane for each layer of working memory."""

@@ -1,0 +1,115 @@
+"""How a row of the manifest reads in its pane, and what can be done to it."""
+
+import math
+
+from rich.text import Text
+
+from harness.records.items import ENTRY_LABELS, SURE, Entry
+from harness.records.manifest import Manifest, Row
+from harness.records.text import thousands
+from harness.tui.drawing.look import dotted, meter, one_line
+
+ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
+KIND_LABELS = {"pin": "pinned", "code": "read", "reference": "ref", "passage": "doc", "prose": "said"}
+FLAG_STYLES = {"stale": "warning", "kept": "success", "failure": "error", "refreshed": "muted", "edited": "muted"}
+KIND_ORDER = {"entry": 0, "pin": 0, "code": 1, "changes": 1, "reference": 2, "passage": 2, "frame": 9}
+
+
+def by_layer(manifest: Manifest) -> list[list[Row]]:
+    """What is in force comes first. Messages, prose and output read from the newest."""
+    layers: list[list[Row]] = [[], [], [], []]
+    for _, row in sorted(enumerate(manifest.rows), key=lambda pair: _order(*pair)):
+        layers[row.layer].append(row)
+    return layers
+
+
+def _order(position: int, row: Row) -> tuple[int, int, int]:
+    fading = 1 if row.entry and row.entry.state != "active" else ("live", "expired", "gone").index(row.state)
+    newest_first = row.state == "gone" or row.kind in ("message", "prose", "output", "notice", "code")
+    return fading, KIND_ORDER.get(row.kind, 3), -position if newest_first else position
+
+
+def counts_down(row: Row, now: float) -> bool:
+    return row.state == "live" and row.lifetime is not None and now < row.lifetime[1] and "kept" not in row.flags
+
+
+def sides(row: Row, now: float) -> tuple[Text, Text]:
+    """The left and right of the row's line."""
+    if row.entry:
+        return _entry_sides(row.entry)
+    title = one_line(row.title, "" if row.state == "live" and row.kind != "frame" else "muted")
+    if row.state == "gone":
+        return title, Text(f"gone · {one_line(row.id).plain}" if row.id else "gone", "muted")
+    notes = [Text("expired, still sent", "warning")] if row.state == "expired" else _notes(row, now)
+    return title, Text(" ").join([*notes, Text(f"{size(row.tokens):>5}", "muted")])
+
+
+def size(tokens: int) -> str:
+    return str(tokens) if tokens < 1000 else thousands(tokens)
+
+
+def _notes(row: Row, now: float) -> list[Text]:
+    flags = [flag for flag in FLAG_STYLES if flag in row.flags and (flag, row.kind) != ("kept", "pin")]
+    notes = [Text("failed" if flag == "failure" else flag, FLAG_STYLES[flag]) for flag in flags[:1]]
+    if row.lifetime and counts_down(row, now):
+        start, end = row.lifetime
+        minutes, seconds = divmod(math.ceil(end - now), 60)
+        notes += [meter((end - now) / max(end - start, 1), 5, "muted"), Text(f"{minutes}:{seconds:02}", "muted")]
+    if row.score is not None:
+        notes.append(Text(f"{row.score:.2f}", "secondary"))
+    if row.kind == "pin" or (row.kind in KIND_LABELS and not flags):
+        notes.append(Text(KIND_LABELS[row.kind], "primary" if row.kind == "pin" else "muted"))
+    return notes
+
+
+def _entry_sides(entry: Entry) -> tuple[Text, Text]:
+    active = entry.state == "active"
+    label = Text(f"{ENTRY_LABELS[entry.kind]:<8}", ENTRY_STYLES[entry.kind] if active else "muted")
+    left = Text.assemble(
+        label, one_line(entry.text, "" if active else "muted" if entry.state == "done" else "overruled")
+    )
+    if not active:
+        return left, Text(entry.state, "muted")
+    notes = [Text("enforced", "success") if entry.enforced else Text("advice", "warning")] if entry.paths else []
+    if entry.author == "model":
+        notes.append(Text("inferred" if entry.confidence >= SURE else "inferred?", "muted"))
+    return left, Text(" ").join(notes)
+
+
+def details(row: Row) -> list[Text]:
+    """Why the row is there, for the one under the cursor."""
+    if entry := row.entry:
+        origin = "your words" if entry.author == "user" else f"inferred, confidence {entry.confidence:.2f}"
+        effect = "Edits are refused in " if entry.enforced else "Advice, until you enforce it: "
+        return [
+            one_line(entry.text, "bold"),
+            *([one_line(effect + ", ".join(entry.paths))] if entry.paths else []),
+            dotted(entry.id, origin, entry.source, entry.quote and f"“{entry.quote}”"),
+            *([one_line(f"Overruled by {entry.successor}", "muted")] if entry.successor else []),
+        ]
+    state = {"live": "", "expired": "Sent until the next repack: ", "gone": "No longer sent: "}[row.state]
+    score = "" if row.score is None else f"score {row.score:.2f}"
+    facts = dotted(row.id, f"{row.tokens:,} tokens", score, *row.flags, row.version and f"version {row.version[:10]}")
+    return [one_line(row.title, "bold"), one_line(state + row.reason), facts]
+
+
+def commands(row: Row) -> dict[str, str]:
+    """The slash command behind each action that suits the row."""
+    if not row.id:
+        return {}
+    offered = {"open": f"/open {row.id}"}
+    if entry := row.entry:
+        if entry.state != "active":
+            return offered | {"restore": f"/restore {row.id}"}
+        offered |= {"edit": f"/amend {row.id}", "drop": f"/drop {row.id}"}
+        offered |= {"enforce": f"/enforce {row.id}"} if entry.paths and not entry.enforced else {}
+        return offered | ({"done": f"/done {row.id}"} if entry.kind in ("goal", "open") else {})
+    if row.state != "live":
+        offered["restore"] = f"/restore {row.id}"
+    if row.state != "gone" and (row.kind == "pin" or "kept" in row.flags):
+        offered["pin"] = f"/unpin {row.id}"
+    elif row.kind in ("code", "reference", "pin") and row.source:
+        offered["pin"] = f"/pin {row.title if row.kind != 'reference' else row.source}"
+    if row.state != "gone" and row.layer and row.kind != "pin" and "kept" not in row.flags:
+        offered["keep"] = f"/keep {row.id}"
+    return offered | ({"drop": f"/drop {row.id}"} if row.state != "gone" else {})

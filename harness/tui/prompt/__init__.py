@@ -1,0 +1,1 @@
+"""Where the user types, with its completions and approvals."""

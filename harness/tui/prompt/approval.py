@@ -1,0 +1,126 @@
+"""A question from the engine, above the prompt.
+
+It never takes the keyboard. Only Enter answers it, and only when the draft is empty or was typed as an answer,
+so that no sentence in progress and no doubled Enter can approve anything.
+"""
+
+import time
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.strip import Strip
+from textual.widget import Widget
+
+from harness.agent.protocol import Answer, Question
+from harness.records.text import printable
+from harness.tui.drawing.look import clickable, dotted, hint, one_line
+from harness.tui.widgets.drawn import Drawn
+from harness.tui.widgets.excerpt import excerpts
+from harness.tui.widgets.scroller import Scroller
+
+SETTLE_SECONDS = 0.4  # an Enter this soon after the question, or after another Enter, was meant for something else
+
+
+class Approval(Widget):
+    DEFAULT_CSS = """
+    Approval { height: auto; margin: 1 1 0 1; border: round $warning; padding: 0 0 0 1; }
+    Approval > * { height: 1; }
+    """
+
+    def __init__(self, question: Question, draft: str) -> None:
+        super().__init__()
+        self.question, self.draft = question, draft
+        self.cursor = 0
+        self.body = Body(excerpts(question.body, question.syntax, question.body.count("\n+++ ") > 1))
+        self.choices = Choices(self)
+        self._interrupted_typing = bool(draft)
+        self._quiet_since = time.monotonic()
+
+    def compose(self) -> ComposeResult:
+        yield Title(self.question.title)
+        if self.question.body.strip():
+            yield self.body
+        yield self.choices
+
+    def typed(self, draft: str) -> None:
+        self.draft = draft
+        self._interrupted_typing &= bool(draft)
+        self.choices.redraw()
+
+    def move(self, count: int) -> None:
+        self.cursor = (self.cursor + count) % len(self.question.choices)
+        self.choices.redraw()
+
+    def pending(self) -> Answer | None:
+        """What Enter would answer. None when the draft is a message."""
+        choices, number = self.question.choices, self.question.id
+        if not self.draft.strip():
+            return Answer(number, choices[self.cursor].id)
+        if self._interrupted_typing:
+            return None
+        word, _, rest = self.draft.strip().partition(" ")
+        for choice in choices:
+            names = (choice.key.lower(), choice.id.lower())
+            if word.lower().rstrip(",.:") in names and (choice.takes_text or not rest):
+                return Answer(number, choice.id, rest.strip())
+        marked = choices[self.cursor]
+        return Answer(number, marked.id, self.draft.strip()) if marked.takes_text and self.cursor else None
+
+    def settled(self) -> bool:
+        """Whether an Enter now is deliberate. A held key never is."""
+        quiet, self._quiet_since = time.monotonic() - self._quiet_since, time.monotonic()
+        return quiet >= SETTLE_SECONDS or bool(self.draft.strip())
+
+
+class Title(Drawn):
+    FITS = True
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.title = title
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        return self.look.lines(Text(printable(self.title), "bold"), width - 1)
+
+
+class Body(Scroller):
+    def on_resize(self) -> None:
+        """As tall as its text, while the conversation keeps some room."""
+        self.styles.height = len(self._places_from((0, 0), max(self.app.size.height * 3 // 4 - 12, 4)))
+        self.call_after_refresh(self._moved_view)
+
+    def redraw(self) -> None:
+        super().redraw()
+        self._moved_view()
+
+    def _moved_view(self) -> None:
+        if isinstance(self.parent, Approval):
+            self.parent.choices.redraw()
+
+
+class Choices(Drawn):
+    FITS = True
+
+    def __init__(self, approval: Approval) -> None:
+        super().__init__()
+        self.approval = approval
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        look, keys, answer = self.look, self.keymap, self.approval.pending()
+        more = Text() if self.approval.body.at_end else Text(f"↓ more: {keys.label('page_down')}", "warning")
+        lines = [look.line(more, width)]
+        for choice in self.approval.question.choices:
+            chosen = answer is not None and answer.choice == choice.id
+            label = one_line(choice.label, "bold" if chosen else "")
+            extra = f"  type “{choice.key} …” to say why" if choice.takes_text else ""
+            text = Text.assemble(label, (extra, "muted"))
+            action = f"screen.answer({self.approval.question.id}, {choice.id!r})"
+            mark = f"{'›' if chosen else ' '} {printable(choice.key)}  "
+            drawn = look.hang(look.lines(clickable(text, action), width - 6), mark, "bold primary")
+            lines += look.shade(drawn, width - 1, "chosen") if chosen else drawn
+        send, stop = keys.label("send"), hint(keys.label("interrupt"), "refuses and stops")
+        if answer:
+            hints = dotted(hint("↑↓", "or a letter chooses"), hint(send, "confirms"), stop)
+        else:
+            hints = dotted(hint(send, "sends your draft; the question waits"), stop)
+        return [*lines, look.line(hints, width)]
