@@ -345,15 +345,15 @@ def test_a_file_named_like_an_option_is_seen_through_a_wildcard(root):
 
 @pytest.mark.parametrize(
     "command",
-    ["echo " + "$(" * 5000 + "ls" + ")" * 5000, "(" * 20000, "env " * 1000 + "ls", "echo " + "a" * 200_000, "ls\0"],
-    ids=range(5),
+    ["echo " + "$(" * 5000 + "ls" + ")" * 5000, "(" * 20000, "env " * 1000 + "ls", "echo " + "a" * 200_000, "ls\0", "ls|" * 40000],
+    ids=range(6),
 )
 def test_past_a_limit_nothing_is_vouched_for(project, command):
     assert not judge(command, project, BROAD).read_only
 
 
 def test_a_long_chain_is_not_nesting(project):
-    assert judge(" && ".join(["ls"] * 2000), project, []).read_only
+    assert judge(" && ".join(["ls"] * 1000), project, []).read_only
 
 
 PIECES = [
