@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.config import data_folder
 from harness.workspace.checkpoints.reversal import Reversal, names
-from harness.workspace.checkpoints.states import Change
+from harness.workspace.checkpoints.states import ROOT, Change, parent_of
 from harness.workspace.checkpoints.tree import Tree
 from harness.workspace.checkpoints.vault import Vault
 from harness.workspace.ignore import slashed
@@ -53,7 +53,7 @@ class Guard:
         with tree.vault.exclusive():
             tree.scan()
             found = {path for path in tree.seen if path in scope.hits}
-        tops = [path for path in found if path == "." or (path.rpartition("/")[0] or ".") not in found]
+        tops = [path for path in found if path == ROOT or parent_of(path) not in found]
         return [tree.root / path for path in sorted(tops, key=lambda path: (path.count("/"), path))]
 
     def _changes(self) -> list[Change]:
@@ -75,7 +75,7 @@ class _Forbidden:
         readings = {(base.rstrip("/") + "/", pattern) for glob in globs for base, pattern in _readings(root, glob)}
         self._specs = [(base, _spec(pattern)) for base, pattern in readings]
         self._starts = tuple(base + re.split(r"[*?[\\]", pattern)[0].lstrip("/") for base, pattern in readings)
-        self.hits = {"."} if self._matches(_folded(self._base)) else set()
+        self.hits = {ROOT} if self._matches(_folded(self._base)) else set()
 
     def refresh(self) -> None:
         """The globs never change."""

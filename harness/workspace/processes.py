@@ -35,7 +35,6 @@ UNATTENDED = {
     "DEBIAN_FRONTEND": "noninteractive",
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
-    "NO_COLOR": "1",
 }
 
 
@@ -70,7 +69,10 @@ class Processes:
         """Returns when the shell ends. A deadline or a cancellation kills all that the command started."""
         start = time.monotonic()
         request = await self._request(command, sandbox)
-        running = self._start(on_output)
+        try:
+            running = self._start(on_output)
+        except OSError as error:
+            raise HarnessError(f"The command could not start: {error}") from error
         self._running.add(running)
         running.ended.add_done_callback(lambda _: self._running.discard(running))
         answer: dict[str, Any] = {}
@@ -82,9 +84,9 @@ class Processes:
         finally:
             if not answer.get("busy"):
                 await running.stop()
-        if "error" in answer:
-            raise HarnessError(f"The command could not start: {answer['error']}")
-        output = running.hand_over()
+            output = running.hand_over()
+        if "group" not in answer and not deadline.expired():
+            raise HarnessError(f"The command could not start: {answer.get('error', 'its keeper process ended')}")
         job = self._adopt(command, running) if answer.get("busy") else None
         return Outcome(output, answer.get("status"), deadline.expired(), time.monotonic() - start, job)
 
@@ -129,6 +131,10 @@ class Processes:
         output, sink = os.pipe()
         try:
             socket.send_fds(self._helper[1], [b"."], [far_end.fileno(), sink])
+        except OSError:
+            line.close()
+            os.close(output)
+            raise
         finally:
             far_end.close()
             os.close(sink)

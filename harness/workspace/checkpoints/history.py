@@ -175,7 +175,7 @@ class Checkpoints:
     def _plan(self, steps: list[int], turns: list[int], redo: bool) -> Plan:
         changes = self._vault.changes(steps)
         reversal = Reversal(self._root, self._vault, changes)
-        paths, unsure = reversal.paths, {move.path for move in reversal.moves.values() if move.unsure}
+        paths, unsure = reversal.paths, set(names([move for move in reversal.moves.values() if move.unsure]))
         with self._vault.transaction() as database:
             rows = [database.execute("SELECT command FROM steps WHERE id = ?", [step]).fetchone() for step in steps]
         beyond = [path for path, entry in self._tree.seen.items() if entry.state == BEYOND]
@@ -183,7 +183,7 @@ class Checkpoints:
             turns=turns,
             paths=paths,
             conflicts=reversal.conflicts,
-            unsure=[path for path in paths if path.removesuffix("/") in unsure],
+            unsure=[path for path in paths if path in unsure],
             uncovered="" if redo else report.uncovered(changes, beyond),
             commands=list(dict.fromkeys(command for (command,) in rows if command)),
             steps=steps,

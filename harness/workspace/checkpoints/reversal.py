@@ -8,8 +8,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.records.text import well_formed
 from harness.workspace.checkpoints.merging import merge
-from harness.workspace.checkpoints.states import ABSENT, BEYOND, Change, State, digest_of, net, read_state
+from harness.workspace.checkpoints.states import (
+    ABSENT,
+    BEYOND,
+    ROOT,
+    Change,
+    State,
+    digest_of,
+    net,
+    parent_of,
+    read_state,
+)
 from harness.workspace.checkpoints.vault import Vault
 from harness.workspace.files import signature
 
@@ -20,6 +31,7 @@ class Reversal:
     def __init__(self, root: Path, vault: Vault, changes: list[Change], force: bool = False) -> None:
         self._root, self._vault = root, vault
         self._signatures: dict[str, object] = {}
+        self._listings: dict[Path, set[str]] = {}
         self.contents: dict[bytes, bytes] = {}  # the versions that the vault does not have
         self.moves: dict[str, Change] = {}
         self.conflicts: list[str] = []
@@ -32,7 +44,7 @@ class Reversal:
             elif target != now:
                 self.moves[path] = Change(path, now, target, any(change.unsure for change in chain))
         self._drop_impossible()
-        self.conflicts.sort()
+        self.conflicts = sorted(map(well_formed, self.conflicts))
 
     @property
     def paths(self) -> list[str]:
@@ -62,7 +74,7 @@ class Reversal:
         place = self._root / path
         self._signatures[path] = signature(place)
         try:
-            if os.path.realpath(place.parent) != str(place.parent):  # what lies behind a link is another file
+            if not self._is_itself(place):
                 return ABSENT
             state, data = read_state(place, place.lstat().st_mode)
         except (FileNotFoundError, NotADirectoryError):
@@ -72,6 +84,15 @@ class Reversal:
         if state.digest and not self._vault.has(state.digest):
             self.contents[state.digest] = data
         return state
+
+    def _is_itself(self, place: Path) -> bool:
+        """False if the path leads through a link, or to a name in another case: that is another file."""
+        if place == self._root or place == place.parent:
+            return True
+        if (folder := place.parent) not in self._listings:
+            real = self._is_itself(folder) and not folder.is_symlink()
+            self._listings[folder] = {entry.name for entry in folder.iterdir()} if real else set()
+        return place.name in self._listings[folder]
 
     def _content(self, state: State) -> bytes:
         return self.contents[state.digest] if state.digest in self.contents else self._vault.get(state.digest)
@@ -178,11 +199,12 @@ class Reversal:
 
 def names(changes: list[Change]) -> list[str]:
     """The paths as a user would list them: a folder, with a slash, only if nothing in it is listed."""
-    parents = {change.path.rpartition("/")[0] for change in changes}
+    parents = {parent_of(change.path) for change in changes}
     folders = {
         path for path, old, new, _ in changes if (old.is_folder or new.is_folder) and not old.digest + new.digest
     }
-    return sorted(path + "/" * (path in folders) for path in {change.path for change in changes} - (folders & parents))
+    paths = {change.path for change in changes} - (folders & (parents - {ROOT}))
+    return sorted(well_formed(path) + "/" * (path in folders) for path in paths)
 
 
 def _alike(one: State, other: State) -> bool:

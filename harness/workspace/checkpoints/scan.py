@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.workspace.checkpoints.scope import Scope, own_folders
-from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, Change, State, read_state
+from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, Change, State, parent_of, read_state
 from harness.workspace.checkpoints.vault import Vault
 from harness.workspace.ignore import IGNORE_FILES, slashed
 
 MAX_ENTRIES = 100_000
 MAX_TOTAL_BYTES = 256 << 20
-MAX_SECONDS = 30
+MAX_SECONDS = 60
 BATCH_BYTES = 4 << 20
 CLOCK_TICK_NS = 20_000_000
 COARSE_TICK_NS = 2_000_000_000  # where times come in whole seconds
@@ -25,7 +25,6 @@ COARSE_TICK_NS = 2_000_000_000  # where times come in whole seconds
 Stamp = tuple[int, int, int, int, int]
 stamp_of = attrgetter("st_mode", "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 NO_STAMP: Stamp = (0, 0, 0, 0, 0)
-ROOT = "."
 
 
 class Entry(NamedTuple):
@@ -68,6 +67,7 @@ class Scan:
         self._deadline = time.monotonic() + MAX_SECONDS
         self._room = MAX_ENTRIES - len(seen)
         self._own = {str(folder.relative_to(root)) for folder in own_folders() if folder.is_relative_to(root)}
+        self._listed: dict[str, set[str]] = {}
         self._unread: dict[str, Stamp] = {}
         self._uncovered: set[tuple[int, ...]] = set()  # to know an uncovered file again under a new name
         self._surfaced: set[str] = set()  # new to us but not to the disk, so an undo must not delete them
@@ -114,6 +114,9 @@ class Scan:
         return children
 
     def _stamp(self, path: str) -> Stamp | None:
+        if path != ROOT and path not in self._listed.get(parent_of(path), [path]):
+            self.found[path] = NOTHING  # on a disk that ignores case, `lstat` would still find a renamed file
+            return None
         try:
             stamp: Stamp = stamp_of(os.lstat(self._base + path))
         except OSError as error:
@@ -129,18 +132,20 @@ class Scan:
         return old.mode > 0 and stat.S_IFMT(old.mode) == stat.S_IFMT(stamps[path][0])
 
     def _list(self, folder: str, stamp: Stamp) -> list[str]:
+        """Its new paths. A folder is listed whole or not at all, or an old file could later pass for a new one."""
+        old = self._seen.get(folder, NOTHING).state
         prefix = "" if folder == ROOT else folder + "/"
+        room = MAX_ENTRIES if old.is_folder else max(self._room, 0) if time.monotonic() < self._deadline else 0
         try:
             with os.scandir(self._base + folder) as entries:
-                paths = (path for entry in entries if (path := prefix + entry.name) not in self._seen)
-                new = list(itertools.islice(paths, max(self._room, 0) + 1))
+                paths = {prefix + entry.name for entry in itertools.islice(entries, room + 1)}
         except OSError:
+            paths = None
+        if paths is None or len(paths) > room:
             self.found[folder] = Entry(BEYOND, stamp)
             return []
-        old = self._seen.get(folder, NOTHING).state
-        if new and (len(new) > self._room or time.monotonic() > self._deadline) and not old.is_folder:
-            self.found[folder] = Entry(BEYOND, stamp)
-            return []
+        self._listed[folder] = paths
+        new = sorted(path for path in paths if path not in self._seen)
         self.found[folder] = Entry(State(stamp[0]), stamp)
         self._room -= len(new)
         if folder in self._surfaced or not old.known:
@@ -154,7 +159,7 @@ class Scan:
         if not closed:
             return
         for path in sorted({*self._seen, *self.found, *self._unread} - {ROOT}):
-            if (parent := path.rpartition("/")[0] or ROOT) in closed:
+            if (parent := parent_of(path)) in closed:
                 closed.add(path)
                 self._unread.pop(path, None)
                 if parent in self._vanished or not self.found.get(parent, NOTHING).state.known:
@@ -188,4 +193,5 @@ class Scan:
             return None
         if old.state.known and new.state.known:
             return Change(path, old.state, new.state) if old.state != new.state else None
-        return Change(path, old.state, new.state) if old.stamp[:4] != new.stamp[:4] else None
+        compared = 5 if min(old.stamp[4], new.stamp[4]) > 0 else 4  # a young stamp has no change time
+        return Change(path, old.state, new.state) if old.stamp[:compared] != new.stamp[:compared] else None

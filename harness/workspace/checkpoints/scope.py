@@ -9,6 +9,7 @@ from typing import Protocol
 import platformdirs
 
 from harness.config.folders import APP, config_folder
+from harness.records.text import well_formed
 from harness.workspace.listing import TOOL_CACHES, not_ignored
 
 UNWATCHED = TOOL_CACHES | {".git", ".hg", ".svn", ".jj", ".DS_Store"}
@@ -37,6 +38,8 @@ class ProjectScope:
 
     def refresh(self) -> None:
         self._tracked = set()
+        if not any((folder / ".git").exists() for folder in (self._root, *self._root.parents)):
+            return
         # Listing the index runs nothing that a repository's config names, once the monitor is off.
         command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z"]
         with suppress(OSError, subprocess.SubprocessError):
@@ -49,5 +52,5 @@ class ProjectScope:
     def judge(self, paths: list[str]) -> dict[str, bool]:
         tracked = {path for path in paths if path.rstrip("/") in self._tracked}
         others = [path for path in paths if path not in tracked and PurePosixPath(path).name not in UNWATCHED]
-        admitted = not_ignored(self._root, others) if others else set()
-        return dict.fromkeys(tracked, True) | {path: path in admitted for path in others}
+        admitted = not_ignored(self._root, map(well_formed, others)) if others else set()
+        return dict.fromkeys(tracked, True) | {path: well_formed(path) in admitted for path in others}

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from harness.errors import HarnessError
 from harness.workspace.files import read_bytes
 
+ROOT = "."
+
 
 class State(NamedTuple):
     mode: int  # with the file type, as `lstat` gives it
@@ -41,6 +43,10 @@ class Change(NamedTuple):
     @property
     def reversible(self) -> bool:
         return self.before.known and self.after.known
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition("/")[0] or ROOT
 
 
 def digest_of(data: bytes) -> bytes:

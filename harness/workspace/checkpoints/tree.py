@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from harness.workspace.checkpoints.scan import NOTHING, ROOT, Entry, Scan, Stamp, suspects
+from harness.workspace.checkpoints.scan import NOTHING, Entry, Scan, Stamp, suspects
 from harness.workspace.checkpoints.scope import Scope
-from harness.workspace.checkpoints.states import State
+from harness.workspace.checkpoints.states import ROOT, State
 from harness.workspace.checkpoints.vault import Vault
 
 _decode_stamp = msgspec.json.Decoder(Stamp).decode

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from harness.errors import HarnessError
 from harness.workspace.checkpoints.states import Change, State
 
 VERSION = 1
+LARGEST_COMPRESSED = 1 << 20  # larger files are mostly compressed already
 SCHEMA = (
     "CREATE TABLE content (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE seen (path BLOB PRIMARY KEY, mode INTEGER, digest BLOB, stamp BLOB) WITHOUT ROWID",
@@ -45,17 +47,16 @@ class Vault:
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Held by whoever compares the disk with the vault, or removes content from it."""
-        with self._scanning, ExitStack() as stack:
-            if self._file:
-                with self._explained():
-                    lock = stack.enter_context(self._file.with_suffix(".lock").open("a"))
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+        with self._scanning, self._locked("scan"):
             yield
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self._writing, self._explained():
-            database = self._connection = self._connection or self._open()
+            if self._connection is None:
+                with self._locked("open"):  # SQLite does not wait for others when it changes the journal mode
+                    self._connection = self._open()
+            database = self._connection
             if database.in_transaction:
                 yield database
                 return
@@ -65,7 +66,10 @@ class Vault:
 
     def put(self, contents: dict[bytes, bytes]) -> None:
         with self.transaction() as database:
-            database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", contents.items())
+            for digest, data in contents.items():
+                if not self.has(digest):
+                    packed = zlib.compress(data, 1 if len(data) < LARGEST_COMPRESSED else 0)
+                    database.execute("INSERT INTO content VALUES (?, ?)", [digest, packed])
 
     def has(self, digest: bytes) -> bool:
         with self.transaction() as database:
@@ -73,9 +77,11 @@ class Vault:
 
     def get(self, digest: bytes) -> bytes:
         with self.transaction() as database:
-            if not (row := database.execute("SELECT data FROM content WHERE digest = ?", [digest]).fetchone()):
-                raise HarnessError(f"The checkpoints in {self._file} lack an earlier version of a file.")
-            return bytes(row[0])
+            row = database.execute("SELECT data FROM content WHERE digest = ?", [digest]).fetchone()
+        try:
+            return zlib.decompress(row[0] if row else b"")
+        except zlib.error:
+            raise HarnessError(f"The earlier version of a file is damaged in {self._file}.") from None
 
     def release(self, digests: Iterable[bytes]) -> None:
         """Removes those of the contents that nothing refers to."""
@@ -149,6 +155,14 @@ class Vault:
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000")
         self.openings += 1
         return database
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        with ExitStack() as stack:
+            if self._file:
+                with self._explained():
+                    fcntl.flock(stack.enter_context(self._file.with_name(f"{name}.lock").open("a")), fcntl.LOCK_EX)
+            yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -142,3 +142,11 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(root):
     connection.execute("PRAGMA max_page_count = 100000")
     undo(checkpoints)
     assert (root / "a").read_text() == "old"
+
+
+def test_at_the_limit_an_old_file_never_passes_for_a_new_one(root, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_ENTRIES", 20)
+    sh(root, "mkdir a b; (cd a; touch $(seq 15))")
+    (checkpoints := Checkpoints(root, "one")).prepare()
+    sh(root, "cd b; touch $(seq 15)")
+    assert command(checkpoints, 1, root, "touch b/new") == ["b/new"]

@@ -83,6 +83,8 @@ def test_a_save_during_a_command_is_unsure_and_both_versions_are_kept(checkpoint
         "mv src tmp; mv empty src; mv tmp empty",
         "touch $'odd\\nname' ' 中文' ./-rf",
         "rm a; mkdir -p ro; touch ro/x; chmod 555 ro",
+        "mv a A; mv src SRC",
+        "rm -r $PWD",
     ],
 )
 def test_a_command_is_undone_and_redone_exactly(checkpoints, root, script):
