@@ -110,8 +110,10 @@ class HarnessApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
             self._touched, self.app_focus = time.monotonic(), True
-        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or self.screen is not self.main:
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif self.screen is not self.main:
+            await super().on_event(events.Paste(printable(event.text)) if isinstance(event, events.Paste) else event)
         elif isinstance(event, events.Key):
             await self.main.press(event)
         else:

@@ -33,7 +33,7 @@ class Header(Bar):
         if now := self.status:
             title = dotted(one_line(now.project), now.title)
             left = Text.assemble(left, clickable(title, "screen.perform('sessions')"))
-            right = clickable(Text(f"{describe.status(now)} ", "muted"), "screen.perform('model')")
+            right = clickable(Text(f"  {describe.status(now)} ", "muted"), "screen.perform('model')")
         return self.look.shade([self.look.line(left, width, right)], width, "raised")
 
 
@@ -118,7 +118,7 @@ class StatusLine(Bar):
         if not (now := self.status):
             return Text("starting", "muted")
         sizes = Text()
-        if self.summarise_layers and now.manifest and not now.retrieval:
+        if self.summarise_layers and now.manifest and not (now.retrieval or now.busy):
             layers = enumerate(zip(LAYER_STYLES, now.manifest.tokens, strict=True))
             sizes = Text(" ").join(
                 Text.assemble((f"L{layer}", style), (f" {thousands(tokens)}", "muted"))
@@ -136,6 +136,7 @@ class StatusLine(Bar):
         busy = self.status and self.status.busy
         meanings = {
             "conversation": {"interrupt": "back", "fold": "expand", "copy_block": "copy"},
+            "question": {"expand": "expand", "help": "help"},
             "layers": {"interrupt": "back", "help": "help"},
             "prompt": {"interrupt": "interrupt", "send": "steer", "queue": "queue"}
             if busy

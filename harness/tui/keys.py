@@ -56,7 +56,7 @@ ACTIONS = {
     "done": Action("layers", "x", "Mark the entry done"),
 }
 KEY = re.compile(r"(?:(?:alt|ctrl|meta|shift|super)\+)*(\w+)")
-NAMED = {key.value for key in Keys}
+NAMED = {key.value.rpartition("+")[2] for key in Keys}
 LABELS = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "ctrl+underscore": "ctrl+_"}
 
 

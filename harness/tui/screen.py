@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from harness.tui.prompt.approval import Approval
 
 WIDE = 100  # columns from which the layers fit beside the conversation
+TALL = 30  # rows from which there is room for margins
 NEXT_MODE = {"ask": "auto-edit", "auto-edit": "plan"}  # "auto" is never one stray key away
 QUIT_SECONDS = 2
 
@@ -47,14 +48,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
     MainScreen {
         Header, StatusLine, Activity { height: 1; }
         Menu { height: 0; }
-        Conversation { height: 1fr; margin: 1 0 0 1; }
+        Conversation { height: 1fr; margin: 1 0 1 1; }
         Layers { width: 36%; min-width: 42; max-width: 68; padding-top: 1; border-left: solid $panel; }
         #entry { height: auto; border-bottom: solid $panel; }
-        #mark { width: 3; padding-left: 1; color: $text-muted; }
-        #entry:focus-within #mark { color: $primary; text-style: bold; }
+        #mark { width: 3; padding-left: 1; color: $primary; text-style: bold; }
+        #mark.away { color: $text-muted; }
         Prompt { height: auto; max-height: 35vh; padding: 0; background: $background; scrollbar-size-vertical: 1; }
         Prompt .text-area--placeholder { color: $text-muted; }
         Prompt:ansi .text-area--cursor { color: ansi_default; background: ansi_default; }
+        &.short Conversation, &.short Approval { margin-top: 0; margin-bottom: 0; }
         &.layers-only #talk { display: none; }
         &.layers-only Layers { width: 1fr; max-width: 100%; min-width: 0; border: none; padding-top: 0; }
     }
@@ -73,7 +75,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         entry = Horizontal(Static("❯", id="mark"), self.prompt, id="entry")
         yield self.header
-        yield Horizontal(Vertical(self.conversation, self.prompt.menu, self.activity, entry, id="talk"), self.panes)
+        yield Horizontal(Vertical(self.conversation, self.activity, self.prompt.menu, entry, id="talk"), self.panes)
         yield self.status_line
 
     @property
@@ -113,6 +115,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.mount(self.approval, after=self.conversation)
             if not self.prompt.has_focus:
                 self.status_line.flash(f"A question is waiting; {self.app.keymap.label('interrupt')} goes to it")
+        self._fit()
 
     def send_draft(self, queue: bool) -> None:
         if self.approval and not queue:
@@ -204,18 +207,25 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.activity.scrolled = self.conversation.top is not None
         self.activity.redraw()
 
+    def on_screen_resume(self) -> None:
+        if self.approval:
+            self.approval.settled()  # the Enter that closed a dialog may be doubled
+
     def on_resize(self) -> None:
-        self._arrange_panes()
+        self._fit()
 
     def on_descendant_focus(self) -> None:
-        self._arrange_panes()
+        self._fit()
 
-    def _arrange_panes(self) -> None:
+    def _fit(self) -> None:
+        """Follows the terminal's width and where the keyboard is."""
         wide, visited = self.app.size.width >= WIDE, self.focused is self.panes
         self.panes.display = visited or (wide and not self._panes_hidden)
         self.set_class(visited and not wide, "layers-only")
+        self.set_class(self.app.size.height < TALL, "short")
         self.status_line.summarise_layers = not self.panes.display
-        self.status_line.place = self.scope
+        self.status_line.place = "question" if self.approval and self.scope == "prompt" else self.scope
+        self.query_one("#mark").set_class(self.scope != "prompt", "away")
         self.status_line.redraw()
 
     def go_to_prompt(self) -> None:
@@ -268,7 +278,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             self._panes_hidden = self.panes.display
             self.go_to_prompt()
-            self._arrange_panes()
+            self._fit()
 
     def action_browse(self) -> None:
         self.remove_class("layers-only")

@@ -55,7 +55,7 @@ class Dialog(ModalScreen[Result | None]):
         Paragraph { height: 1; }
         Input, Input:focus { height: 1; margin: 1 0; padding: 0 1; background: $surface; background-tint: transparent; }
         Input > .input--placeholder { color: $text-muted; }
-        Options { height: 1; margin-bottom: 1; }
+        Options { height: 1; }
     }
     """
     BINDINGS = [("escape,ctrl+c", "dismiss")]
@@ -108,7 +108,8 @@ class Options(Drawn):
             detail.truncate(max(width - label.cell_len - 3, width // 2), overflow="ellipsis")
             line = self.look.line(clickable(label, f"screen.pick({index})"), width, detail + " ")
             lines += self.look.shade([line], width, "chosen") if chosen else [line]
-        return lines + [Strip([])] * (count - len(lines))
+        place = f"{self.cursor + 1} of {len(self.options):,} " if len(self.options) > count else ""
+        return [*lines, *[Strip([])] * (count - len(lines)), self.look.line(Text(), width, Text(place, "muted"))]
 
 
 class Picker(Dialog[Picked]):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from harness.tui.screen import MainScreen
 
 EMPTY = ("", "Goals, rules and your words", "Pins and the code in use", "Command output, until it expires")
-DETAIL_LINES = 8
+DETAIL_LINES = 9
 HEADING = -1  # a cursor's row when it is on the pane's heading
 
 Spot = tuple[int, int]  # a layer, and a row in it
@@ -129,7 +129,7 @@ class Layers(Drawn, can_focus=True):
             keys += [Text()] * (keys[-1].cell_len + text.cell_len > width - 2)
             keys[-1] += text + "  "
         about = [line for text in (rows.details(row) if row else ()) for line in self._wrapped(text, width)[:3]]
-        room = DETAIL_LINES - 1 - len(keys)
+        room = (DETAIL_LINES if self.size.height >= 30 else DETAIL_LINES - 3) - 1 - len(keys)
         lines = [*about[:room], *[Strip([])] * (room - len(about))]
         return [
             self.look.line(Text(), width, fill="─"),

@@ -38,10 +38,13 @@ def sides(row: Row, now: float) -> tuple[Text, Text]:
     if row.entry:
         return _entry_sides(row.entry)
     title = one_line(row.title, "" if row.state == "live" and row.kind != "frame" else "muted")
+    if row.kind == "message":
+        title = Text.assemble(("You     ", "muted"), title)
     if row.state == "gone":
         return title, Text(f"gone · {one_line(row.id).plain}" if row.id else "gone", "muted")
-    notes = [Text("expired, still sent", "warning")] if row.state == "expired" else _notes(row, now)
-    return title, Text(" ").join([*notes, Text(f"{size(row.tokens):>5}", "muted")])
+    if row.state == "expired":
+        return title, Text("expired, still sent", "warning")
+    return title, Text(" ").join([*_notes(row, now), Text(f"{size(row.tokens):>5}", "muted")])
 
 
 def size(tokens: int) -> str:

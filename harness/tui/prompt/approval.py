@@ -60,9 +60,10 @@ class Approval(Widget):
             return None
         word, _, rest = self.draft.strip().partition(" ")
         for choice in choices:
-            names = (choice.key.lower(), choice.id.lower())
-            if word.lower().rstrip(",.:") in names and (choice.takes_text or not rest):
+            if word.lower() == choice.key.lower() and (choice.takes_text or not rest):
                 return Answer(number, choice.id, rest.strip())
+            if word.lower().rstrip(",.") == choice.id.lower() and (choice.takes_text or not rest):
+                return Answer(number, choice.id, rest and self.draft.strip())  # "no tests, please" needs its "no"
         marked = choices[self.cursor]
         return Answer(number, marked.id, self.draft.strip()) if marked.takes_text and self.cursor else None
 
@@ -86,7 +87,7 @@ class Title(Drawn):
 class Body(Scroller):
     def on_resize(self) -> None:
         """As tall as its text, while the conversation keeps some room."""
-        self.styles.height = len(self._places_from((0, 0), max(self.app.size.height * 3 // 4 - 12, 4)))
+        self.styles.height = len(self._places_from((0, 0), max(self.app.size.height * 7 // 10 - 8, 3)))
         self.call_after_refresh(self._moved_view)
 
     def redraw(self) -> None:

@@ -43,5 +43,5 @@ class Menu(Drawn):
             padding = " " * (max(column - cell_len(label), 0) + 2)
             text = Text.assemble((" › " if chosen else "   ", "primary"), label, padding, (detail, "muted"))
             line = self.look.line(clickable(text, f"screen.complete({index})"), width)
-            lines += self.look.shade([line], width, "chosen" if chosen else "raised")
+            lines += self.look.shade([line], width, "chosen") if chosen else [line]
         return lines
