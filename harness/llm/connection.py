@@ -86,7 +86,8 @@ class Connection:
         from litellm.responses.bridge_check import chat_request_ends_in_responses_api
 
         try:
-            if chat_request_ends_in_responses_api(call):  # that route ignores `client` and uses a shared one
+            if await asyncio.to_thread(chat_request_ends_in_responses_api, call):
+                # That route ignores `client` and uses a shared one.
                 shared = get_async_httpx_client(self._route.prefix, {"ssl_verify": None})
                 shared.event_hooks = shared.client.event_hooks = HOOKS
             async with aclosing(

@@ -14,7 +14,8 @@ BATCH = 96  # the least that common providers take in one call
 def embed(model: str, texts: Sequence[str], api_base: str | None = None) -> list[list[float]]:
     """One vector a text, in order. Blocks, so call it from a worker thread."""
     route = Route.of(model, api_base)
-    address = route.address() | {"model": f"{'ollama' if route.prefix == OLLAMA else route.prefix}/{route.model}"}
+    prefix = "ollama" if route.prefix == OLLAMA else route.prefix  # the chat routes do not embed
+    address = route.address() | {"model": f"{prefix}/{route.model}".removeprefix("/")}
     vectors: list[list[float]] = []
     for start in range(0, len(texts), BATCH):
         batch = [well_formed(text) if text.strip() else "-" for text in texts[start : start + BATCH]]

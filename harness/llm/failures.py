@@ -81,6 +81,8 @@ def explain(error: Exception, route: Route, response: "Response | None" = None) 
     if refused is not None and (status in (408, 409, 429) or status >= 500):
         what = {429: "is rate limiting", 503: "is overloaded", 529: "is overloaded"}.get(status, "failed")
         return TransientError(f"{route.host} {what} ({status}): {said}", _retry_after(refused))
+    if response is not None and response.is_success and "html" in response.headers.get("content-type", ""):
+        return ModelError(f"{route.host} answered with a web page, not as a model server. Check --api-base.")
     if refused is None and (response is not None or any(isinstance(cause, httpx.TransportError) for cause in causes)):
         return TransientError(f"The reply from {route.host} broke off: {said}")
     if "LLM Provider NOT provided" in text:

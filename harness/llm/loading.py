@@ -7,9 +7,10 @@ import os
 import sys
 import threading
 from concurrent.futures import Future
-from importlib.util import find_spec
-from pathlib import Path
+from importlib import import_module
 from typing import Any
+
+from harness.llm.tokens import encoding
 
 SWITCHES = {
     # Without these it fetches a price list and reads the project's .env.
@@ -23,13 +24,6 @@ LOGGERS = ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy")
 
 _started = threading.Lock()
 _loaded: Future[Any] = Future()
-
-
-def shipped(name: str) -> Path:
-    """A data file of litellm's, found without importing it."""
-    spec = find_spec("litellm")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / name
 
 
 def warm() -> None:
@@ -55,8 +49,8 @@ def _load() -> None:
     interval = sys.getswitchinterval()
     sys.setswitchinterval(0.001)  # the event loop waits this long for us after each of its system calls
     try:
-        import litellm
-
+        encoding()  # first, because a request is counted before it is sent; litellm uses the same one
+        litellm: Any = import_module("litellm")
         litellm.suppress_debug_info = True
         litellm.disable_aiohttp_transport = True  # its sessions complain at exit
         litellm.disable_token_counter = True  # usage is what the server reports, or zero

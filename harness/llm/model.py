@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-from itertools import count
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt
 LONGEST_BACKOFF = 60.0
 LONGEST_WAIT = 600.0  # a server that asks for more is not coming back in this turn
+SHORTEST_REPLY = 2048  # tokens; with less room than this, an overflow serves better than a cut reply
 
 
 class Listener(Protocol):
@@ -71,11 +71,16 @@ class Model:
             notices.append(f"{self.name} does not reason, so reasoning_effort is not sent.")
         return notices
 
+    async def ready(self) -> None:
+        """Returns when a call can start at once."""
+        await loading.litellm()
+
     async def stream(self, request: Request, listener: Listener) -> Reply:
         route = await self._routed()
         address = route.address()
         connection = await self._connected(route)
-        for attempt in count():
+        attempt = 0
+        while True:
             try:
                 return await self._attempt(connection, route, address, request, listener)
             except TransientError as failure:
@@ -84,7 +89,7 @@ class Model:
                 seconds = self._wait(failure, attempt)
                 listener.retrying(str(failure), seconds)
             await asyncio.sleep(seconds)
-        raise AssertionError
+            attempt += 1
 
     async def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -99,9 +104,11 @@ class Model:
 
     async def _connected(self, route: Route) -> "Connection":
         await loading.litellm()
-        from harness.llm.connection import Connection  # only now is httpx free to import
+        from harness.llm.connection import Connection  # it imports httpx, which litellm has now paid for
 
-        self._connection = self._connection or Connection(route)
+        if self._connection is None:
+            made = await asyncio.to_thread(Connection, route)  # loading certificates would stall the screen
+            self._connection = self._connection or made
         return self._connection
 
     async def _attempt(
@@ -134,7 +141,7 @@ class Model:
             return None
         assert info.max_output
         room = info.window - int(size * self._tokens_per_character * 1.05)
-        return max(info.max_output // 4, min(info.max_output, room))
+        return min(info.max_output, max(room, SHORTEST_REPLY))
 
     def _wait(self, failure: TransientError, attempt: int) -> float:
         """Seconds until the next attempt. Raises when there should be none."""

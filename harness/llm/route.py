@@ -10,7 +10,7 @@ import msgspec
 
 from harness.llm import servers, table
 from harness.llm.errors import ModelError
-from harness.llm.loading import shipped
+from harness.llm.files import shipped
 from harness.llm.providers import PROVIDERS, provider
 from harness.records.messages import Json
 
@@ -59,7 +59,8 @@ class Route:
         keyless = not account.keys and (account in PROVIDERS or (self.local and self.prefix != OLLAMA))
         model = "responses/" + self.model.removeprefix("responses/") if self.responses else self.model
         model = f"{self.prefix}/{model}".removeprefix("/")
-        return {"model": model, "api_base": self.api_base} | ({"api_key": "none"} if keyless else {})
+        key = "none" if keyless else os.environ.get(account.key, "").strip() or None  # None: litellm finds one
+        return {"model": model, "api_base": self.api_base, "api_key": key}
 
     def supports(self, ability: str) -> bool:
         """A model that nobody describes gets the benefit of the doubt."""

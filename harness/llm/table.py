@@ -5,7 +5,7 @@ from functools import cache
 
 import msgspec
 
-from harness.llm.loading import shipped
+from harness.llm.files import shipped
 from harness.records.messages import Json, ModelInfo
 
 UNKNOWN_WINDOW = 32_768

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from typing import TYPE_CHECKING
 
-from harness.llm.loading import shipped
+from harness.llm.files import shipped
 
 if TYPE_CHECKING:
     from tiktoken import Encoding

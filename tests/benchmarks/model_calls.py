@@ -20,8 +20,8 @@ SOURCE = Path(asyncio.base_events.__file__).read_text()
 STEPS, LAUNCHES, CHUNKS = 40, 5, 2000
 BARE = """
 import sys, litellm
-for _ in litellm.completion(sys.argv[1], [{"role": "user", "content": "Hi"}], api_base=sys.argv[2], api_key="x", stream=True):
-    pass
+messages = [{"role": "user", "content": "Hi"}]
+list(litellm.completion(sys.argv[1], messages, api_base=sys.argv[2], api_key="x", stream=True))
 """
 OURS = """
 import asyncio, sys, time
@@ -107,9 +107,7 @@ async def main():
     for name, runs in zip(("bare litellm", "adapter"), zip(*pairs, strict=True), strict=True):
         print(f"{name:14}", *(f"{median(run[column] for run in runs):10.2f} s" for column in range(3)))
     stalls = [float(launch(OURS, "watch")[3]) * 1000 for _ in range(LAUNCHES)]
-    print(
-        f"longest event-loop stall from launch to first reply: median {median(stalls):.0f} ms, worst {max(stalls):.0f} ms"
-    )
+    print(f"longest event-loop stall up to the first reply: median {median(stalls):.0f} ms, worst {max(stalls):.0f} ms")
     print(f"\n{'CPU ms':14} {'30 KB step':>12} {'100 KB step':>12} {'a chunk':>12}")
     for kind in ROUTES:
         print(f"{kind:14}", *(f"{cost:12.2f}" for cost in (*await step_costs(kind), await chunk_cost(kind))))

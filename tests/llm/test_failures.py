@@ -55,6 +55,13 @@ async def test_lasting_faults_are_not_retried(kind, connect):
     assert not talk.heard.retries
 
 
+async def test_a_web_page_is_not_retried(connect):
+    with Provider("openai", say("Hi").broken("eof")) as provider, pytest.raises(ModelError, match="web page"):
+        provider.dialect.content_type = "text/html"
+        await Talk(connect(provider)).step()
+    assert len(provider.requests) == 1
+
+
 async def test_retries_run_out(connect):
     with Provider("openai", fail(500)) as provider, pytest.raises(ModelError, match="after 3 attempts"):
         await Talk(connect(provider, retries=2)).step()

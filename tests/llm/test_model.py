@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from harness.llm.errors import ModelError
@@ -156,8 +157,38 @@ async def test_effort_that_is_not_sent_is_reported(connect):
     assert "reasoning_effort is not sent" in (await talk.model.notices())[0]
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "key", "field"),
+    [
+        ("responses", "gpt-6.2-sol", "OPENAI_API_KEY", b"prompt_cache_breakpoint"),
+        ("openai", "gpt-4o", "OPENAI_API_KEY", b"prompt_cache_key"),
+        ("anthropic", "claude-sonnet-latest", "ANTHROPIC_API_KEY", b"cache_control"),
+        ("gemini", "gemini/gemini-4-hydrogen", "GEMINI_API_KEY", b"thoughtSignature"),
+    ],
+)
+async def test_a_hosted_model_needs_only_its_name_and_key(kind, name, key, field, monkeypatch):
+    send, hosts = httpx.AsyncHTTPTransport.handle_async_request, set()
+
+    async def divert(_, request):
+        hosts.add(request.url.host)
+        request.url = httpx.URL(provider.api_base).copy_with(raw_path=request.url.raw_path)
+        return await send(loopback, request)
+
+    monkeypatch.setenv(key, "a-key")
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", divert)
+    async with httpx.AsyncHTTPTransport() as loopback:
+        with Provider(kind, STEP) as provider:
+            talk = Talk(Model(name, cache_key="session", retries=0))
+            await talk.step()
+            assert (await talk.step()).usage.cost > 0
+            await talk.model.close()
+    assert hosts <= {"api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"}
+    assert talk.heard.bodies == [request.raw for request in provider.requests]
+    assert field in talk.heard.bodies[1]
+
+
 async def test_the_key_is_sent_and_never_recorded(connect, monkeypatch):
-    monkeypatch.setenv("GEMINI_API_KEY", "the-real-key")
+    monkeypatch.setenv("GEMINI_API_KEY", "the-real-key\r\n")
     with Provider("gemini", say("Hi")) as provider:
         talk = Talk(connect(provider))
         await talk.step()
