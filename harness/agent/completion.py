@@ -36,6 +36,14 @@ class Command(Protocol):
     def summary(self) -> str: ...
 
 
+class CommandLine(NamedTuple):
+    """A command that the engine does not know."""
+
+    name: str
+    usage: str
+    summary: str
+
+
 class Source(Protocol):
     """What completion needs of the engine."""
 

@@ -1,0 +1,53 @@
+"""The commands that have a screen of their own in the app, answered as text."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from harness.agent.completion import CommandLine
+from harness.agent.protocol import Notice, Page
+from harness.errors import HarnessError
+from harness.plain import inspection
+from harness.plain.sessions import session_table
+from harness.store.session import Session
+from harness.store.steps import Timeline
+
+if TYPE_CHECKING:
+    from harness.agent.engine import Engine
+
+INSPECT = CommandLine("inspect", "[list | find TEXT | [diff | raw] STEP]", "Show what the model saw")
+COMMANDS = [INSPECT]
+LISTED_SESSIONS = 20
+
+
+async def answer(engine: "Engine", text: str) -> Page | Notice | None:
+    """None for whatever is the engine's to answer."""
+    try:
+        match text.split(maxsplit=1) if text.lstrip().startswith("/") else []:
+            case ["/inspect", *rest]:
+                return await _inspect(engine.session, "".join(rest))
+            case ["/resume"]:
+                summaries = await asyncio.to_thread(engine.catalog.summaries)
+                return Page("Sessions; /resume ID opens one", session_table(summaries[:LISTED_SESSIONS]))
+            case ["/theme", *_]:
+                return Notice("Line mode uses your terminal's own colours.")
+    except HarnessError as error:
+        return Notice(str(error), "error")
+    return None
+
+
+async def _inspect(session: Session, arguments: str) -> Page | Notice:
+    timeline = await Timeline.of(session)
+    words = arguments.split()
+    if words[:1] == ["find"]:
+        return Page("Found", await inspection.found_text(session, timeline, arguments.removeprefix("find")))
+    number = int(words.pop()) if words and words[-1].isdecimal() and len(words[-1]) < 10 else None
+    match words:
+        case []:
+            return Page("Inspector", await inspection.step_text(session, timeline, number))
+        case ["list"]:
+            return Page("Steps", inspection.timeline_text(session, timeline))
+        case ["diff"]:
+            return Page("Diff", await inspection.diff_text(session, timeline, number), "diff")
+        case ["raw"]:
+            return Page("Request body", await session.text(timeline.step(number).sent.body))
+    return Notice(f"Usage: /inspect {INSPECT.usage}", "error")

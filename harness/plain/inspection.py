@@ -1,0 +1,74 @@
+"""The inspector as text, for `harness inspect` and the REPL."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+
+from harness.records.items import LAYER_NAMES
+from harness.records.text import clip
+from harness.store import report
+from harness.store.finding import find_text
+from harness.store.inspection import inspect_step
+from harness.store.report import Line, dollars
+from harness.store.session import Session
+from harness.store.steps import Step, Timeline
+
+BAR_WIDTH = 30
+
+
+async def step_text(session: Session, timeline: Timeline, number: int | None) -> str:
+    inspection = await inspect_step(session, timeline, number)
+    width = shutil.get_terminal_size((120, 24)).columns
+    sections = [
+        [_title(session), *report.totals(timeline.totals())],
+        report.facts(inspection),
+        report.items(inspection, width),
+        [Line("── Left out"), *report.left_out(inspection, width, limit=20)],
+        [Line("── Reply"), *report.reply(inspection)],
+    ]
+    return "\n\n".join(map(_joined, sections))
+
+
+async def diff_text(session: Session, timeline: Timeline, number: int | None) -> str:
+    inspection = await inspect_step(session, timeline, number)
+    before = f"step {inspection.before.number}" if inspection.before else "nothing"
+    head = [Line(f"--- {before}"), Line(f"+++ step {inspection.step.number}")]
+    return _joined([*head, *report.diff(inspection)])
+
+
+async def found_text(session: Session, timeline: Timeline, text: str) -> str:
+    found = await find_text(session, timeline, text)
+    return f"{report.sightings(found, timeline.step().number)}\n{report.one_line(found.excerpt, '  ')}".rstrip()
+
+
+def timeline_text(session: Session, timeline: Timeline) -> str:
+    largest = max((step.estimated for step in timeline.steps.values()), default=0)
+    legend = "  ".join(
+        f"{shade} L{layer} {name}" for layer, (shade, name) in enumerate(zip(report.SHADES, LAYER_NAMES, strict=True))
+    )
+    head = [_title(session), *report.totals(timeline.totals()), Line(""), Line(legend)]
+    columns = f"{'step':>6}  {'':<{BAR_WIDTH}} {'tokens':>7} {'cached':>6} {'cost':>9}"
+    return "\n".join(
+        [_joined(head), columns, *(row for step in timeline.steps.values() for row in _rows(step, largest))]
+    )
+
+
+def _rows(step: Step, largest: int) -> Iterator[str]:
+    for said in step.said:
+        yield report.one_line(clip(said.typed or said.item.text, 70), f"Turn {said.turn}  ")
+    for repack in step.repacks:
+        yield report.one_line(
+            f"repack {report.amount(repack.before)} → {report.amount(repack.after)}: {repack.reason}", " " * 8
+        )
+    bar = "" if step.is_summary else report.shaded_bar(step.sent.tokens, largest, BAR_WIDTH)
+    cached = "" if step.cached is None else f"{step.cached:.0%}"
+    cost = "" if step.usage.cost is None else dollars(step.usage.cost)
+    tokens = report.amount(step.estimated or step.usage.input)
+    yield f"{step.number:>6}  {bar:<{BAR_WIDTH}} {tokens:>7} {cached:>6} {cost:>9}  {report.remark(step)}".rstrip()
+
+
+def _title(session: Session) -> Line:
+    return Line(report.one_line(session.summary.title), aside=f"  ({session.id})")
+
+
+def _joined(lines: Iterable[Line]) -> str:
+    return "\n".join((line.text + line.aside).rstrip() if line.aside else line.text for line in lines)

@@ -1,0 +1,176 @@
+"""A prompt that stays open at the bottom while lines are written above it."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from typing import TYPE_CHECKING, Protocol
+
+from prompt_toolkit import PromptSession, print_formatted_text
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition, has_completions, is_searching
+from prompt_toolkit.formatted_text import FormattedText
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.renderer import CPR_Support
+from prompt_toolkit.styles import Style
+from prompt_toolkit.utils import is_dumb_terminal
+
+if TYPE_CHECKING:
+    from harness.agent.completion import Completion as Offer
+
+STYLE = {"bold": "bold", "muted": "ansibrightblack", "added": "ansigreen", "warning": "ansiyellow"}
+STYLE |= {"removed": "ansired", "error": "ansired"}
+WRITE_SECONDS = 0.04  # lines are gathered this long, as each write redraws the prompt
+TWICE_SECONDS = 2
+
+
+class Listener(Protocol):
+    def label(self) -> str: ...
+    def placeholder(self) -> str: ...
+    def entered(self, text: str, queue: bool) -> None: ...
+    def interrupt(self) -> bool: ...
+    def quit(self) -> None: ...
+    async def complete(self, text: str) -> "list[Offer]": ...
+
+
+class Offers(Completer):
+    def __init__(self, complete: Callable[[str], Awaitable["list[Offer]"]]) -> None:
+        self.complete = complete
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
+        return ()
+
+    async def get_completions_async(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> AsyncGenerator[Completion, None]:
+        for offer in await self.complete(document.text_before_cursor):
+            yield Completion(offer.insert, offer.start - document.cursor_position, offer.label, offer.detail)
+
+
+class Terminal:
+    def __init__(self, listener: Listener, history: list[str]) -> None:
+        self.listener = listener
+        self.drawn = asyncio.Event()
+        self._waiting: list[tuple[str, str]] = []
+        self._editing = False
+        self._cancelled = -TWICE_SECONDS - 1.0
+        self.session: PromptSession[None] = PromptSession(
+            lambda: [("class:bold", listener.label())],
+            placeholder=lambda: [("class:muted", listener.placeholder())],
+            multiline=True,
+            prompt_continuation="  ",
+            history=InMemoryHistory(history),
+            completer=Offers(listener.complete),
+            complete_while_typing=False,
+            key_bindings=self._keys(),
+            style=Style.from_dict(STYLE),
+            enable_suspend=True,
+            tempfile_suffix=".md",
+            erase_when_done=True,
+        )
+        app = self.session.app
+        app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED  # a round trip for each redraw, and we need none
+        app.ttimeoutlen, app.timeoutlen = 0.1, 0.1  # so that Esc is not taken for the start of an Alt key for long
+
+    async def run(self) -> None:
+        """Until cancelled, or the terminal is gone."""
+        try:
+            await self.session.prompt_async(pre_run=self.drawn.set)
+        except EOFError:
+            self.listener.quit()
+
+    def write(self, text: str, style: str = "") -> None:
+        if not self._waiting:
+            asyncio.get_running_loop().call_later(WRITE_SECONDS, self.flush)
+        self._waiting.append((f"class:{style}" if style else "", f"{text}\n"))
+
+    def flush(self) -> None:
+        if self._editing or not self._waiting:
+            return
+        app, lines, self._waiting = self.session.app, self._waiting, []
+        if is_dumb_terminal(os.environ.get("TERM")):
+            print("\n" + "".join(text for _, text in lines) + self.listener.label(), end="", flush=True)
+            return
+        if app.is_running:
+            app.renderer.erase()
+        print_formatted_text(FormattedText(lines), end="", style=self.session.style, output=app.output)
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.session.app.invalidate()
+
+    def bell(self) -> None:
+        self.session.app.output.bell()
+
+    def offer_draft(self, text: str) -> None:
+        """Goes before whatever is being typed."""
+        buffer = self.session.default_buffer
+        buffer.document = Document("\n".join(filter(None, [text, buffer.text])))
+
+    def _keys(self) -> KeyBindings:
+        keys = KeyBindings()
+        typing = ~is_searching
+        empty = Condition(lambda: not self.session.default_buffer.text)
+
+        @keys.add("enter", filter=typing)
+        def send(event: KeyPressEvent) -> None:
+            buffer = event.current_buffer
+            if buffer.complete_state and buffer.complete_state.current_completion:
+                buffer.complete_state = None
+            else:
+                self._enter(queue=False)
+
+        @keys.add("escape", "enter", filter=typing)
+        def queue(event: KeyPressEvent) -> None:
+            self._enter(queue=True)
+
+        @keys.add("c-j", filter=typing)
+        def newline(event: KeyPressEvent) -> None:
+            event.current_buffer.insert_text("\n")
+
+        @keys.add("escape", filter=typing)
+        def interrupt(event: KeyPressEvent) -> None:
+            if has_completions():
+                event.current_buffer.cancel_completion()
+            else:
+                self.listener.interrupt()
+
+        @keys.add("c-c", filter=typing)
+        @keys.add("<sigint>")
+        def cancel(event: KeyPressEvent) -> None:
+            if event.current_buffer.text:
+                event.current_buffer.reset()
+            elif time.monotonic() - self._cancelled < TWICE_SECONDS:
+                self.listener.quit()
+            elif not self.listener.interrupt():
+                self._cancelled = time.monotonic()
+                self.write("Press Ctrl+C again to quit.", "muted")
+
+        @keys.add("c-d", filter=typing & empty)
+        def leave(event: KeyPressEvent) -> None:
+            self.listener.quit()
+
+        @keys.add("c-g", filter=typing)
+        async def edit(event: KeyPressEvent) -> None:
+            self._editing = True
+            try:
+                await event.current_buffer.open_in_editor()
+            finally:
+                self._editing = False
+                self.flush()
+
+        return keys
+
+    def _enter(self, queue: bool) -> None:
+        buffer = self.session.default_buffer
+        text = buffer.text
+        buffer.reset()
+        self.listener.entered(text, queue)
+        self.flush()
+
+    def remember(self, text: str) -> None:
+        history = self.session.history
+        if history.get_strings()[-1:] != [text]:
+            history.append_string(text)

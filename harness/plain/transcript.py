@@ -1,0 +1,129 @@
+"""Events as lines for the scrollback. Nothing is ever redrawn, and no meaning rests on colour."""
+
+import re
+from collections.abc import Callable
+
+from harness.agent import describe
+from harness.agent.protocol import Delta, Notice, Opened, Output, Page, Question, Signal
+from harness.records.events import (
+    Event,
+    Failed,
+    Replied,
+    Told,
+    ToolFinished,
+    ToolStarted,
+    TurnEnded,
+    UserSaid,
+    Withdrawn,
+)
+from harness.records.text import printable
+
+RESUMED_MESSAGES = 10
+SENTENCES = re.compile(r".{80,}(?:[.!?] |[。！？])")
+DIFF_STYLES = {"+": "added", "-": "removed", "@": "muted"}
+LONGEST_LINE = 10_000
+
+
+class Transcript:
+    def __init__(self, write: Callable[[str, str], None]) -> None:
+        """`write` takes text and the name of a style, and ends the line."""
+        self.write = write
+        self._rest = ""  # streamed text that has not made a line yet
+        self._streamed = self._thinking = self._in_code = False
+        self._announced = ""  # the call whose start was the last thing written
+        self._shell: dict[str, bool] = {}  # the user's own commands, and whether they have printed anything
+
+    def show(self, event: Event | Signal) -> None:
+        match event:
+            case Opened():
+                self._recap(event.history)
+            case Delta(kind="text"):
+                self._streamed = True
+                self._stream(event.text, prose=True)
+            case Delta() if not self._thinking:
+                self._thinking = True
+                self._line("Thinking…", "muted")
+            case Replied(purpose="step"):
+                if not self._streamed:
+                    self._stream(event.reply.text)
+                self._end_stream()
+            case Failed() if self._streamed:
+                self._end_stream()
+                self._line("(That reply broke off, and does not count.)", "muted")
+            case ToolStarted(tool="shell"):
+                self._shell[event.call_id] = False
+            case ToolStarted(tool="bash"):
+                self._line(f"  {describe.tool_call(event.tool, event.subject)}", "muted")
+                self._announced = event.call_id
+            case Output() if event.call_id in self._shell:
+                self._shell[event.call_id] = True
+                self._stream(event.text)
+            case ToolFinished():
+                self._finished(event)
+            case Question():
+                self._line(event.title, "bold")
+                self._text(event.body, event.syntax)
+                self.offer(event)
+            case Page():
+                self._line(event.title, "bold")
+                self._text(event.text, event.syntax)
+            case Withdrawn():
+                self._line("That message was taken back, with all that followed it.", "muted")
+            case Notice() | Told():
+                label = "" if event.level == "info" else f"{event.level.title()}: "
+                self._line(label + describe.line(event), event.level)
+            case TurnEnded():
+                self._end_stream()
+                self._line(describe.line(event), "error" if event.outcome == "error" else "warning")
+            case _:
+                self._line(describe.line(event), "muted")
+
+    def offer(self, question: Question) -> None:
+        for choice in question.choices:
+            self._line(f"  {choice.key}  {choice.label}{' (a message may follow the letter)' * choice.takes_text}")
+
+    def _recap(self, history: list[Event]) -> None:
+        starts = [at for at, event in enumerate(history) if isinstance(event, UserSaid)]
+        if earlier := starts[:-RESUMED_MESSAGES]:
+            self._line(f"({describe.count(len(earlier), 'earlier message')} not shown; /export has all.)", "muted")
+        for event in history[starts[len(earlier)] :] if starts else ():
+            if isinstance(event, UserSaid):
+                self._line(f"> {event.typed or event.item.text}", "bold")
+            elif not isinstance(event, ToolStarted):
+                self.show(event)
+
+    def _finished(self, event: ToolFinished) -> None:
+        style = "muted" if event.status == "ok" else "warning"
+        printed = self._shell.pop(event.call_id, None)
+        if printed is not None:
+            self._end_stream()
+        if printed is not None or self._announced == event.call_id:
+            self._line(f"  {describe.tool_outcome(event) or 'done'}", style)
+        else:
+            self._line(f"  {describe.line(event)}", style)
+
+    def _stream(self, text: str, prose: bool = False) -> None:
+        """Whole lines, or whole sentences of a long paragraph: a screen reader speaks each once."""
+        *lines, self._rest = (self._rest + text).split("\n")
+        for line in lines:
+            self._in_code ^= line.lstrip().startswith(("```", "~~~"))
+            self.write(printable(line.removesuffix("\r")), "")
+        if prose and not self._in_code and not self._rest.startswith("|") and (found := SENTENCES.match(self._rest)):
+            self._line(found[0].rstrip())
+            self._rest = self._rest[found.end() :]
+        if len(self._rest) > LONGEST_LINE:
+            self._line(self._rest)
+            self._rest = ""
+
+    def _end_stream(self) -> None:
+        self._line(self._rest)
+        self._rest, self._streamed, self._thinking, self._in_code = "", False, False, False
+
+    def _text(self, text: str, syntax: str) -> None:
+        for line in printable(text).rstrip("\n").split("\n") if text else ():
+            self.write(line, DIFF_STYLES.get(line[:1], "") if syntax == "diff" else "")
+
+    def _line(self, text: str, style: str = "") -> None:
+        if text:
+            self._announced = ""
+            self.write(printable(text), style)

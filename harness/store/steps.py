@@ -1,0 +1,138 @@
+"""A session as the requests that it sent: the analysis behind every form of the inspector."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from harness.errors import HarnessError
+from harness.records.events import Assembled, Event, Failed, ModelChosen, Repacked, Replied, Sent, UserSaid
+from harness.records.messages import ModelInfo, Reply, Usage
+from harness.store.session import Session
+
+
+class Step(Struct, gc=False):
+    sent: Sent
+    turn: int
+    said: tuple[UserSaid, ...]  # the user's messages since the step before
+    repacks: tuple[Repacked, ...]
+    assembled: Assembled | None
+    info: ModelInfo | None
+    previous: int | None  # the request before it with the same purpose
+    reply: Reply | None = None
+    failure: str = ""
+
+    @property
+    def number(self) -> int:
+        return self.sent.number
+
+    @property
+    def is_summary(self) -> bool:
+        return self.sent.purpose == "summary"
+
+    @property
+    def estimated(self) -> int:
+        return sum(self.sent.tokens)
+
+    @property
+    def usage(self) -> Usage:
+        return self.reply.usage if self.reply else Usage()
+
+    @property
+    def cached(self) -> float | None:
+        return self.usage.cached / self.usage.input if self.usage.input else None
+
+
+class Totals(Struct):
+    """What the session took, summary calls included, beside an estimate for an agent that only ever appends."""
+
+    tokens: int = 0
+    cached: int = 0
+    cost: float | None = None
+    repacks: int = 0
+    appended_tokens: int = 0
+    appended_cost: float | None = None
+    overflow: int | None = None  # the step at which appending would have outgrown the window
+
+
+class Timeline:
+    def __init__(self, events: Iterable[Event]) -> None:
+        self.steps: dict[int, Step] = {}
+        turn, assembled, info = 0, None, None
+        said: list[UserSaid] = []
+        repacks: list[Repacked] = []
+        latest: dict[str, int] = {}
+        for event in events:
+            match event:
+                case Assembled():
+                    assembled = event
+                case Sent(purpose="step"):
+                    step = Step(event, turn, tuple(said), tuple(repacks), assembled, info, latest.get(event.purpose))
+                    self.steps[event.number], latest[event.purpose], said, repacks = step, event.number, [], []
+                case Sent():
+                    step = Step(event, turn, tuple(said), (), None, None, latest.get(event.purpose))
+                    self.steps[event.number], latest[event.purpose], said = step, event.number, []
+                case Replied() if event.number in self.steps:
+                    self.steps[event.number].reply = event.reply
+                case Failed() if event.number in self.steps:
+                    self.steps[event.number].failure = event.reason
+                case UserSaid():
+                    turn = event.turn
+                    said.append(event)
+                case Repacked() if event.before:
+                    repacks.append(event)
+                case ModelChosen():
+                    info = event.info
+        self._default = latest.get("step") or latest.get("summary")
+
+    @classmethod
+    async def of(cls, session: Session) -> "Timeline":
+        return cls(await session.events())
+
+    def step(self, number: int | None = None) -> Step:
+        """By default, the latest that is not a summary call."""
+        if self._default is None:
+            raise HarnessError("this session has sent no request yet")
+        if number is not None and number not in self.steps:
+            raise HarnessError(f"there is no step {number}; this session has steps 1 to {max(self.steps)}")
+        return self.steps[self._default if number is None else number]
+
+    def before(self, step: Step) -> Step | None:
+        return None if step.previous is None else self.steps[step.previous]
+
+    def totals(self) -> Totals:
+        totals = Totals(repacks=sum(len(step.repacks) for step in self.steps.values()))
+        answered = [step for step in self.steps.values() if step.reply]
+        for step in answered:
+            totals.tokens += step.usage.input or step.estimated
+            totals.cached += step.usage.cached
+            if step.usage.cost is not None:
+                totals.cost = (totals.cost or 0) + step.usage.cost
+        _estimate_appending(answered, totals)
+        return totals
+
+
+def has_lapsed(before: Step, step: Step) -> bool:
+    """Whether the provider's cache ran out between the two."""
+    lifetime = step.info.cache_seconds if step.info else None
+    return lifetime is not None and step.sent.time - before.sent.time > lifetime
+
+
+def _estimate_appending(steps: list[Step], totals: Totals) -> None:
+    """The same replies at the same times, no summary calls, and a perfect cache wherever the provider has one."""
+    caching = {step.sent.model for step in steps if step.usage.cached or step.usage.written}
+    before, held = None, 0
+    for step in steps:
+        if not step.assembled or not (info := step.info):
+            continue
+        billed = step.usage.input or step.estimated
+        tokens = round(step.assembled.unmanaged * billed / max(step.assembled.tokens, 1))
+        warm = before and before.sent.model == step.sent.model and not has_lapsed(before, step)
+        cached = min(held, tokens) if warm else 0
+        charged = cached * info.cache_read + (tokens - cached) * info.cache_write
+        totals.appended_tokens += tokens
+        if info.input_price is not None and step.usage.cost is not None:
+            cost = (charged if step.sent.model in caching else tokens) * info.input_price
+            totals.appended_cost = (totals.appended_cost or 0) + cost + step.usage.output * (info.output_price or 0)
+        if tokens > info.window and totals.overflow is None:
+            totals.overflow = step.number
+        before, held = step, tokens
