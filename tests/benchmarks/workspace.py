@@ -90,9 +90,8 @@ async def measure_floods(root):
     for name, source in FLOODS.items():
         await show(name, lambda source=source: run(processes, f"{source} | head -c {FLOOD_MB}000000", 600), 1)
     await processes.close()
-    print(
-        f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == 'darwin' else 10)} MB"
-    )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+    print(f"  peak memory {peak} MB")
 
 
 def main():

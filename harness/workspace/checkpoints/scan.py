@@ -16,6 +16,7 @@ from harness.workspace.ignore import IGNORE_FILES, slashed
 
 MAX_ENTRIES = 100_000
 MAX_TOTAL_BYTES = 256 << 20
+SMALL_BYTES = 256 << 10
 MAX_SECONDS = 60
 BATCH_BYTES = 4 << 20
 CLOCK_TICK_NS = 20_000_000
@@ -175,7 +176,8 @@ class Scan:
         batch: dict[bytes, bytes] = {}
         batch_size = 0
         for path, stamp in sorted(self._unread.items(), key=lambda item: item[1][2]):
-            fits = stamp[2] <= room and time.monotonic() < self._deadline
+            reserved = 0 if stamp[2] <= SMALL_BYTES else MAX_TOTAL_BYTES // 8  # for the source that is still to come
+            fits = stamp[2] <= room - reserved and time.monotonic() < self._deadline
             state, data = read_state(self._root / path, stamp[0]) if fits else (BEYOND, b"")
             self.found[path] = Entry(state, stamp)
             room -= len(data)
