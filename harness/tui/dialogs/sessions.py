@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.agent import describe
-from harness.agent.sessions import delete_session
-from harness.store import markdown, transfer
+from harness.agent.sessions import delete_session, export_session
 from harness.store.catalog import Catalog
 from harness.store.session import Summary
 from harness.tui.dialogs.base import Ask, Option, Picker, confirmed
@@ -63,12 +62,7 @@ async def _export(app: "HarnessApp", catalog: Catalog, summary: Summary) -> str:
     if not (name := await app.push_screen_wait(Ask("Export to", note, f"{summary.id}.md"))):
         return ""
     async with catalog.find(summary.id) as session:
-        if name.endswith(".jsonl"):
-            lines = [line async for line in transfer.export_lines(session)]
-        else:
-            lines = [markdown.render(session.summary, await session.events()).encode()]
-    with Path(name).expanduser().open("xb") as file:
-        file.writelines(lines)
+        await export_session(session, Path(name).expanduser())
     return f"Exported to {name}"
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-from pygments.token import Token, _TokenType
+from pygments.token import Token
 from pygments.util import ClassNotFound
 from rich.text import Text
 from textual.strip import Strip
@@ -120,5 +120,5 @@ def lexer_for(syntax: str) -> Lexer | None:
 
 
 @functools.cache
-def _style_of(kind: _TokenType) -> str | None:
-    return next((style for family, style in TOKEN_STYLES if kind in family), None)
+def _style_of(kind: tuple[str, ...]) -> str | None:
+    return next((style for family, style in TOKEN_STYLES if kind[: len(family)] == family), None)

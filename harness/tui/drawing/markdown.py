@@ -1,6 +1,7 @@
 """Markdown that may still be growing. Each finished paragraph, list item or code block is parsed only once."""
 
 import functools
+import re
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -17,6 +18,8 @@ from harness.tui.drawing.look import Look
 # Without HTML, images and link definitions, `List<T>` and `[k]: v` show as they were typed.
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "image"])
 OUTLINER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["reference", "inline"])
+PLAIN_LINKS = Markdown("", hyperlinks=False)  # a link shows where it leads
+PARAGRAPH_RUN = re.compile(r"(?:.+\n?){1,20}")  # a paragraph of hundreds of lines is not laid out anew for each word
 BLANK = Strip([])
 MARGIN = "  "
 
@@ -25,6 +28,7 @@ class Part(NamedTuple):
     source: str
     syntax: str | None  # set for a code block, whose `source` is the code alone
     gap: bool
+    paragraph: bool = False
 
 
 class Document:
@@ -57,17 +61,18 @@ def _outline(source: list[str], first: int) -> tuple[list[int], list[Part]]:
             if token.type in ("fence", "code_block"):
                 parts.append(Part(token.content.rstrip("\n"), token.info.strip().partition(" ")[0], gap))
             else:
-                parts.append(Part("\n".join(source[start:end]), None, gap))
+                parts.append(Part("\n".join(source[start:end]), None, gap, token.type == "paragraph_open"))
             starts.append(start)
     return starts, parts
 
 
 def _draw(parts: list[Part], look: Look, width: int) -> list[Strip]:
     lines: list[Strip] = []
-    for source, syntax, gap in parts:
+    for source, syntax, gap, paragraph in parts:
         lines += [BLANK] * gap
         if syntax is None:
-            lines += _prose_lines(source, look, width)
+            runs = PARAGRAPH_RUN.findall(source) if paragraph else [source]
+            lines += [line for run in runs for line in _prose_lines(run, look, width)]
         else:
             lines += [line for piece in pieces(source) for line in _code_lines(piece, syntax, look, width)]
     return lines
@@ -79,7 +84,7 @@ def _code_lines(code: str, syntax: str, look: Look, width: int) -> list[Strip]:
     return look.hang(look.shade(code_lines(code, syntax, look, width), width, "raised"), MARGIN)
 
 
-@functools.lru_cache(64)
+@functools.lru_cache(256)
 def _prose_lines(source: str, look: Look, width: int) -> list[Strip]:
     lines = look.lines(Prose(source), width)
     filled = [number for number, line in enumerate(lines) if line.text.strip()]
@@ -111,7 +116,7 @@ class Prose(Markdown):
     elements |= {"table_open": FoldingTable}
 
     def __init__(self, source: str) -> None:
-        super().__init__("", hyperlinks=False)  # a link shows where it leads
+        vars(self).update(vars(PLAIN_LINKS))  # Markdown's own constructor builds a parser each time
         self.parsed = PARSER.parse(source)
         for child in (child for token in self.parsed for child in token.children or ()):
             child.content = printable(child.content)  # an entity can spell a control character

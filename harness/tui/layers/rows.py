@@ -11,6 +11,7 @@ from harness.tui.drawing.look import dotted, meter, one_line
 
 ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
 KIND_LABELS = {"pin": "pinned", "code": "read", "reference": "ref", "passage": "doc", "prose": "said"}
+SESSION_LABELS = {"message": "You", "changes": "Changed"}
 FLAG_STYLES = {"stale": "warning", "kept": "success", "failure": "error", "refreshed": "muted", "edited": "muted"}
 KIND_ORDER = {"entry": 0, "pin": 0, "code": 1, "changes": 1, "reference": 2, "passage": 2, "frame": 9}
 
@@ -25,7 +26,7 @@ def by_layer(manifest: Manifest) -> list[list[Row]]:
 
 def _order(position: int, row: Row) -> tuple[int, int, int]:
     fading = 1 if row.entry and row.entry.state != "active" else ("live", "expired", "gone").index(row.state)
-    newest_first = row.state == "gone" or row.kind in ("message", "prose", "output", "notice", "code")
+    newest_first = row.state != "gone" and row.kind in ("message", "prose", "output", "notice", "code")
     return fading, KIND_ORDER.get(row.kind, 3), -position if newest_first else position
 
 
@@ -38,8 +39,8 @@ def sides(row: Row, now: float) -> tuple[Text, Text]:
     if row.entry:
         return _entry_sides(row.entry)
     title = one_line(row.title, "" if row.state == "live" and row.kind != "frame" else "muted")
-    if row.kind == "message":
-        title = Text.assemble(("You     ", "muted"), title)
+    if row.kind in SESSION_LABELS:
+        title = Text.assemble((f"{SESSION_LABELS[row.kind]:<8}", "muted"), title)
     if row.state == "gone":
         return title, Text(f"gone · {one_line(row.id).plain}" if row.id else "gone", "muted")
     if row.state == "expired":

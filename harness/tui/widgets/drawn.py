@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, cast
 
+from rich.style import Style
 from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
@@ -23,6 +24,7 @@ class Drawn(Widget):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.shown: list[Strip] = []
+        self._ground = 0, Style()
 
     @property
     def look(self) -> Look:
@@ -48,9 +50,13 @@ class Drawn(Widget):
         if changed:
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = self.size.width, self.rich_style  # both walk the tree of widgets, so not for every line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         line = self.shown[y] if y < len(self.shown) else Strip([])
-        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return line.adjust_cell_length(self._ground[0]).apply_style(self._ground[1])
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())

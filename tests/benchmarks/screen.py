@@ -1,0 +1,128 @@
+"""Times the app through a real terminal, on the real engine and a loopback model.
+
+python -m tests.benchmarks.screen [STEPS]
+"""
+
+import itertools
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.support.providers import Provider, call, say
+from tests.tui.terminal import Terminal
+
+STEPS_A_TURN = 20
+FILES = 40
+LETTERS = "бгджзийлпфцчшщэюя"  # nothing else on the screen has them
+SECTION = """\
+## Part {0}
+
+The **handler** number {0} checks `request.user`, then counts the failures and locks the account when there are five.
+
+- It reads the count for case {0}
+- It writes the count back
+
+```python
+def handle_{0}(request: Request) -> Response:
+    failures = cache.get(f"failures:{{request.user}}", {0})
+    return Response(423 if failures >= 5 else 200)
+```
+
+"""
+
+
+class Model:
+    """Reads, runs and talks for twenty steps a turn, and streams 200 tokens a second when asked to."""
+
+    def __init__(self):
+        self.steps = itertools.count(1)
+        self.streaming = False
+
+    def __call__(self, request):
+        if self.streaming:
+            return say("".join(map(SECTION.format, range(60))) + "StreamEnded").slow(0.005, 4)
+        turn, step = divmod(number := next(self.steps), STEPS_A_TURN)
+        if not step:
+            return say(f"{SECTION.format(turn)}Finished{turn}x")
+        tool = call("read", path=f"m{number % FILES}.py") if step % 2 else call("bash", command=f"seq {number} 2100")
+        return say(f"Step {number}: looking at the **next** `handler`.") + tool
+
+
+def key_times(terminal, seconds):
+    times, end = [], time.monotonic() + seconds
+    for letter in itertools.cycle(LETTERS):
+        start = time.monotonic()
+        terminal.type(letter)
+        terminal.receives(letter)
+        times.append(1000 * (time.monotonic() - start))
+        terminal.rest(0.037)
+        terminal.type("\x7f" if len(times) > 1 else "")
+        terminal.rest(0.041)
+        if time.monotonic() > end:
+            break
+    terminal.type("\x15")
+    cuts = statistics.quantiles(times, n=20)
+    return f"median {cuts[9]:.0f} ms, p95 {cuts[18]:.0f} ms, worst {max(times):.0f} ms ({len(times)} keys)"
+
+
+def busy_share(process, work):
+    start, before = time.monotonic(), sum(process.cpu_times()[:2])
+    result = work()
+    return f"{(sum(process.cpu_times()[:2]) - before) / (time.monotonic() - start):.1%} CPU", result
+
+
+def build_session(flags, turns):
+    start = time.monotonic()
+    with Terminal(*flags) as terminal:
+        terminal.receives("anything")
+        print(f"launch to prompt: {time.monotonic() - start:.2f} s")
+        print("keys while the engine and litellm load:", key_times(terminal, 8))
+        terminal.type("/mode auto\r")
+        for turn in range(1, turns + 1):
+            terminal.type(f"Look at handler {turn}\r")
+            terminal.receives(f"Finished{turn}x", patience=300)
+            terminal.rest(0.2)
+            if turn in (turns // 10, turns):
+                megabytes = psutil.Process(terminal.process.pid).memory_info().rss / 1e6
+                print(f"memory after {turn * STEPS_A_TURN} steps: {megabytes:.0f} MB")
+        terminal.type("/quit\r")
+        terminal.exit_status()
+
+
+def resume_session(flags, turns, model):
+    start = time.monotonic()
+    with Terminal(*flags, "--continue") as terminal:
+        process = psutil.Process(terminal.process.pid)
+        terminal.receives(f"Finished{turns}x")
+        print(f"launch to the resumed conversation: {time.monotonic() - start:.2f} s")
+        terminal.rest(12)
+        model.streaming = True
+        terminal.type("Explain it all\r")
+        terminal.receives("Part 0")
+        print("keys while streaming: {1}; {0}".format(*busy_share(process, lambda: key_times(terminal, 15))))
+        terminal.receives("StreamEnded")
+        terminal.rest(3)
+        print("keys at rest:", key_times(terminal, 4))
+        print("idle:", busy_share(process, lambda: terminal.rest(20))[0])
+
+
+def main(steps=2000):
+    with tempfile.TemporaryDirectory() as folder, Provider("openai", model := Model(), side=say("{}")) as provider:
+        os.environ.update({f"XDG_{kind}_HOME": f"{folder}/{kind}" for kind in ("CONFIG", "DATA", "CACHE")})
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        (root := Path(folder, "project")).mkdir()
+        for number in range(FILES):
+            (root / f"m{number}.py").write_text("".join(f"def f{n}(x):\n    return x + {n}\n\n" for n in range(40)))
+        os.chdir(root)
+        flags = [*provider.flags, "--context-window", "200000"]
+        build_session(flags, steps // STEPS_A_TURN)
+        resume_session(flags, steps // STEPS_A_TURN, model)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

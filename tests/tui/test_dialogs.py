@@ -1,0 +1,110 @@
+import os
+
+from harness.agent.protocol import NeedsModel, Page
+from harness.config import config_folder, load_settings
+from harness.store.catalog import Catalog
+from tests.support.providers import Provider
+from tests.tui import fake
+from tests.tui.driving import driving
+from tests.tui.fake import FakeEngine
+
+
+async def stored(root, text):
+    async with Catalog(root).create() as session:
+        session.append(fake.said(text))
+        await session.commit()
+    return session.id
+
+
+async def test_sessions_are_searched_renamed_exported_deleted_and_resumed(root):
+    kept, _ = await stored(root, "Fix [/b] login"), await stored(root, "Tune the cache")
+    async with driving(FakeEngine(root)) as user:
+        await user.send("/resume")
+        await user.sees("Fix [/b] login", "Tune the cache")
+        await user.press(*"cache", "ctrl+d")
+        await user.sees("Delete it for good")
+        await user.press("down", "enter")
+        await user.sees("Deleted")
+        await user.press("ctrl+r")
+        await user.sees("Rename")
+        await user.send(" now")
+        await user.sees("Sessions", "login now")
+        await user.press("ctrl+e")
+        await user.sees("Export to")
+        await user.press("enter")
+        await user.sees("Exported")
+        await user.press("enter")
+        await user.until(lambda: user.submitted == [f"/resume {kept}"])
+    assert [summary.title for summary in Catalog(root).summaries()] == ["Fix [/b] login now"]
+    assert "Fix [/b] login" in (root / f"{kept}.md").read_text()
+
+
+async def test_the_model_and_effort_are_picked_or_typed(root):
+    async with driving(FakeEngine(root)) as user:
+        await user.send("/model")
+        await user.sees("anthropic/")
+        await user.press(*"mine/private-7b", "tab")
+        await user.sees("Reasoning effort")
+        await user.send("med")
+        await user.until(lambda: user.submitted == ["/model mine/private-7b", "/effort medium"])
+
+
+async def test_a_pasted_key_lasts_for_the_run_and_never_reaches_the_disk(root, monkeypatch, private_folders):
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    engine, key = FakeEngine(root), "k9Xw2pLq7Zr4Tn8v"
+    async with driving(engine) as user:
+        engine.emit(NeedsModel())
+        await user.sees("Choose a provider")
+        await user.send("openai")
+        await user.sees("never written to disk")
+        await user.paste(f" {key}\n")
+        assert key not in user.text
+        await user.press("enter")
+        await user.sees("The key lasts for this run")
+        assert user.submitted == [f"/model {load_settings(root).model}"]
+    assert os.environ["OPENAI_API_KEY"] == key
+    assert not any(key.encode() in path.read_bytes() for path in private_folders.rglob("*") if path.is_file())
+
+
+async def test_set_up_with_a_server_of_ones_own(root):
+    engine = FakeEngine(root)
+    with Provider("llamacpp") as server:
+        async with driving(engine) as user:
+            engine.emit(NeedsModel())
+            await user.sees("Choose a provider")
+            await user.send("ollama")
+            await user.sees("The server's address")
+            await user.send(server.api_base.removeprefix("http://"))
+            await user.sees(server.model)
+            await user.press("enter")
+            await user.until(lambda: user.submitted == [f"/model {server.model} {server.api_base}"])
+    assert server.api_base in (config_folder() / "config.toml").read_text()
+
+
+async def test_help_and_the_palette(root):
+    async with driving(FakeEngine(root)) as user:
+        await user.press("f1")
+        await user.sees("ctrl+o", "Keys and commands")
+        await user.press("q")
+        await user.sees("Ask anything")
+        for search in ("undo the last", "file in view"):
+            await user.press("ctrl+p")
+            await user.sees("Type to search")
+            await user.send(search)
+            await user.loses("enter choose")
+        await user.until(lambda: (user.submitted, user.draft) == (["/undo"], "/pin "))
+
+
+async def test_the_pager_searches_a_long_page(root):
+    engine = FakeEngine(root)
+    async with driving(engine) as user:
+        engine.emit(Page("big.py", "".join(f"value_{number} = 1\n" for number in range(20_000)), "big.py"))
+        await user.sees("value_0 ")
+        await user.press("slash")
+        await user.sees("Search this page")
+        await user.send("_1234")
+        await user.sees("value_1234 ")
+        await user.press("n")
+        await user.sees("value_12340 ")
+        await user.press("end")
+        await user.sees("value_19999 ")
