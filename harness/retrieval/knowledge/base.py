@@ -17,7 +17,7 @@ from harness.retrieval.knowledge.citations import Trace
 from harness.retrieval.knowledge.collection import Collection, collection_names
 from harness.retrieval.knowledge.database import NO_FTS5, deadline, has_fts5
 from harness.retrieval.knowledge.index import read_passage
-from harness.retrieval.knowledge.passages import Lookup, Passage
+from harness.retrieval.knowledge.passages import Lookup, Passage, mask_all
 from harness.retrieval.knowledge.query import is_small_talk, parse
 from harness.secrets import Secrets
 
@@ -52,7 +52,7 @@ class Knowledge:
             return None
         with self.collection.index.open() as connection:
             passage = read_passage(connection, int(found[1]))
-        return self._masked([passage])[0][0] if passage else None
+        return self._masked([passage])[0] if passage else None
 
     def mark(self, id: str, useful: bool) -> None:
         """Judges a passage as an answer to the latest query that found it."""
@@ -163,17 +163,18 @@ class Knowledge:
             from harness.llm.tokens import count
 
             measure, budget = count, options.budget_tokens
-        passages, debug = self._masked(result.passages, result.debug)
-        return Lookup(tuple(snippets.fit(passages, query, budget, measure)), debug=debug)
+        return Lookup(tuple(snippets.fit(self._masked(result.passages), query, budget, measure)), debug=result.debug)
 
-    def _masked(self, passages: list[Passage], debug: str = "") -> tuple[list[Passage], str]:
-        """Again, since a value may have become a secret after it was stored. One call does all, for speed."""
+    def _masked(self, passages: list[Passage]) -> list[Passage]:
+        """Again, since a value may have become a secret after it was stored."""
         texts = [text for each in passages for text in (each.title, each.tags, each.source, each.content)]
-        masked = iter(self.mask("\n\0\n".join([*texts, debug])).split("\n\0\n"))
+        if (masked := mask_all(self.mask, texts)) == texts:
+            return passages
+        fields = iter(masked)
         return [
             replace(each, title=title, tags=tags, source=source, content=content, snippet=content)
-            for each, title, tags, source, content in zip(passages, masked, masked, masked, masked, strict=False)
-        ], next(masked)
+            for each, title, tags, source, content in zip(passages, fields, fields, fields, fields, strict=False)
+        ]
 
     def _read_changes(self, failures: list[str]) -> None:
         try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 CODE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|(`{1,2})[^`\n]+\2", re.DOTALL | re.MULTILINE)
 # Not after a name, a bracket or `=`, where it is an index or a list; not before `(`, where it is a link.
-CITATIONS = re.compile(r"(?<![\w\])=(])(?<!= )(?:[\[【]k\d+(?:[,;，、] ?k\d+)*[\]】])+(?!\()", re.ASCII)
+CITATIONS = re.compile(r"(?<![\w\])=])(?<!= )(?<!\w\()(?:[\[【]k\d+(?:[,;，、] ?k\d+)*[\]】])+(?!\()", re.ASCII)
 
 
 @dataclass(frozen=True)

@@ -70,23 +70,18 @@ class Collection:
         for origin in origins:
             if not (path := Path(origin.path)).is_file() and not (path.is_dir() and not origin.table):
                 raise HarnessError(f"{self._name(path)} {'is not a file' if path.exists() else 'does not exist'}")
-        data_folder(self.root)  # makes it private
-        self.folder.mkdir(parents=True, exist_ok=True)
+        (data_folder(self.root) / "knowledge").mkdir(exist_ok=True)
         changes = Changes()
         with self.writing():
-            for origin in origins:
-                if not any(_sources(origin)):
-                    changes.failures.append(f"{self._name(Path(origin.path))}: it holds no file of a known format")
-                    continue
-                kept = [old for old in self.ledger.setup().origins if _key(old) != _key(origin)]
-                found = {key: value for key, value in _scan([*kept, origin]).items() if value[0] == origin}
-                failures = len(changes.failures)
-                self._read(found, changes, retry=True)
-                if len(changes.failures) == failures or Path(origin.path).is_dir():
-                    self.ledger.change(origins=(*kept, origin))
-            self._drop_orphans(_scan(self.ledger.setup().origins), changes)
-            if not self.ledger.setup().origins and not self.ledger.setup().last_id:
-                self.delete()
+            self.folder.mkdir(exist_ok=True)
+            new = not any(self.folder.iterdir())
+            try:
+                for origin in origins:
+                    self._add(origin, changes)
+                self._drop_orphans(_scan(self.ledger.setup().origins), changes)
+            finally:
+                if new and not self.ledger.setup().origins:
+                    self.delete()
         return changes
 
     def remove(self, path: Path, table: str = "") -> int:
@@ -144,6 +139,17 @@ class Collection:
         from filelock import FileLock
 
         return FileLock(self.folder.parent / f".{self.name}.lock").acquire(timeout=wait)
+
+    def _add(self, origin: Origin, changes: Changes) -> None:
+        if not any(_sources(origin)):
+            changes.failures.append(f"{self._name(Path(origin.path))}: it holds no file of a known format")
+            return
+        kept = [old for old in self.ledger.setup().origins if _key(old) != _key(origin)]
+        found = {key: value for key, value in _scan([*kept, origin]).items() if value[0] == origin}
+        failures = len(changes.failures)
+        self._read(found, changes, retry=True)
+        if len(changes.failures) == failures or Path(origin.path).is_dir():
+            self.ledger.change(origins=(*kept, origin))
 
     def _read(self, found: Found, changes: Changes, retry: bool = False, force: bool = False) -> None:
         from harness.retrieval.knowledge.readers.formats import read

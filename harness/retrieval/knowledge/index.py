@@ -147,13 +147,16 @@ def _indexed(text: str) -> str:
     return f" {'  '.join(terms(text))} "
 
 
-def read_passage(connection: sqlite3.Connection, number: int) -> Passage | None:
+def read_passage(connection: sqlite3.Connection, number: int, score: float = 0) -> Passage | None:
     row = connection.execute(
-        "SELECT title, content, tags, name || place, digest, content"
+        "SELECT title, content, tags, name || place, digest"
         " FROM passages JOIN sources ON source = sources.id WHERE passages.id = ?",
         (number,),
     ).fetchone()
-    return Passage(f"k{number}", *row) if row else None
+    if row is None:
+        return None
+    title, content, tags, source, digest = row
+    return Passage(f"k{number}", title, content, tags, source, digest, content, score)
 
 
 def passages_with(connection: sqlite3.Connection, term: str, prefix: bool = False) -> int:

@@ -1,5 +1,6 @@
 """Plain data: what is read, what is stored and what is found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -58,6 +59,11 @@ class Origin(Struct, frozen=True):
     columns: Columns = Columns()
     tags: tuple[str, ...] = ()
     excluded: bool = False  # removed from a folder that stays
+
+
+def mask_all(mask: Callable[[str], str], texts: list[str]) -> list[str]:
+    """Masks texts that hold no NUL in one call, which is far quicker than a call for each."""
+    return mask("\n\0\n".join(texts)).split("\n\0\n")
 
 
 def cited_text(lookup: Lookup) -> str:

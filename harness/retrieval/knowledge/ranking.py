@@ -11,7 +11,8 @@ from harness.retrieval.knowledge.query import Concept, Query
 
 K1, B = 1.2, 0.75  # BM25's usual constants
 EXACT_ROWS = 1000  # up to here, every row with any term is scored
-ROWS_PER_TERM = 75
+ROWS_PER_TERM = 60
+PARTNER_PASSAGES = 6000
 CANDIDATES = 20
 SQL = """
 SELECT id, title_terms, content_terms, tags_terms FROM passages WHERE id IN
@@ -43,34 +44,45 @@ def rank(connection: sqlite3.Connection, query: Query, weights: Weights, limit: 
 
 
 def _narrowed(concepts: list[Concept], total: int) -> list[str]:
-    """Clauses that match a few hundred rows: rare terms alone, then commoner ones with another term beside them."""
-    if len(concepts) == 1 or sum(concept.passages for concept in concepts) <= EXACT_ROWS:
+    """Clauses that match a few hundred rows: the rarest terms alone, the next rarest with another term beside them.
+
+    Naming a term costs a pass over its passages, so a common one is named once at most.
+    """
+    if len(concepts) == 1 or _sum(concepts) <= EXACT_ROWS:
         return [concept.match for concept in concepts]
+    room = ROWS_PER_TERM * max(4, len(concepts))
+    rest, clauses = list(concepts), []
+    while rest[1:] and rest[0].passages <= room / 3:
+        room -= rest[0].passages
+        clauses.append(rest.pop(0).match)
+    if len(rest) == 1:
+        return clauses
 
-    def share(others: list[Concept]) -> float:
-        return min(1.0, 2 * sum(other.passages for other in others) / total)  # a question's words go together
+    def rows(anchors: list[Concept], partners: list[Concept]) -> float:
+        return _sum(anchors) * min(1.0, 2 * _sum(partners) / total)  # twice chance: a question's words go together
 
-    clauses = []
-    room = float(ROWS_PER_TERM * max(4, len(concepts)))
-    for at, concept in enumerate(concepts[:-1]):
-        if concept.passages <= room / 3:
-            clauses.append(concept.match)
-            room -= concept.passages
-            continue
-        partners = concepts[at + 1 : at + 9]
-        while partners[1:] and concept.passages * share(partners) > room:
-            partners.pop()
-        rows = concept.passages * share(partners)
-        required = [concept.match, f"({' OR '.join(partner.match for partner in partners)})"]
-        for further in concepts[at + 2 :]:
-            if rows > 5 * EXACT_ROWS:
-                required.append(further.match)
-                rows *= further.passages / total
-        clauses.append(f"({' AND '.join(required)})")
-        room -= rows
-        if room <= 0 or sum(" AND " in clause for clause in clauses) >= max(2, len(concepts) // 3):
-            break
-    return clauses
+    count = min(max(2, len(concepts) // 3), len(rest) - 1)
+    while count > 1 and rows(rest[:count], rest[count : count + 1]) > room * 2:
+        count -= 1
+    anchors, partners = rest[:count], rest[count:]
+    while partners[1:] and (rows(anchors, partners) > room or _sum(partners) > PARTNER_PASSAGES):
+        partners.pop()
+    required, expected = [_any(anchors), _any(partners)], rows(anchors, partners)
+    for further in rest[count + len(partners) :]:
+        if expected > EXACT_ROWS * 3:
+            required.append(further.match)
+            expected *= further.passages / total
+    clauses.append(f"({' AND '.join(required)})")
+    return clauses + [f"({anchors[at].match} AND {_any(anchors[at + 1 :])})" for at in range(count - 1)]
+
+
+def _sum(concepts: list[Concept]) -> int:
+    return sum(concept.passages for concept in concepts)
+
+
+def _any(concepts: list[Concept]) -> str:
+    match = " OR ".join(concept.match for concept in concepts)
+    return f"({match})" if concepts[1:] else match
 
 
 def _scored(id: int, fields: tuple[str, str, str], query: Query, weights: Weights, average: float) -> Row:

@@ -1,7 +1,7 @@
 """One search of an open index: parse, rank, keep what is relevant, and say why."""
 
 import sqlite3
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from harness.config.settings import Weights
 from harness.retrieval.knowledge.index import read_passage
@@ -31,24 +31,21 @@ def find(connection: sqlite3.Connection, query: Query, weights: Weights, limit: 
     ]
     kept: list[Passage] = []
     for row in rows[: limit * 2 + 2]:
-        passage = read_passage(connection, row.id)
-        if passage is None:
-            continue
         if len(kept) == limit:
             verdict = "below the top"
         elif row.coverage < coverage:
-            verdict = "holds too little of the message"
+            verdict = "too little of the message"
         elif kept and row.score < kept[0].score * SHARE_OF_BEST:
             verdict = "far behind the best"
+        elif not (passage := read_passage(connection, row.id, round(row.score, 3))):
+            continue
         elif any((passage.title, passage.content) == (other.title, other.content) for other in kept):
             verdict = "a copy"
         else:
             verdict = "kept"
-            kept.append(replace(passage, score=round(row.score, 3)))
-        lines.append(
-            f"  {passage.id}  score {row.score:.3f}  coverage {min(row.coverage, 1):.0%}  {verdict}"
-            f"  matched {_matched(row, query)}  {passage.title} ({passage.source})"
-        )
+            kept.append(passage)
+        coverage_shown = f"{min(row.coverage, 1):.0%}"
+        lines.append(f"  k{row.id}  score {row.score:.3f}  holds {coverage_shown}  {_matched(row, query)}  {verdict}")
     return Result(kept, "\n".join(lines))
 
 

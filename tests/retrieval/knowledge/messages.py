@@ -19,7 +19,8 @@ RELEVANT = {
     "登录按钮应该用什么颜色？": "登录页面",
     "帮我写一个开发票的函数": "发票",
     "I've been looking at the admin screen all morning and the product owner wants a list of all invoices that loads "
-    "quickly. Can you build the list endpoint, with a cursor if that's what we do, and wire it to the table?": "Pagination",
+    "quickly. Can you build the list endpoint, with a cursor if that's what we do, "
+    "and wire it to the table?": "Pagination",
 }
 UNRELATED = [
     "hi",

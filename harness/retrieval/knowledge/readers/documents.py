@@ -11,7 +11,7 @@ from harness.retrieval.knowledge.passages import Section, Unreadable
 from harness.retrieval.knowledge.readers.records import listed
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-NOT_CONTENT = "script, style, template, noscript, svg, nav, head, title, [role=navigation], a.headerlink"
+NOT_CONTENT = "script, style, template, noscript, svg, nav, title, [role=navigation], a.headerlink"
 _pdfium = threading.Lock()  # PDFium is not thread-safe
 
 
@@ -55,8 +55,6 @@ def html(text: str, name: str) -> Iterator[Section]:
     title = page.title.get_text(" ", strip=True) if page.title else ""
     keywords = page.select_one("meta[name=keywords i]")
     tags = listed(keywords.get("content") if keywords else None)
-    if page.head and page.head.find("body"):  # </head> is optional, and this parser does not supply it
-        page.head.unwrap()
     for element in page.select(NOT_CONTENT):
         element.decompose()
     converter = MarkdownConverter(

@@ -1,32 +1,34 @@
 """Chooses a source's reader, and cuts what it reads into passages with no secrets in them."""
 
-import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from harness.records.text import clip, well_formed
 from harness.retrieval.knowledge import sentences
-from harness.retrieval.knowledge.passages import Origin, Section, Unreadable
+from harness.retrieval.knowledge.passages import Origin, Section, Unreadable, mask_all
 from harness.retrieval.knowledge.readers import documents, records
 from harness.retrieval.knowledge.readers.suffixes import CSV, DATABASE, HTML, JSON_LINES, MARKDOWN, PDF, TEXT
 from harness.workspace.files import decode
 
 LARGEST_FILE = 256 << 20
+LONGEST_TITLE = 300
 
 
 def read(path: Path, origin: Origin, mask: Callable[[str], str]) -> Iterator[Section]:
-    def clean(text: str) -> str:
-        return mask(well_formed(text).replace("\0", " "))
-
+    prose = not origin.table and path.suffix.lower() in (*MARKDOWN, *TEXT, "")
     try:
-        for section in _sections(path, origin):
-            title = clip(clean(section.title), 300)
-            tags = tuple(clip(clean(tag), 100) for tag in (*origin.tags, *section.tags)[:50])
-            content = section.content if len(section.title) <= 300 else f"{section.title}\n{section.content}"
-            line = re.fullmatch(r":(\d+)", section.place) if path.suffix.lower() not in CSV + JSON_LINES else None
-            place = section.place if line else clip(clean(section.place), 200)
-            for offset, passage in sentences.passages(clean(content)):
-                yield Section(title, passage, tags, f":{int(line[1]) + offset}" if line else place)
+        sections = _sections(path, origin)
+        while batch := list(islice(sections, 200)):
+            fields = [(each.title, each.content, "\n".join(origin.tags + each.tags), each.place) for each in batch]
+            texts = iter(mask_all(mask, [well_formed(text).replace("\0", " ") for each in fields for text in each]))
+            for whole_title, content, tags, place in zip(texts, texts, texts, texts, strict=True):
+                title = clip(whole_title, LONGEST_TITLE)
+                labels = tuple(clip(tag, 100) for tag in tags.splitlines()[:50])
+                if len(whole_title) > LONGEST_TITLE and whole_title != content:
+                    content = f"{whole_title}\n{content}"
+                for offset, passage in sentences.passages(content):
+                    yield Section(title, passage, labels, f":{int(place[1:]) + offset}" if prose else clip(place, 200))
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from None
     except RecursionError:

@@ -1,0 +1,110 @@
+"""Streamable HTTP at /mcp and plain JSON at /context, behind one check of Host, Origin and token."""
+
+import socket
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+import uvicorn
+from mcp.server.mcpserver import Context
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from harness.errors import HarnessError
+from harness.serve.service import Access, Forbidden, Json, Service
+from harness.serve.tokens import Tokens
+from harness.serve.tools import mcp_server
+
+LOOPBACK = "127.0.0.1"
+ACCESS = "harness.access"
+
+
+class Question(msgspec.Struct, forbid_unknown_fields=True):
+    """The parameters of GET /context."""
+
+    q: str = ""
+    kind: Literal["knowledge", "passage", "code", "summary", "recall"] = "knowledge"
+    limit: int | None = None
+    offset: int | None = None
+    collection: str | None = None
+    session: str | None = None
+    id: str | None = None
+    debug: str = "0"
+
+
+class App:
+    def __init__(self, service: Service, port: int) -> None:
+        self._service = service
+        self._tokens = Tokens(service.root)
+        hosts = [f"{LOOPBACK}:{port}", f"localhost:{port}"]
+        security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts])
+        self._security = TransportSecurityMiddleware(security)
+        self.project, self.tenant = (mcp_server(service, _access_of, whole) for whole in (True, False))
+        # Stateless, so that no session begun with one token can be carried on with another.
+        self._project_app, self._tenant_app = (
+            server.streamable_http_app(stateless_http=True, json_response=True, transport_security=security)
+            for server in (self.project, self.tenant)
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (await self._route(Request(scope)))(scope, receive, send)
+
+    async def _route(self, request: Request) -> ASGIApp:
+        if refusal := await self._security.validate_request(request):
+            return refusal
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or (collection := self._tokens.opens(token.strip())) is None:
+            problem = "send `Authorization: Bearer TOKEN`; `harness serve --print-token` prints the token"
+            return JSONResponse({"error": problem}, 401, {"WWW-Authenticate": "Bearer"})
+        access = request.scope[ACCESS] = Access(collection or None)
+        if request.scope["path"] == "/mcp":
+            return self._tenant_app if access.collection else self._project_app
+        if request.scope["path"] != "/context":
+            return JSONResponse({"error": "the paths are /mcp and /context"}, 404)
+        if request.method != "GET":
+            return JSONResponse({"error": "/context takes GET"}, 405, {"Allow": "GET"})
+        return await self._context(request, access)
+
+    async def _context(self, request: Request, access: Access) -> Response:
+        try:
+            question = msgspec.convert(dict(request.query_params), Question, strict=False)
+            return JSONResponse(await self._answer(question, access), headers={"Cache-Control": "no-store"})
+        except (HarnessError, msgspec.ValidationError) as error:
+            return JSONResponse({"error": self._service.mask(str(error))}, 403 if isinstance(error, Forbidden) else 400)
+
+    async def _answer(self, asked: Question, access: Access) -> Json:
+        service, debug = self._service, asked.debug.lower() not in ("0", "false", "no")
+        match asked.kind:
+            case "knowledge":
+                return await service.knowledge(access, asked.q, asked.collection, asked.limit, debug)
+            case "passage":
+                return await service.passage(access, asked.id or "", asked.collection)
+            case "code":
+                return await service.code(access, asked.q, asked.limit, debug)
+            case "summary":
+                return {"text": await service.summary(access, asked.session)}
+            case "recall":
+                query = asked.q or None
+                return {"text": await service.recall(access, asked.session, asked.id, query, asked.offset, asked.limit)}
+
+
+async def serve(service: Service, port: int, announce: Callable[[str], None]) -> None:
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except (OSError, OverflowError) as error:
+        raise HarnessError(f"cannot listen on port {port}: {error}; choose another with --port") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
+        app = App(service, port := listener.getsockname()[1])
+        config = uvicorn.Config(app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=2)
+        async with app.project.session_manager.run(), app.tenant.session_manager.run():
+            announce(f"http://{LOOPBACK}:{port}")
+            await uvicorn.Server(config).serve([listener])
+
+
+def _access_of(context: Context[Any, Any]) -> Access:
+    request: Any = context.request_context.request
+    access: Access = request.scope[ACCESS]
+    return access
