@@ -9,6 +9,7 @@ Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0)]
 Seconds = Annotated[float, Meta(gt=0)]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Mode = Literal["plan", "ask", "auto-edit", "auto"]
 
 
@@ -86,7 +87,7 @@ class Permissions(Section, frozen=True):
 
 
 class Limits(Section, frozen=True):
-    steps: Positive = 200  # in one turn
+    steps: Positive = 500  # in one turn
     spend: Amount | None = None  # US dollars in one session
     command_seconds: Seconds = 120
     retries: Count = 5
@@ -114,7 +115,7 @@ class Settings(Section, frozen=True):
     model: str | None = None
     api_base: str | None = None
     context_window: Annotated[int, Meta(ge=1024)] | None = None
-    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    reasoning_effort: Effort | None = None
     check_command: str | None = None
     context_mode: ContextMode = ContextMode()
     retrieval: Retrieval = field(default_factory=Retrieval)

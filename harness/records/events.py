@@ -20,6 +20,7 @@ class ModelChosen(Logged, frozen=True):
     """Also recorded when a provider turns out to have a smaller window than we were told."""
 
     info: ModelInfo
+    told_window: int = 0  # the window that proved too large
 
 
 class UserSaid(Logged, frozen=True):
@@ -68,6 +69,7 @@ class Replied(Logged, frozen=True):
     reply: Reply
     prose: Item | None = None
     call_tokens: tuple[int, ...] = ()
+    reasoning_tokens: int = 0
 
 
 class ToolStarted(Logged, frozen=True):
@@ -98,9 +100,11 @@ class FileChanged(Logged, frozen=True):
     path: str
     spans: dict[str, Span | None] = {}  # item -> where its lines are now; None when they are gone
     touched: tuple[str, ...] = ()  # items whose own text is out of date
+    lost: tuple[str, ...] = ()  # lines that output in view shows and the file no longer has
     notice: Item | None = None  # the correction; None after the model's own edit, or when nothing in view changed
     summary: str = ""  # for the user
-    needs_repack: bool = False  # too large to correct with a diff
+    needs_repack: bool = False  # a diff cannot correct it
+    missing: bool = False
 
 
 class EntrySet(Logged, frozen=True):

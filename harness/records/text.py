@@ -24,3 +24,11 @@ def clip(text: str, length: int) -> str:
 
 def thousands(count: float) -> str:
     return f"{count / 1000:.1f}k" if count < 100_000 else f"{count / 1000:.0f}k"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 
 KEY = re.compile(r"\bc-[0-9a-f]{24}\b")
 # Where a request's messages, its tool list and the blocks of its working memory begin.
-REQUEST_JOINTS = re.compile(r'\{"(?:role|type)": ?"(?:user|assistant|tool|model|function_call)|"tools":|\\n\\n<')
+REQUEST_JOINTS = re.compile(r'\{"(?:role|type)": ?"(?:user|assistant|tool|model|function_call)|"tools":|\\n\\n##')
 LINES_A_PIECE = 32  # on average
 PIECES_A_GROUP = 8
 

@@ -6,7 +6,7 @@ from harness.errors import HarnessError
 
 MIGRATIONS = (
     """
-    CREATE TABLE events (number INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE events (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, data BLOB NOT NULL);
     CREATE TABLE content (key TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE summary (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
     CREATE TRIGGER no_rewriting BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;

@@ -12,13 +12,15 @@ import aiosqlite
 import msgspec
 
 from harness.errors import HarnessError
-from harness.records.events import Event, Replied, Sent, UserSaid
+from harness.records.events import Captured, EntrySet, Event, Replied, Sent, UserSaid
+from harness.records.items import Item
 from harness.records.manifest import Manifest
 from harness.records.text import clip
 from harness.store import content, schema
 
 EVENTS = msgspec.json.Decoder(Event)
 REMEMBERED_KEYS = 20_000
+UNTITLED = "(no message yet)"
 
 
 class StoreError(HarnessError):
@@ -42,7 +44,10 @@ class Summary(msgspec.Struct):
         match event:
             case UserSaid():
                 self.turns = event.turn
-                self.title = self.title or clip((event.typed or event.item.text).strip().partition("\n")[0], 60)
+                if self.title in ("", UNTITLED):
+                    self.title = clip((event.typed or event.item.text).strip().partition("\n")[0], 60)
+            case EntrySet() | Captured(item=Item(kind="pin")):
+                self.title = self.title or UNTITLED
             case Sent():
                 self.steps = event.number
                 self.model = event.model if event.purpose == "step" else self.model
@@ -104,8 +109,8 @@ class Session:
             try:
                 rows = ((key, zlib.compress(text.encode(), 1)) for key, text in nodes.items())
                 await self._database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", rows)
-                logged = ((zlib.compress(msgspec.json.encode(event), 1),) for event in events)
-                await self._database.executemany("INSERT INTO events (data) VALUES (?)", logged)
+                logged = ((type(event).__name__, zlib.compress(msgspec.json.encode(event), 1)) for event in events)
+                await self._database.executemany("INSERT INTO events (kind, data) VALUES (?, ?)", logged)
                 await self._database.execute("REPLACE INTO summary VALUES (1, ?)", [msgspec.json.encode(self.summary)])
                 await self._database.commit()
             except sqlite3.Error:
@@ -118,9 +123,12 @@ class Session:
         for key in nodes:
             del self._content[key]
 
-    async def events(self) -> list[Event]:
+    async def events(self, *kinds: type[Event]) -> list[Event]:
+        """All of them, unless `kinds` are given."""
+        only = f"WHERE kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        names = [kind.__name__ for kind in kinds]
         with self._explained():
-            rows = await self._database.execute_fetchall("SELECT data FROM events ORDER BY number")
+            rows = await self._database.execute_fetchall(f"SELECT data FROM events {only} ORDER BY number", names)
             return [EVENTS.decode(zlib.decompress(data)) for (data,) in rows]
 
     async def text(self, key: str) -> str:

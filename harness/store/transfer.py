@@ -15,6 +15,7 @@ from harness.store.session import Session
 class Header(msgspec.Struct, tag="harness-session"):
     format: int
     title: str
+    lines: int  # that follow, so that a file cut short is noticed
 
 
 class Content(msgspec.Struct, tag=True):
@@ -39,7 +40,7 @@ async def fork(catalog: Catalog, source: Session, step: int | None = None) -> Se
 async def export_lines(session: Session) -> AsyncIterator[bytes]:
     events = await session.events()
     nodes = [Content(key, text) for key, text in (await _reachable(session, events)).items()]
-    for record in (Header(schema.VERSION, session.summary.title), *nodes, *events):
+    for record in (Header(schema.VERSION, session.summary.title, len(nodes) + len(events)), *nodes, *events):
         yield msgspec.json.encode(record) + b"\n"
 
 
@@ -65,6 +66,8 @@ async def import_file(catalog: Catalog, path: Path) -> Session:
                 events.append(record)
     if header is None or not events:
         raise HarnessError(f"{path} is not an exported session: it has no {'events' if header else 'header'}")
+    if header.lines != len(nodes) + len(events):
+        raise HarnessError(f"{path} is not whole: it has {len(nodes) + len(events)} of its {header.lines} records")
     return await _create(catalog, header.title, events, nodes)
 
 

@@ -1,0 +1,1 @@
+"""Slash commands. Every front end acts through these."""

@@ -1,0 +1,162 @@
+"""One open session, with all that belongs to it."""
+
+import asyncio
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness.agent.approvals import Approvals
+from harness.agent.calls import Calls
+from harness.agent.intake import Intake
+from harness.agent.journal import Journal
+from harness.agent.launch import Launch
+from harness.agent.models import Speaker
+from harness.agent.protocol import Notice, Signal
+from harness.agent.questions import Questions
+from harness.agent.rules import Rules
+from harness.agent.summary import Summariser
+from harness.config import Settings, cache_folder
+from harness.context.memory import Memory
+from harness.context.repack import repack
+from harness.errors import HarnessError
+from harness.llm.model import Model
+from harness.records.events import Event, ModelChosen, Repacked, Told, TurnEnded
+from harness.records.messages import ToolSpec
+from harness.records.text import thousands
+from harness.retrieval.library import Library
+from harness.secrets import Secrets
+from harness.store.session import Session
+from harness.tools import view
+from harness.tools.bench import Bench, count
+from harness.tools.mcp_client import McpClients
+from harness.tools.registry import tools_for
+from harness.workspace.checkpoints import Checkpoints
+from harness.workspace.processes import Processes
+from harness.workspace.snapshots import Snapshots
+
+NO_MODEL = "No model is chosen. Use /model NAME, or set a provider's key and start again."
+
+
+@dataclass
+class Project:
+    """What outlives a session."""
+
+    root: Path
+    settings: Settings
+    launch: Launch
+    secrets: Secrets
+    library: Library
+    processes: Processes
+    mcp: McpClients
+
+
+class Conversation:
+    def __init__(
+        self, project: Project, session: Session, history: list[Event], publish: Callable[[list[Event | Signal]], None]
+    ) -> None:
+        root, settings, self._launch = project.root, project.settings, project.launch
+        self.journal = Journal(session, Memory.of(history), publish)
+        self.questions = Questions(self.journal.signal, project.secrets.mask, self._launch.unattended)
+        self.approvals = Approvals(root, settings.permissions, self.journal.memory, self.questions, self._launch.yes)
+        self.bench = Bench(
+            root,
+            settings,
+            project.secrets,
+            project.library,
+            project.processes,
+            project.mcp,
+            self.journal,
+            self.approvals,
+            Snapshots(root, project.secrets),
+            Checkpoints(root, session.id),
+        )
+        self.rules = Rules(self.bench)
+        self.intake = Intake(self.bench, self.rules)
+        self.calls = Calls(self.bench, self.journal)
+        self.steering: list[tuple[str, str]] = []  # messages for the running turn, as expanded and as typed
+        self._summariser = Summariser(self.bench, self.journal)
+        self._speakers: list[Speaker] = []  # for steps, then for summaries
+
+    @property
+    def speaker(self) -> Speaker:
+        if not self._speakers:
+            raise HarnessError(NO_MODEL)
+        return self._speakers[0]
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self._speakers)
+
+    @property
+    def tool_specs(self) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in tools_for(self.bench.settings).values())
+
+    def recover(self) -> None:
+        """Closes the turn that a crash, or the end of a fork, left open."""
+        self.calls.abandon()
+        if self.journal.memory.in_turn:
+            self.journal.record(TurnEnded("interrupted", "the session stopped here"))
+
+    async def use_model(self) -> None:
+        """Takes up the model that the settings name."""
+        speakers = self._make_speakers(self.bench.settings)
+        if not speakers:
+            return
+        info, memory = await speakers[0].info(), self.journal.memory
+        await self._close_speakers(0)
+        self._speakers = speakers
+        was_learnt = memory.info and memory.info.name == info.name and memory.told_window == info.window
+        if info != memory.info and not was_learnt:
+            self.journal.record(ModelChosen(info))
+        for text in await speakers[0].notices():
+            self.journal.signal(Notice(text, "warning"))
+
+    def learn_window(self, limit: int | None, refused_size: int) -> None:
+        info = self.bench.budget.info
+        # With no smaller limit named, our count must be too low for this model.
+        window = limit if limit and limit < info.window else int(min(refused_size, info.window) * 0.85)
+        self.journal.record(ModelChosen(replace(info, window=window), self.journal.memory.told_window or info.window))
+        self.journal.record(Told(f"The provider refused the request as too large. Using a {thousands(window)} window."))
+
+    async def plan_repack(self, reason: str) -> Repacked:
+        bench = self.bench
+        files = await view.files_in_view(bench)
+        event = repack(bench.memory, files, self.tool_specs, bench.budget, count, time.time(), reason)
+        # A value may have become a secret since it arrived.
+        return replace(event, messages=tuple(replace(each, text=bench.clean(each.text)) for each in event.messages))
+
+    async def repack(self, reason: str) -> None:
+        self.journal.record(await self.plan_repack(reason))
+
+    def summarise(self) -> None:
+        self._summariser.consider(self._speakers[-1])
+
+    def report_fault(self, error: Exception) -> None:
+        path = cache_folder() / "last-fault.txt"
+        path.write_text(self.bench.clean("".join(traceback.format_exception(error))), encoding="utf-8")
+        self.journal.signal(Notice(f"A fault in harness: {self.bench.clean(repr(error))}. See {path}.", "error"))
+
+    async def close(self, patience: float) -> None:
+        await self._close_speakers(patience)
+        await self.journal.settle()
+
+    def _make_speakers(self, settings: Settings) -> list[Speaker]:
+        if self._launch.speaker:
+            return [self._launch.speaker()]
+        if not settings.model:
+            return []
+        model, base, window = settings.model, settings.api_base, settings.context_window
+        main = Model(model, base, window, settings.reasoning_effort, settings.limits.retries, self.journal.session.id)
+        name = settings.context_mode.layers.session.summary_model
+        if name in ("default", model):
+            return [main, Model(model, base, window, retries=0)]
+        is_same_provider = name.partition("/")[0] == model.partition("/")[0]
+        return [main, Model(name, base if is_same_provider else None, retries=0)]
+
+    async def _close_speakers(self, patience: float) -> None:
+        await self._summariser.finish(patience)
+        await asyncio.gather(*(speaker.close() for speaker in self._speakers))

@@ -1,0 +1,53 @@
+"""Changes to the summary and the task that the model or the user must hear of."""
+
+from msgspec.structs import replace
+
+from harness.context import session
+from harness.context.marks import marker
+from harness.records.events import Captured, EntrySet, TaskEnded, Told
+from harness.records.items import SURE, Entry
+from harness.tools.bench import Bench
+
+
+def tell_model(bench: Bench, title: str, text: str) -> None:
+    bench.log.record(Captured(bench.item("notice", title, marker(text), "the model had to be told")))
+
+
+def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
+    """`typed` says that the user made the change, so that no message in view tells the model of it."""
+    earlier = bench.memory.entries.get(entry.id)
+    bench.log.record(EntrySet(entry))
+    is_doubtful = entry.state == "active" and entry.author == "user" and entry.confidence < SURE
+    if (typed and entry.state != "retired") or is_doubtful:
+        tell_model(bench, f"{entry.id} was noted", f"session note {session.entry_line(entry)}")
+    if entry.paths and not entry.enforced and entry.state == "active" and not (earlier and earlier.paths):
+        paths = ", ".join(entry.paths)
+        bench.log.record(
+            Told(f"This rule seems to cover {paths}. /enforce {entry.id} makes the tools refuse changes there.")
+        )
+
+
+def forbid(bench: Bench, globs: tuple[str, ...], text: str = "") -> None:
+    entries = bench.memory.entries.values()
+    if not any(entry.paths == globs and entry.enforced and entry.state == "active" for entry in entries):
+        text = text or f"Change {', '.join(globs)}"
+        entry = Entry(
+            bench.memory.new_id("e"), "prohibition", text, "user", priority="high", paths=globs, enforced=True
+        )
+        note(bench, replace(entry, source=latest_message(bench)), typed=True)
+
+
+def latest_message(bench: Bench) -> str:
+    """Where an entry that the user typed stands among their messages: only a later one can overrule it."""
+    return next((slot.item.id for slot in reversed(list(bench.memory.of_kind("message")))), "")
+
+
+def end_task(bench: Bench, reason: str, before: str = "") -> None:
+    """Goals that were only read from the task's messages end with it; those that the user set stay."""
+    memory = bench.memory
+    bench.log.record(TaskEnded(reason, before))
+    for entry in list(memory.entries.values()):
+        source = memory.find(entry.source)
+        is_over = bool(entry.quote and source and source.task < memory.task)
+        if entry.kind == "goal" and entry.state == "active" and is_over:
+            bench.log.record(EntrySet(replace(entry, state="done")))

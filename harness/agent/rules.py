@@ -1,0 +1,89 @@
+"""Keeps L0 in step with the rule files, the settings and the project."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.agent import skills
+from harness.context import system
+from harness.errors import HarnessError
+from harness.records.events import Captured, Marked, Told
+from harness.records.items import Kind
+from harness.records.text import clip
+from harness.tools.bench import Bench
+from harness.workspace import environment
+from harness.workspace.files import read_text
+from harness.workspace.paths import locate
+from harness.workspace.rules import nested_rules, standing_rules
+
+FROM_A_FILE = "a rule file"
+FROM_SETTINGS = "`content` in the settings"
+
+
+class Rules:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._unreadable: set[str] = set()
+
+    def set_up(self) -> None:
+        """What is found once for each launch."""
+        bench = self._bench
+        self._set("prompt", "System prompt", system.PROMPT, "always sent")
+        lines = [environment.describe(bench.root)]
+        if forbidden := bench.settings.permissions.forbid:
+            lines.append(f"Changes to {', '.join(forbidden)} are forbidden.")
+        if offered := [skill for skill in skills.discover(bench.root) if skill.for_model and not skill.problem]:
+            lines.append("Skills, to read when one applies:")
+            lines += [f"- {self._name(skill.path)}: {clip(skill.summary, 300)}" for skill in offered]
+        self._set("environment", "Environment", "\n".join(lines), "detected at launch")
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Before each request, so that an edited rule holds from the next step."""
+        bench, root = self._bench, self._bench.root
+        loaded = {slot.item.title: slot for slot in bench.memory.of_kind("rules") if slot.mark != "dropped"}
+        wanted = {self._load(path, "") for path in standing_rules(root)}
+        for number, content in enumerate(bench.settings.context_mode.layers.system.content, 1):
+            wanted.add(self._load(root / content, "") if self._is_file(content) else self._quote(number, content))
+        for title, slot in loaded.items():
+            if title not in wanted and (path := root / title) in nested_rules(root, path.parent):
+                self._load(path, self._name(path.parent))
+            elif title not in wanted:
+                bench.log.record(Marked(slot.item.id, "dropped"))
+
+    def touch(self, names: Iterable[str]) -> None:
+        """Brings in the rules of the folders that hold these paths."""
+        root = self._bench.root
+        for path in dict.fromkeys(rules for name in names for rules in nested_rules(root, root / name)):
+            self._load(path, self._name(path.parent))
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._bench.root) if path.is_relative_to(self._bench.root) else path)
+
+    def _is_file(self, content: str) -> bool:
+        try:
+            return (place := locate(self._bench.root, content)).inside and place.path.is_file()
+        except HarnessError:
+            return False
+
+    def _quote(self, number: int, content: str) -> str:
+        self._set("rules", title := f"Settings, content {number}", content, FROM_SETTINGS)
+        return title
+
+    def _load(self, path: Path, folder: str) -> str:
+        name = self._name(path)
+        try:
+            self._set("rules", name, system.rules_text(name, read_text(path), folder), FROM_A_FILE)
+        except HarnessError as error:
+            if name not in self._unreadable:
+                self._bench.log.record(Told(f"Its rules are not in effect: {error}", "warning"))
+            self._unreadable.add(name)
+        return name
+
+    def _set(self, kind: Kind, title: str, text: str, reason: str) -> None:
+        bench = self._bench
+        memory = bench.memory
+        known = (slot for slot in (*memory.slots.values(), *memory.gone.values()) if slot.item.layer == 0)
+        slot = next((slot for slot in known if slot.item.title == title), None)
+        if slot is None or slot.item.text != bench.clean(text):
+            id = slot.item.id if slot else memory.new_id("s")
+            bench.log.record(Captured(bench.item(kind, title, text, reason, id)))

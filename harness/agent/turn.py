@@ -1,0 +1,194 @@
+"""The loop: prepare a request, stream the reply, run its calls, and again until the model has answered."""
+
+import asyncio
+import re
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from harness.agent.models import Exchange
+from harness.agent.notes import end_task, tell_model
+from harness.agent.protocol import Draft
+from harness.context import assembly
+from harness.context.budget import repack_reason
+from harness.context.repack import TooLarge
+from harness.errors import HarnessError
+from harness.llm.errors import Overflow, ReasoningRejected
+from harness.records.events import Assembled, Outcome, Told, ToolFinished, TurnEnded, Withdrawn
+from harness.records.items import Item
+from harness.records.messages import Reply
+from harness.records.text import dollars, thousands
+from harness.tools import bash, view
+
+if TYPE_CHECKING:
+    from harness.agent.conversation import Conversation
+
+MOST_RECOVERIES = 4  # from a refused request, in a row
+MOST_NUDGES = 2  # after a reply that is empty or cut short, in a row
+MOST_REREADS = 2  # of code that left for lack of room, with nothing changed in between
+
+
+class LimitReached(HarnessError):
+    pass
+
+
+class Turn:
+    def __init__(self, conversation: "Conversation") -> None:
+        self._on, self._bench = conversation, conversation.bench
+        self._memory = conversation.bench.memory
+        self._steps = self._nudges = 0
+        self._was_corrected = False
+        self._reads: Counter[str] = Counter()
+
+    async def run(self, message: Item) -> None:
+        outcome: Outcome = "error"
+        reason = ""
+        try:
+            await self._take_in(message)
+            while await self._step():
+                pass
+            outcome = "done"
+        except asyncio.CancelledError:
+            outcome = "interrupted"
+        except LimitReached as limit:
+            outcome, reason = "limit", str(limit)
+        except HarnessError as error:
+            reason = str(error)
+            if isinstance(error, TooLarge) and message.tokens > self._bench.budget.limit // 2 and not self._steps:
+                self._on.journal.record(Withdrawn(message.id))
+                self._on.journal.signal(Draft(message.text))
+        except Exception as error:
+            reason = f"A fault in harness: {error!r}. The session is intact."
+            self._on.report_fault(error)
+        self._on.calls.abandon()
+        if self._bench.task_done and outcome == "done":
+            end_task(self._bench, "the model finished it")
+        self._bench.task_done = False
+        self._on.journal.record(TurnEnded(outcome, self._bench.clean(reason)))
+
+    async def _take_in(self, message: Item) -> None:
+        await self._on.intake.attach(message)
+        await self._on.speaker.ready()  # the index has been building meanwhile
+        await self._on.intake.retrieve(message)
+        self._reads.clear()
+
+    async def _step(self) -> bool:
+        """Returns whether another follows."""
+        while self._on.steering:
+            await self._take_in(self._on.intake.accept(*self._on.steering.pop(0)))
+        self._check_limits()
+        reply = await self._ask()
+        self._steps += 1
+        if not reply.calls:
+            return self._needs_more(reply) or bool(self._on.steering)
+        self._nudges = 0
+        results = [await self._on.calls.run(call) for call in reply.calls]
+        self._on.steering += [(text, "") for text in self._on.calls.user_said]
+        self._on.calls.user_said.clear()
+        for result in results:
+            self._on.rules.touch(self._touched(result))
+        check = self._bench.settings.check_command
+        if check and any(result.diff for result in results):
+            await self._on.calls.attempt(
+                f"check-{self._memory.step}", "check", check, lambda call: bash.execute(call, check)
+            )
+        self._check_progress(results)
+        return True
+
+    async def _ask(self) -> Reply:
+        on, memory = self._on, self._memory
+        reason = ""
+        for recoveries in range(MOST_RECOVERIES + 1):
+            on.rules.refresh()
+            await view.sync(self._bench)
+            if reason := reason or repack_reason(memory, on.tool_specs, self._bench.budget, time.time()):
+                await on.repack(reason)
+            on.journal.record(Assembled(memory.tokens, memory.unmanaged + memory.shares["tools"]))
+            manifest = assembly.manifest(memory, self._bench.budget, time.time())
+            exchange = Exchange(self._bench, on.journal, on.speaker, manifest, on.summarise)
+            if on.journal.failure:
+                await on.journal.settle()
+            try:
+                return await exchange.run(assembly.request(memory))
+            except (Overflow, ReasoningRejected) as error:
+                if recoveries == MOST_RECOVERIES or (isinstance(error, Overflow) and not self._bench.managed):
+                    raise
+                if isinstance(error, Overflow):
+                    on.learn_window(error.limit, manifest.total)
+                reason = (
+                    "the provider's window is smaller"
+                    if isinstance(error, Overflow)
+                    else "the provider rejected earlier reasoning"
+                )
+        raise AssertionError
+
+    def _needs_more(self, reply: Reply) -> bool:
+        if reply.finish == "refused":
+            raise HarnessError("The provider declined to answer.")
+        if reply.finish == "length" or not reply.text.strip():
+            what = "cut short at the output limit" if reply.finish == "length" else "empty"
+            self._nudges += 1
+            if self._nudges > MOST_NUDGES:
+                raise HarnessError(f"The model's reply was {what}, {self._nudges} times in a row.")
+            tell_model(self._bench, f"a reply was {what}", f"error: your reply was {what}; go on, or give your answer")
+            return True
+        return self._trace_citations(reply.text)
+
+    def _trace_citations(self, answer: str) -> bool:
+        slots = (*self._memory.slots.values(), *self._memory.gone.values())
+        sources = [slot for slot in slots if slot.item.kind == "passage" or slot.stub.startswith(("search", "recall"))]
+        if "k" not in answer or not re.search(r"k\d", answer):
+            sources = [slot for slot in sources if slot.task == self._memory.task]
+        given = {id for slot in sources for id in re.findall(r"(?:^|as )\[(k\d+)\]", slot.item.text, re.MULTILINE)}
+        trace = self._bench.library.knowledge.trace(answer, given)
+        if trace.cited:
+            titles = [
+                f"[{id}] {slot.item.title}" if (slot := self._memory.find(id)) else f"[{id}]" for id in trace.cited
+            ]
+            self._on.journal.record(Told(f"Cited: {', '.join(titles)}"))
+        if not trace.correction:
+            return False
+        fault = (
+            f"cites {', '.join(trace.unfounded)}, which it was never given"
+            if trace.unfounded
+            else "fails the format check"
+        )
+        again = "." if self._was_corrected else ". The model is asked to correct it."
+        self._on.journal.record(Told(f"The answer {fault}{again}", "warning"))
+        if self._was_corrected:
+            return False
+        self._was_corrected = True
+        tell_model(self._bench, "an answer needed correcting", trace.correction)
+        return True
+
+    def _touched(self, result: ToolFinished) -> list[str]:
+        if result.item.span:
+            return [result.item.span.path]
+        words = re.findall(r"[\w./-]+", result.subject)[:50] if result.tool == "bash" else [result.subject]
+        return [*result.changed, *(word for word in words if "/" in word or result.subject.startswith("cd "))]
+
+    def _check_limits(self) -> None:
+        limits = self._bench.settings.limits
+        if self._steps >= limits.steps:
+            raise LimitReached(
+                f"This turn has taken {self._steps} steps (limits.steps). {self._spend()} Say so to go on."
+            )
+        if limits.spend is not None and self._memory.cost is not None and self._memory.cost >= limits.spend:
+            raise LimitReached(f"The spend limit of {dollars(limits.spend)} is reached (limits.spend). {self._spend()}")
+
+    def _check_progress(self, results: list[ToolFinished]) -> None:
+        for result in results:
+            if result.changed:
+                self._reads.clear()
+            elif result.item.span and not result.summary:
+                self._reads[result.subject] += 1
+        if self._bench.managed and max(self._reads.values(), default=0) > MOST_REREADS:
+            again = [subject for subject, times in self._reads.items() if times > 1]
+            raise LimitReached(
+                "The model keeps rereading code that does not fit together in the window: "
+                f"{', '.join(again[:8])}. {self._spend()} Narrow the task, pin ranges, or use a larger window."
+            )
+
+    def _spend(self) -> str:
+        cost = self._memory.cost
+        return f"Spent so far: {thousands(self._memory.billed)} tokens" + (f", {dollars(cost)}." if cost else ".")

@@ -1,0 +1,52 @@
+"""The flags that the app, the REPL and `run` share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.agent.engine import Engine
+    from harness.config import Settings
+
+
+def add_session_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="any litellm model, such as anthropic/claude-sonnet-4-5")
+    parser.add_argument("--api-base", metavar="URL", help="the model server's address")
+    parser.add_argument("--context-window", metavar="N", type=int, help="the model's window, in tokens")
+    parser.add_argument("--mode", choices=["plan", "ask", "auto-edit", "auto"], help="what runs without asking")
+    parser.add_argument("--max-steps", metavar="N", type=int, help="stop a turn after this many steps")
+    parser.add_argument("--max-spend", metavar="USD", type=float, help="stop when the session has cost this much")
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument("-c", "--continue", dest="latest", action="store_true", help="continue the latest session")
+    earlier.add_argument("--resume", metavar="ID", help="continue that session")
+    parser.add_argument("--pin", metavar="PATH[:FIRST-LAST]", action="append", default=[], help="keep this in view")
+    parser.add_argument("--forbid", metavar="GLOB", action="append", default=[], help="refuse changes to these paths")
+
+
+def flags_of(args: argparse.Namespace) -> dict[str, Any]:
+    def given(**values: Any) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if value not in (None, {})}
+
+    return given(
+        model=args.model,
+        api_base=args.api_base,
+        context_window=args.context_window,
+        permissions=given(mode=args.mode),
+        limits=given(steps=args.max_steps, spend=args.max_spend),
+    )
+
+
+def settings_of(args: argparse.Namespace) -> "Settings":
+    from harness.config import load_settings
+
+    return load_settings(Path.cwd(), flags_of(args))
+
+
+def engine_of(
+    args: argparse.Namespace, settings: "Settings", *, unattended: bool = False, yes: bool = False
+) -> "Engine":
+    from harness.agent.engine import Engine
+    from harness.agent.launch import Launch
+
+    launch = Launch(args.resume, args.latest, tuple(args.pin), tuple(args.forbid), unattended, yes, flags_of(args))
+    return Engine(Path.cwd(), settings, launch)

@@ -1,0 +1,50 @@
+"""`harness run`: one headless turn."""
+
+import argparse
+import select
+import sys
+
+from harness.cli import options
+from harness.errors import HarnessError
+
+MAX_PIPED_BYTES = 16 << 20
+PIPE_PATIENCE = 3.0  # seconds; callers often leave a pipe open that they never write to
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "prompt", metavar="PROMPT", nargs="*", help="the message; piped input is added, and - waits for it"
+    )
+    parser.add_argument(
+        "-y", "--yes", action="store_true", help="approve edits and commands; without it they are refused"
+    )
+    parser.add_argument("--json", action="store_true", help="print events as JSON Lines")
+    options.add_session_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import asyncio
+
+    from harness.llm import loading
+    from harness.plain.headless import run_once
+
+    settings = options.settings_of(args)
+    loading.warm()
+    engine = options.engine_of(args, settings, unattended=True, yes=args.yes)
+    return asyncio.run(run_once(engine, _prompt(args.prompt), args.json))
+
+
+def _prompt(words: list[str]) -> str:
+    from harness.context.marks import fenced
+    from harness.workspace.files import decode
+
+    typed = " ".join(word for word in words if word != "-")
+    if not sys.stdin or sys.stdin.isatty():
+        return typed
+    if typed and "-" not in words and not select.select([sys.stdin], [], [], PIPE_PATIENCE)[0]:
+        print("harness: nothing came on standard input; add - to wait for it", file=sys.stderr)
+        return typed
+    if len(data := sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)) > MAX_PIPED_BYTES:
+        raise HarnessError(f"piped input may be {MAX_PIPED_BYTES >> 20} MB at most; save it to a file, and name that")
+    piped = decode(data).replace("\r\n", "\n").strip("\n")
+    return f"{typed}\n\n{fenced(piped)}" if typed and piped.strip() else typed or piped

@@ -1,0 +1,136 @@
+"""What a file's change means for the request: where the lines in view are now, and what the model must be told."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from rapidfuzz import fuzz, process
+
+from harness.context.marks import Count, fenced, marker
+from harness.context.memory import Memory
+from harness.context.task import Lines
+from harness.records.events import FileChanged
+from harness.records.items import Item, Span
+from harness.records.text import clip
+
+LARGEST_NOTICE = 1500  # tokens; past this, a repack shows the new text in place of the old
+LEAST_QUOTE = 8  # characters; shorter lines, such as "else:", say nothing about a file
+
+
+class Hunk(NamedTuple):
+    """old[start:end] became new[new_start:new_end]."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+    def touches(self, span: Span) -> bool:
+        if self.start == self.end:
+            return span.whole or span.first <= self.start < span.last
+        return self.start < span.last and self.end >= span.first
+
+
+def follow(span: Span, changes: Sequence[Hunk], old: Lines, new: Lines, version: str) -> Span:
+    """Where the lines of `span` are after `changes`."""
+    if span.whole:
+        return replace(span, first=1, last=len(new), version=version)
+    if any(hunk.touches(span) for hunk in changes):  # to a diff, code that moved is a deletion and an insertion
+        held = list(old[span.first - 1 : span.last])
+        starts = [n for n, line in enumerate(new) if held and line == held[0] and list(new[n : n + len(held)]) == held]
+        if len(starts) == 1 and sum(map(len, held)) >= 40:
+            return replace(span, first=starts[0] + 1, last=starts[0] + len(held), version=version)
+    first, last = span.first, span.last
+    for hunk in changes:
+        shift = hunk.new_end - hunk.end
+        # An end that lies inside a larger change keeps its offset, so that a rewrite does not swell the span.
+        if hunk.end < span.first:
+            first = span.first + shift
+        elif hunk.start < span.first:
+            first = min(hunk.new_start + span.first - hunk.start, hunk.new_end + 1)
+        if hunk.start < span.last:
+            inside = min(hunk.new_start + span.last - hunk.start, hunk.new_end)
+            last = span.last + shift if hunk.end <= span.last else inside
+    return replace(span, first=first, last=last, version=version)
+
+
+def quotable(lines: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(line for line in map(str.strip, lines) if len(line) >= LEAST_QUOTE))
+
+
+class Comparison:
+    """One file, as the request shows it and as it is now. `old` is empty when only output quotes the file."""
+
+    def __init__(self, memory: Memory, path: str, old: Lines, new: Lines, version: str, hunks: Sequence[Hunk]) -> None:
+        self.hunks = hunks
+        self.memory, self.path, self.old, self.new, self.version = memory, path, old, new, version
+        slots = memory.slots.values()
+        self.spans = {
+            slot.item.id: span
+            for slot in slots
+            if (span := slot.span) and span.path == path and span.version != version
+        }
+        quoted = {slot.item.id: lines for slot in slots if (lines := slot.quotes.get(path))}
+        present = set(map(str.strip, new)) if quoted else set()
+        self.lost = tuple(dict.fromkeys(line for lines in quoted.values() for line in lines if line not in present))
+        self.touched = (
+            *(id for id, span in self.spans.items() if any(hunk.touches(span) for hunk in self.hunks)),
+            *(id for id, lines in quoted.items() if not present.issuperset(lines)),
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.spans or self.lost or self.path in self.memory.missing)
+
+    def silent(self) -> FileChanged:
+        """After the model's own edit, which is its own correction."""
+        spans = {id: follow(span, self.hunks, self.old, self.new, self.version) for id, span in self.spans.items()}
+        return FileChanged(self.path, dict(spans), self.touched, self.lost)
+
+    def corrected(self, count: Count) -> FileChanged:
+        shown = [hunk for hunk in self.hunks if any(map(hunk.touches, self.spans.values()))]
+        diff = [line for hunk in shown for line in self._diff(hunk)]
+        removed = {line[1:].strip() for line in diff if line.startswith("-")}
+        for line in [line for line in self.lost if line not in removed][:200]:
+            nearest = process.extractOne(line, self.new, scorer=fuzz.ratio, processor=str.strip, score_cutoff=60)
+            diff += [f"@@ +{nearest[2] + 1} @@", f"-{line}", f"+{nearest[0]}"] if nearest else ["@@ @@", f"-{line}"]
+        body = "\n".join(diff)
+        if self.path in self.memory.missing:
+            return replace(self._told("is back on disk; the code above is its text", count), needs_repack=True)
+        if not diff:
+            return self._told(f"changed on disk outside the lines in view; it now has {len(self.new)} lines", count)
+        if len(body) > LARGEST_NOTICE * 8 or count(body) > LARGEST_NOTICE:
+            return replace(self._told("changed on disk; the code above is its new text", count), needs_repack=True)
+        return self._told("changed on disk; this diff supersedes its earlier text", count, diff)
+
+    def unrefreshed(self, count: Count) -> FileChanged:
+        """When settings ask for no diffs. Pins are current all the same."""
+        event = self._told("changed on disk; its earlier text is void, so read it again", count)
+        spans = {id: span if self.memory.slots[id].held else None for id, span in event.spans.items()}
+        return replace(event, spans=spans, needs_repack=any(spans.values()))
+
+    def missing(self, what: str, count: Count) -> FileChanged:
+        """Pins keep their lines, in case the file comes back."""
+        event = self._told(f"{what}; its earlier text is void", count)
+        spans = {id: span if self.memory.slots[id].held else None for id, span in self.spans.items()}
+        return replace(event, spans=spans, missing=True)
+
+    def renamed(self, path: str, count: Count) -> FileChanged:
+        event = self._told(f"was renamed to {path}", count)
+        spans: dict[str, Span | None] = {id: replace(span, path=path) for id, span in self.spans.items()}
+        return replace(event, spans=spans, touched=tuple(id for id in event.touched if id not in spans))
+
+    def _diff(self, hunk: Hunk) -> list[str]:
+        # The line before is context; it cannot belong to another hunk.
+        return [
+            f"@@ -{hunk.start + 1},{hunk.end - hunk.start} +{hunk.new_start + 1},{hunk.new_end - hunk.new_start} @@",
+            *(f" {line}" for line in self.old[max(hunk.start - 1, 0) : hunk.start]),
+            *(f"-{line}" for line in self.old[hunk.start : hunk.end]),
+            *(f"+{line}" for line in self.new[hunk.new_start : hunk.new_end]),
+        ]
+
+    def _told(self, what: str, count: Count, diff: Sequence[str] = ()) -> FileChanged:
+        text = marker(f"{self.path} {what}") + ("\n" + fenced("\n".join(diff), "diff") if diff else "")
+        title = clip(f"{self.path} {what.partition(';')[0]}", 200)
+        quotes = {self.path: quotable([line[1:] for line in diff if line[0] in "+ "])} if diff else {}
+        notice = Item(self.memory.new_id("r"), "notice", title, text, count(text), "a file changed", quotes=quotes)
+        return replace(self.silent(), notice=notice, summary=f"{title}; the model is told.")

@@ -1,0 +1,110 @@
+"""The summary's entries. Models only propose; what they may change is decided here."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from harness.context import cues, speech
+from harness.context.memory import Memory, Slot
+from harness.errors import HarnessError
+from harness.records.items import SURE, Entry, EntryKind, Item
+from harness.records.text import clip
+
+PATH = re.compile(r"[\w*.][\w*./-]*[\w*/]", re.ASCII)
+LONGEST_ENTRY = 400
+MOST_FROM_A_MESSAGE = 20
+
+
+class Proposal(msgspec.Struct):
+    """A new entry (`kind` and `text`), or a new state for an old one (`id` and `state`)."""
+
+    kind: EntryKind | None = None
+    text: str = ""
+    quote: str | None = None
+    paths: list[str] | None = None
+    confidence: float = 0.8
+    id: str | None = None
+    state: Literal["done", "superseded", "rejected"] | None = None
+
+
+def heard(message: Item, memory: Memory, exists: Callable[[str], bool]) -> Iterator[Entry]:
+    """What can be told from the user's wording alone, with no model."""
+    said = [sentence for sentence in speech.sentences(speech.spoken(message.text)) if len(sentence) <= LONGEST_ENTRY]
+    found = [(kind, sentence) for sentence in said if (kind := cues.kind_of(sentence)) and sentence[-1] not in "?？"]
+    if not any(entry.kind == "goal" and entry.state == "active" for entry in memory.entries.values()):
+        wishes = (sentence for sentence in said if len(sentence.encode()) > 12 and not cues.kind_of(sentence))
+        found = [*(("goal", wish) for wish in [next(wishes, "")] if wish), *found]
+    for kind, sentence in found[:MOST_FROM_A_MESSAGE]:
+        if not _twin(memory, kind, sentence, sentence):
+            paths = tuple(dict.fromkeys(filter(exists, PATH.findall(sentence)))) if kind == "prohibition" else ()
+            yield new_entry(memory, kind, sentence, "user", source=message.id, quote=sentence, paths=paths)
+
+
+def new_entry(
+    memory: Memory,
+    kind: EntryKind,
+    text: str,
+    author: Literal["user", "model"],
+    *,
+    source: str = "",
+    quote: str = "",
+    paths: tuple[str, ...] = (),
+) -> Entry:
+    priority: Literal["high", "normal"] = "high" if author == "user" and kind != "open" else "normal"
+    return Entry(memory.new_id("e"), kind, text, author, source, quote, priority, paths=paths)
+
+
+def vet(proposal: Proposal, memory: Memory) -> Entry:
+    """The entry as it may be recorded. Raises when a model has no right to the change."""
+    quote = (proposal.quote or "").strip()
+    source = _source(memory, quote)
+    if proposal.id and proposal.state:
+        return _changed(memory, proposal.id, proposal.state, source)
+    text = clip(proposal.text, LONGEST_ENTRY)
+    if not (proposal.kind and text):
+        raise HarnessError("give `kind` and `text` for a new entry, or `id` and `state` to change one")
+    paths = tuple(proposal.paths or ())[:20] if proposal.kind == "prohibition" else ()
+    if twin := _twin(memory, proposal.kind, text, quote if source else ""):
+        return twin if twin.paths or twin.state != "active" else replace(twin, paths=paths)
+    if source:
+        # A real quote must not lend its authority to an invented text, so the quoted sentence is the entry.
+        sentences = speech.sentences(speech.spoken(source.item.text))
+        quote = next((sentence for sentence in sentences if quote in sentence), quote)
+        text = quote if len(quote) <= LONGEST_ENTRY else clip(quote, LONGEST_ENTRY)
+        entry = new_entry(memory, proposal.kind, text, "user", source=source.item.id, quote=quote, paths=paths)
+        return replace(entry, confidence=min(max(proposal.confidence, 0), 1))
+    entry = new_entry(memory, proposal.kind, text, "model", paths=paths)
+    claims_the_user = bool(quote) or proposal.kind in ("goal", "prohibition")
+    return replace(entry, confidence=min(max(proposal.confidence, 0), SURE - 0.1 if claims_the_user else 1))
+
+
+def _changed(memory: Memory, id: str, state: Literal["done", "superseded", "rejected"], source: Slot | None) -> Entry:
+    entry = memory.entries.get(id)
+    if entry is None or entry.state != "active":
+        raise HarnessError(f"there is no active entry {id}")
+    if entry.enforced:
+        raise HarnessError(f"{id} is enforced, and only the user can lift it")
+    if entry.author == "user" and not (state == "done" and entry.kind in ("goal", "open")):
+        origin = memory.find(entry.source)
+        if source is None or (origin and source.order <= origin.order):
+            raise HarnessError(f"{id} is the user's: changing it takes a `quote` from a later message of theirs")
+        state = "superseded" if state == "done" else state
+    return replace(entry, state=state, successor=source.item.id if source else "")
+
+
+def _source(memory: Memory, quote: str) -> Slot | None:
+    """The latest message in which the user said `quote` themselves."""
+    messages = reversed(list(memory.of_kind("message"))) if len(quote.encode()) >= 6 else ()
+    return next((slot for slot in messages if quote in slot.item.text and quote in speech.spoken(slot.item.text)), None)
+
+
+def _twin(memory: Memory, kind: EntryKind, text: str, quote: str) -> Entry | None:
+    latest = next((slot.item.id for slot in reversed(list(memory.of_kind("message")))), "")
+    for entry in memory.entries.values():
+        same = entry.text == text or (quote and entry.quote and (quote in entry.quote or entry.quote in quote))
+        if same and entry.kind == kind and (entry.state == "active" or entry.source == latest):
+            return entry
+    return None

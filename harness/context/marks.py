@@ -1,0 +1,30 @@
+"""How our own words are set apart from the text around them."""
+
+import re
+from collections.abc import Callable
+
+Count = Callable[[str], int]
+
+_OPENING = "[harness: "
+MARKER = re.compile(re.escape(_OPENING) + r"[^\n]*")
+
+
+def marker(text: str) -> str:
+    return f"{_OPENING}{text}]"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """In a fence that nothing inside can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def shortened(text: str, tokens: int, count: Count, id: str) -> str:
+    """The start of `text`, within about `tokens`."""
+    if (size := count(text)) <= tokens:
+        return text
+    rest = marker(f"rest: recall {id}")
+    start = text[: len(text) * max(tokens - count(rest), 0) // size]
+    while count(start) > tokens:
+        start = start[: len(start) * 3 // 4]
+    return f"{start} {rest}"

@@ -1,0 +1,288 @@
+"""Working memory, as the log so far leaves it. Applying the same events always gives the same requests."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from harness.context.marks import marker
+from harness.records import events as log
+from harness.records.items import Entry, Item, Kind, Span
+from harness.records.messages import Message, ModelInfo, ToolCall, ToolSpec
+from harness.records.text import clip
+
+MESSAGE_TOKENS = 4  # what a provider adds around each message or call
+
+
+@dataclass(slots=True, eq=False)
+class Slot:
+    """An item, and what has happened to it since it arrived."""
+
+    item: Item
+    order: int
+    time: float
+    task: int
+    used: int  # the order of the latest item when this one was last needed
+    tokens: int  # its share of the request
+    span: Span | None  # where its lines are now
+    quotes: dict[str, tuple[str, ...]]
+    stub: str = ""  # the tool call that brought it, in one line
+    mark: str = ""  # the user's word on it
+    verbatim: bool = True  # the request shows its lines in one piece, as they are now
+    change: str = ""  # "edited" by the model or "refreshed" from the disk
+    lost: tuple[str, ...] = ()
+    trimmed: bool = False
+    ends_turn: bool = False
+    extracted: bool = False
+    gone: str = ""  # why it left
+
+    @property
+    def held(self) -> bool:
+        return self.mark == "kept" or (self.item.kind == "pin" and not self.mark)
+
+
+@dataclass
+class Memory:
+    slots: dict[str, Slot] = field(default_factory=dict)  # what the request holds
+    gone: dict[str, Slot] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    changed: dict[str, tuple[int, int]] = field(default_factory=dict)  # path -> lines added and removed
+    read_versions: dict[str, str] = field(default_factory=dict)  # path -> what the model last read or wrote
+    missing: set[str] = field(default_factory=set)  # files that were in view and are gone from the disk
+
+    tools: tuple[ToolSpec, ...] = ()
+    messages: list[Message] = field(default_factory=list)
+    unsent: int = 0  # where the messages that no request has held begin
+    pending: list[Item] = field(default_factory=list)  # goes at the end of the next request
+    open_calls: dict[str, tuple[ToolCall, int]] = field(default_factory=dict)  # id -> the call and its tokens
+    started: dict[str, str] = field(default_factory=dict)  # call -> its subject
+    shares: dict[str, int] = field(default_factory=dict)  # tokens that belong to no item
+    due: str = ""  # why the next request needs a repack
+
+    info: ModelInfo | None = None
+    told_window: int = 0
+    scale: float = 1.0  # the provider's tokens for one of ours
+    cost: float | None = None
+    billed: int = 0  # tokens, in and out
+    cached: float | None = None
+    unmanaged: int = 0
+    order: int = 0
+    assembled: int = 0  # the order of the latest item in the latest request
+    seen: int = 0  # the same, for the latest request that was answered
+    assembled_tokens: int = 0
+    last_request: float | None = None
+    last_reply: str = ""
+    replied_in_full: bool = True  # the latest reply called no tool
+    step: int = 0
+    turn: int = 0
+    in_turn: bool = False
+    outcome: log.Outcome = "done"
+    task: int = 0
+    serials: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, events: Iterable[log.Event]) -> "Memory":
+        memory = cls()
+        for event in events:
+            memory.apply(event)
+        return memory
+
+    @property
+    def tokens(self) -> int:
+        return sum(slot.tokens for slot in self.slots.values()) + sum(self.shares.values())
+
+    def new_id(self, letter: str) -> str:
+        self.serials[letter] = self.serials.get(letter, 0) + 1
+        return f"{letter}{self.serials[letter]}"
+
+    def find(self, id: str) -> Slot | None:
+        return self.slots.get(id) or self.gone.get(id)
+
+    def of_kind(self, *kinds: Kind) -> Iterator[Slot]:
+        return (slot for slot in self.slots.values() if slot.item.kind in kinds)
+
+    def is_seen(self, slot: Slot) -> bool:
+        return slot.order <= self.seen
+
+    def ending(self) -> list[Message]:
+        """The messages from `unsent` on, with what is pending. Some chat templates need roles to alternate."""
+        ending = self.messages[self.unsent :]
+        if not self.pending:
+            return ending
+        texts = [item.text for item in self.pending]
+        images = tuple(image for item in self.pending for image in item.images)
+        if ending and ending[-1].role == "user":
+            last = ending.pop()
+            texts, images = [last.text, *texts], last.images + images
+        elif self.messages and self.messages[-1].role == "user":
+            ending.append(Message("assistant", marker("no reply")))
+        return [*ending, Message("user", "\n\n".join(texts), images=images)]
+
+    def apply(self, event: log.Event) -> None:
+        match event:
+            case log.ModelChosen(info=info):
+                if self.info and self.info.name != info.name:
+                    self.due, self.scale = "the model changed", 1.0
+                self.info, self.told_window = info, event.told_window
+            case log.UserSaid():
+                self.turn, self.in_turn = event.turn, True
+                self._append(event.item, event.time)
+            case log.Withdrawn():
+                self._withdraw(self.slots[event.id])
+            case log.Captured(item=item):
+                if item.layer == 0 and item.id in self.slots:
+                    self.due = f"{item.title} changed"
+                self._append(item, event.time)
+            case log.Assembled():
+                self.messages[self.unsent :] = self.ending()
+                self.unsent, self.pending = len(self.messages), []
+                self.assembled, self.assembled_tokens = self.order, event.tokens
+            case log.Sent():
+                self.step = event.number
+                if event.purpose == "step":
+                    self.last_request = event.time
+            case log.Replied():
+                self.billed += (event.reply.usage.input or self.assembled_tokens) + event.reply.usage.output
+                if event.reply.usage.cost is not None:
+                    self.cost = (self.cost or 0) + event.reply.usage.cost
+                if event.purpose == "step":
+                    self._reply(event)
+            case log.ToolStarted():
+                self.started[event.call_id] = event.subject
+            case log.ToolFinished():
+                self._result(event)
+            case log.FileChanged():
+                self._file_changed(event)
+            case log.EntrySet(entry=entry):
+                self.entries[entry.id] = entry
+                self._note_id(entry.id)
+                if entry.state == "retired":
+                    self.due = f"you retired {entry.id}"
+            case log.Marked():
+                self._mark(event)
+            case log.Used():
+                for slot in map(self.slots.__getitem__, event.ids):
+                    slot.used, slot.task = self.order, self.task
+            case log.TaskEnded():
+                self.task += 1
+                opener = self.slots.get(event.before)
+                for slot in (*self.slots.values(), *self.gone.values()) if opener else ():
+                    if opener and slot.order >= opener.order:
+                        slot.task = self.task
+            case log.Extracted():
+                for slot in filter(None, map(self.find, event.ids)):
+                    slot.extracted = True
+            case log.Repacked():
+                self._repack(event)
+            case log.TurnEnded():
+                self.in_turn, self.outcome = False, event.outcome
+
+    def _note_id(self, id: str) -> None:
+        if id[1:].isdigit():
+            self.serials[id[0]] = max(self.serials.get(id[0], 0), int(id[1:]))
+
+    def _admit(self, item: Item, time: float, tokens: int) -> Slot:
+        self._note_id(item.id)
+        self.order += 1
+        if replaced := self.slots.pop(item.id, None):
+            self._add_share(replaced.tokens)  # its text is in the request until the next repack
+        self.gone.pop(item.id, None)
+        slot = Slot(item, self.order, time, self.task, self.order, tokens, item.span, dict(item.quotes))
+        self.slots[item.id] = slot
+        if item.span:
+            self.read_versions[item.span.path] = item.span.version
+            self.missing.discard(item.span.path)
+        return slot
+
+    def _add_share(self, tokens: int) -> None:
+        self.shares["frame"] = self.shares.get("frame", 0) + tokens
+
+    def _append(self, item: Item, time: float) -> None:
+        self._admit(item, time, item.tokens + MESSAGE_TOKENS)
+        self.pending.append(item)
+        if item.kind not in ("reference", "passage", "notice"):
+            self.unmanaged += item.tokens + MESSAGE_TOKENS
+
+    def _reply(self, event: log.Replied) -> None:
+        reply, usage = event.reply, event.reply.usage
+        if usage.input:
+            self.cached = usage.cached / usage.input
+            # Far outside this range, the server is not reporting the size of our request.
+            if 0.5 < (ratio := usage.input / max(self.assembled_tokens, 1)) < 2.5:
+                self.scale = max(1.0, ratio)
+        if not (event.prose or reply.calls):
+            return
+        self.seen, self.replied_in_full, self.last_reply = self.assembled, not reply.calls, ""
+        self.messages.append(Message("assistant", reply.text, reply.calls, reasoning=reply.reasoning))
+        self.open_calls = {call.id: (call, size) for call, size in zip(reply.calls, event.call_tokens, strict=True)}
+        self.started = {}
+        self._add_share(event.reasoning_tokens)
+        self.unmanaged += event.reasoning_tokens
+        if prose := event.prose:
+            self._admit(prose, event.time, prose.tokens + MESSAGE_TOKENS).ends_turn = not reply.calls
+            self.last_reply = prose.id
+            self.unmanaged += prose.tokens + MESSAGE_TOKENS
+
+    def _result(self, event: log.ToolFinished) -> None:
+        item = event.item
+        for path, (added, removed) in event.changed.items():
+            before = self.changed.pop(path, (0, 0))
+            self.changed[path] = (before[0] + added, before[1] + removed)
+        if event.call_id in self.open_calls:
+            around = self.open_calls.pop(event.call_id)[1] + 2 * MESSAGE_TOKENS
+            self._admit(item, event.time, item.tokens + around)
+            self.unmanaged += max(event.untrimmed_tokens, item.tokens) + around
+            self.messages.append(Message("tool", item.text, call_id=event.call_id))
+        else:  # the user's own command
+            self._append(item, event.time)
+        slot = self.slots[item.id]
+        outcome = event.summary or ("" if event.status == "ok" else event.status)
+        slot.stub = f"{event.tool} {clip(event.subject, 70)}" + (f" → {outcome}" if outcome else "")
+        slot.trimmed = bool(item.original)
+        if item.span and event.changed:
+            slot.verbatim, slot.change = False, "edited"
+
+    def _file_changed(self, event: log.FileChanged) -> None:
+        for id, span in event.spans.items():
+            self.slots[id].span = span
+        for slot in map(self.slots.__getitem__, event.touched):
+            slot.verbatim, slot.change = False, "refreshed" if event.notice else "edited"
+            if quoted := slot.quotes.get(event.path):
+                slot.lost += tuple(line for line in quoted if line in event.lost)
+                slot.quotes[event.path] = tuple(line for line in quoted if line not in event.lost)
+        if event.notice:
+            self._append(event.notice, event.time)
+        if event.needs_repack:
+            self.due = f"a diff could not bring {event.path} up to date"
+        (self.missing.add if event.missing else self.missing.discard)(event.path)
+
+    def _mark(self, event: log.Marked) -> None:
+        if restored := self.gone.pop(event.id, None):
+            restored.gone, restored.tokens, restored.task = "", 0, self.task
+            self.slots = dict(sorted({**self.slots, event.id: restored}.items(), key=lambda pair: pair[1].order))
+            self.due = f"you restored {event.id}"
+        elif event.mark == "dropped":
+            self.due = f"you dropped {event.id}"
+        self.slots[event.id].mark = event.mark
+
+    def _withdraw(self, message: Slot) -> None:
+        for slot in self.slots.values():
+            if slot.order >= message.order and slot.item.layer != 0 and not slot.held:
+                slot.mark = "dropped"
+        message.mark, self.due, self.replied_in_full = "dropped", "you took a message back", True
+        replies = [slot for slot in self.of_kind("prose") if slot.order < message.order]
+        self.last_reply = replies[-1].item.id if replies and replies[-1].ends_turn else ""
+
+    def _repack(self, event: log.Repacked) -> None:
+        for departure in event.left:
+            slot = self.gone[departure.id] = self.slots.pop(departure.id)
+            slot.gone = departure.why
+        self.shares = {"tools": event.tool_tokens}
+        for placed in event.placed:
+            if placed.id in self.slots:
+                slot = self.slots[placed.id]
+                slot.tokens, slot.verbatim = placed.tokens, True
+                slot.span, slot.trimmed = placed.span, placed.trimmed or bool(slot.item.original)
+            else:
+                self.shares[placed.id] = placed.tokens
+        self._add_share(event.after - self.tokens)
+        self.tools, self.messages = event.tools, list(event.messages)
+        self.unsent, self.pending, self.due = 0, [], ""

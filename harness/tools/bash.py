@@ -1,0 +1,122 @@
+"""Runs a command: in the sandbox, between checkpoints, and with forbidden paths watched."""
+
+import asyncio
+import re
+
+from msgspec import Struct
+
+from harness.context.marks import marker
+from harness.context.transient import reports_error
+from harness.records.events import Told
+from harness.tools.bench import Bench, Call
+from harness.tools.tool import Result, Tool
+from harness.workspace import sandbox
+from harness.workspace.guard import Guard
+from harness.workspace.processes import Outcome
+
+STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
+LONGEST_SECONDS = 3600
+LISTED_PATHS = 20
+
+
+class Arguments(Struct):
+    command: str
+    timeout: float = 0
+
+
+async def run(call: Call, arguments: Arguments) -> Result:
+    bench, command = call.bench, arguments.command
+    if stop := STOP_JOB.fullmatch(command.strip()):
+        await bench.processes.stop(int(stop[1]))
+        return Result(f"Job {stop[1]} is stopped.")
+    if command.strip() == "jobs":
+        return Result(job_list(bench))
+    verdict = await bench.gate.command(command)
+    seconds = min(arguments.timeout, LONGEST_SECONDS) if arguments.timeout > 0 else None
+    return await execute(call, command, seconds, read_only=verdict.read_only)
+
+
+async def execute(call: Call, command: str, seconds: float | None = None, *, read_only: bool = False) -> Result:
+    bench = call.bench
+    permissions, forbidden = bench.settings.permissions, [] if read_only else bench.gate.forbidden()
+    is_boxed = permissions.sandbox and (await sandbox.probe()).on
+    box = sandbox.Sandbox(bench.root, forbidden, permissions.writable) if is_boxed else None
+    limit = seconds or bench.settings.limits.command_seconds
+
+    async def attempt(within: sandbox.Sandbox | None) -> Outcome:
+        return await bench.processes.run(command, seconds=limit, sandbox=within, on_output=call.on_output)
+
+    await call.commit()
+    if read_only:
+        return report(await attempt(box), is_log=False)
+    guard, notes = Guard(bench.root, forbidden), []
+    await asyncio.to_thread(lambda: (bench.checkpoints.before_command(bench.memory.turn), guard.before()))  # type: ignore[func-returns-value]
+    try:
+        outcome = await attempt(box)
+        if box and sandbox.denied(outcome):
+            if await bench.gate.leaves_sandbox(command, outcome.output):
+                outcome = await attempt(None)
+            else:
+                notes.append(
+                    "the sandbox allows no writes outside the project or to forbidden paths; do not work around it"
+                )
+    finally:
+        notes += await _hold_the_line(bench, guard) if forbidden else []
+        changed = await asyncio.to_thread(bench.checkpoints.after_command, bench.memory.turn, bench.clean(command))
+    result = report(outcome, is_log=True, notes=notes)
+    result.changed = dict.fromkeys(changed[:LISTED_PATHS], (0, 0))
+    bench.library.changed(set(changed))
+    return result
+
+
+def report(outcome: Outcome, *, is_log: bool, notes: list[str] | None = None) -> Result:
+    output = outcome.output.rstrip()
+    errors = [line for line in output[-20_000:].split("\n") if reports_error(line)] if is_log else []
+    summary = f"exit {outcome.status}" if outcome.status else ""
+    if outcome.timed_out:
+        summary = f"stopped after {outcome.seconds:.0f} s; give a longer `timeout`, or end the command with &"
+    notes = [*filter(None, [summary]), *(notes or [])]
+    if outcome.job:
+        notes.append(
+            f"job {outcome.job} is still running: recall j{outcome.job} reads it, `kill %{outcome.job}` stops it"
+        )
+    tally = re.search(r"\b\d+ (?:failed|failing|errors?)\b", " ".join(errors[-3:]))
+    return Result(
+        output or ("" if notes else "(no output)"),
+        "timed out"
+        if outcome.timed_out
+        else tally[0]
+        if tally
+        else summary or f"job {outcome.job}" * bool(outcome.job),
+        "failed" if summary else "ok",
+        trimming="log" if is_log else "text",
+        failure=bool(errors or (summary and output and is_log)),
+        footer=marker("; ".join(notes)) if notes else "",
+    )
+
+
+def job_list(bench: Bench) -> str:
+    lines = [f"{job.id}  {'running' if job.running else 'ended'}  {job.command}" for job in bench.processes.jobs()]
+    return "\n".join(lines) or "No background jobs."
+
+
+async def _hold_the_line(bench: Bench, guard: Guard) -> list[str]:
+    if not (paths := await asyncio.to_thread(guard.changed)):
+        return []
+    task = asyncio.current_task()
+    if not (task and task.cancelling()) and await bench.gate.keeps_forbidden(paths):
+        return []
+    kept = await asyncio.to_thread(guard.put_back)
+    what = f"the command changed forbidden paths, which were put back: {', '.join(paths[:LISTED_PATHS])}"
+    bench.log.record(Told(bench.clean(f"{what[0].upper()}{what[1:]}. The other versions are in {kept}."), "warning"))
+    return [what]
+
+
+BASH = Tool(
+    "bash",
+    "Run a shell command, with no stdin. `timeout` is in seconds.",
+    Arguments,
+    {"command": "string", "timeout": "integer"},
+    lambda arguments: arguments.command,
+    run,
+)

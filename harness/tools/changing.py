@@ -1,0 +1,63 @@
+"""What `edit` and `write` share: checks, approval, the checkpoint and the report."""
+
+import asyncio
+from collections import Counter
+
+from harness.context.marks import MARKER
+from harness.errors import HarnessError
+from harness.retrieval.code.symbols import syntax_errors
+from harness.tools import view
+from harness.tools.bench import Call
+from harness.tools.tool import Result
+from harness.workspace import edits
+from harness.workspace.files import lines_of
+from harness.workspace.linediff import changed_blocks
+from harness.workspace.paths import Place
+
+CONTEXT_LINES = 3
+MOST_ERRORS = 5
+
+
+async def carry_out(call: Call, place: Place, change: edits.Change, given: str) -> Result:
+    """`given` is the text that the model supplied, which its call keeps in view."""
+    bench = call.bench
+    if copied := next((found for found in MARKER.findall(given) if found not in change.old_text), None):
+        raise HarnessError(f"Not written: {copied[:100]} is our marker for text left out. Supply the real text.")
+    await bench.gate.write(place, change)
+    await call.commit()
+    await asyncio.to_thread(bench.checkpoints.record_edit, bench.memory.turn, change.path, change.before, change.after)
+    await view.sync_file(bench, place.name)
+    edits.apply(change)
+    await view.sync_file(bench, place.name, own_edit=True)
+    bench.library.changed({place.name})
+
+    summary = f"+{change.added} -{change.removed}"
+    blocks = changed_blocks(lines_of(change.old_text), lines_of(change.new_text))
+    first, last = (blocks[0].new_start + 1, blocks[-1].new_end) if blocks else (1, 0)
+    report = f"{'Created' if change.before is None else 'Changed'} {place.name}:{first}-{max(first, last)} ({summary})."
+    text = "\n".join(filter(None, [report, change.note, *_new_errors(place.name, change)]))
+    result = Result(text, summary, subject=place.name, diff=change.diff)
+    result.changed = {place.name: (change.added, change.removed)}
+    if len(change.after) <= view.LARGEST_FOLLOWED:
+        snapshot = await view.capture(bench, place.name)
+        start = change.new_text.find(
+            given, len("\n".join(lines_of(change.new_text)[: max(first - given.count("\n") - 2, 0)]))
+        )
+        if given and start >= 0:
+            line = change.new_text.count("\n", 0, start) + 1
+            first, last = min(first, line), max(last, line + given.count("\n"))
+        first, last = max(first - CONTEXT_LINES, 1), min(last + CONTEXT_LINES, len(snapshot.lines))
+        result.span = view.span_of(bench, place.name, snapshot, first, last)
+    return result
+
+
+def _new_errors(name: str, change: edits.Change) -> list[str]:
+    if len(change.after) > view.LARGEST_FOLLOWED or not (after := syntax_errors(name, change.new_text)):
+        return []
+    known = Counter(message for _, message in syntax_errors(name, change.old_text))
+    new = []
+    for line, message in after:
+        known[message] -= 1
+        if known[message] < 0:
+            new.append(f"New syntax error at line {line}: {message}")
+    return new[:MOST_ERRORS]

@@ -1,0 +1,21 @@
+"""The tools on offer."""
+
+from typing import Any
+
+from harness.config import Settings
+from harness.tools import mcp
+from harness.tools.bash import BASH
+from harness.tools.edit import EDIT
+from harness.tools.note import NOTE
+from harness.tools.read import READ
+from harness.tools.recall import RECALL
+from harness.tools.search import SEARCH
+from harness.tools.tool import Tool
+from harness.tools.write import WRITE
+
+
+def tools_for(settings: Settings) -> dict[str, Tool[Any]]:
+    tools: list[Tool[Any]] = [READ, EDIT, WRITE, BASH, SEARCH, RECALL, NOTE]
+    if servers := sorted(name for name, server in settings.mcp_servers.items() if not server.disabled):
+        tools.append(mcp.offering(servers))
+    return {tool.name: tool for tool in tools}
