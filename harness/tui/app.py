@@ -1,10 +1,10 @@
 """The app. It paints first, then builds the engine and feeds its events to the screen."""
 
 import asyncio
-import contextlib
 import gc
 import importlib
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from textual import events
 from textual.app import App
 
 from harness.agent import describe
-from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Submit
+from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError
 from harness.records.events import Event, TurnEnded
@@ -40,9 +40,9 @@ class HarnessApp(App[None], inherit_bindings=False):
         super().__init__(ansi_color=no_colour or None)
         self.settings, self.keymap = settings, Keymap(settings.ui.keys)
         self.engine: Engine | None = None
-        self.failure = ""
+        self.failure: BaseException | None = None  # raised once the terminal is restored
         self._make_engine = make_engine
-        self._unsent: list[Operation] = [Submit(prompt)] if prompt else []
+        self._unsent = [Submit(prompt)] if prompt else []
         self._problems = self.keymap.problems
         self._opened = asyncio.Event()
         self._touched = time.monotonic()
@@ -67,10 +67,19 @@ class HarnessApp(App[None], inherit_bindings=False):
         self.theme = name
 
     def send(self, operation: Operation) -> None:
-        if self.engine:
+        """Until the engine is up, messages wait here, in view, and an interrupt gives them back."""
+        if self.engine and self.main.status:
             self.engine.send(operation)
-        else:
-            self._unsent.append(operation)
+        elif isinstance(operation, Submit):
+            self._hold([*self._unsent, operation])
+        elif self._unsent:
+            self.main.prompt.give_back("\n\n".join(submit.text for submit in self._unsent))
+            self._hold([])
+
+    def _hold(self, submits: list[Submit]) -> None:
+        self._unsent = submits
+        self.main.activity.queued = [submit.text for submit in submits]
+        self.main.activity.redraw()
 
     def submit(self, text: str, queue: bool = False) -> None:
         self.send(Submit(text, queue))
@@ -99,13 +108,17 @@ class HarnessApp(App[None], inherit_bindings=False):
         self.main.status_line.flash(f"Copied {describe.count(len(text), 'character')}" if text else "Nothing to copy")
 
     def on_ready(self) -> None:
+        if not self.is_headless:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit, None, 128 + signal.SIGTERM)
+        self._hold(self._unsent)
         self.run_worker(self._follow_engine())
 
     async def on_unmount(self) -> None:
-        if self._running_engine and not self._running_engine.done():
+        if self._running_engine:
             self._running_engine.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                await self._running_engine
+            await asyncio.wait([self._running_engine])
+            if not self._running_engine.cancelled():
+                self.failure = self.failure or self._running_engine.exception()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -124,12 +137,9 @@ class HarnessApp(App[None], inherit_bindings=False):
         try:
             self.engine = engine = await asyncio.to_thread(self._prepare)
         except (HarnessError, OSError) as error:
-            self._close(str(error))
+            self._close(error)
             return
-        for operation in self._unsent:
-            engine.send(operation)
         self._running_engine = asyncio.create_task(engine.run())
-        self._running_engine.add_done_callback(self._engine_ended)
         async for event in engine.events():
             self._receive(event)
 
@@ -145,13 +155,6 @@ class HarnessApp(App[None], inherit_bindings=False):
         self.main.prompt.earlier[:0] = PromptHistory(engine.root).load()
         return engine
 
-    def _engine_ended(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
-            if isinstance(error, HarnessError | OSError):
-                self._close(str(error))
-            else:
-                self.call_next(task.result)  # a bug: Textual restores the terminal and shows the traceback
-
     def _receive(self, event: Event | Signal) -> None:
         self.main.apply(event)
         match event:
@@ -159,12 +162,15 @@ class HarnessApp(App[None], inherit_bindings=False):
                 self._opened.set()
                 while self._problems:
                     self.main.apply(Notice(self._problems.pop(0), "warning"))
+            case Status():
+                while self._unsent:
+                    self.send(self._unsent.pop(0))
             case Question():
                 self._call_user(event.title)
             case TurnEnded() if event.outcome != "interrupted":
                 self._call_user(describe.ending(event) or "Done")
             case Closed():
-                self._close(event.error)
+                self._close(HarnessError(event.error) if event.error else None)
 
     def _call_user(self, text: str) -> None:
         """A desktop notification (OSC 9) where the terminal has them, and the bell."""
@@ -172,8 +178,8 @@ class HarnessApp(App[None], inherit_bindings=False):
         if self.settings.ui.notify and away and self._driver and not self._batch_count:
             self._driver.write(f"\x1b]9;harness: {printable(clip(text, 120))}\a\a")
 
-    def _close(self, failure: str) -> None:
-        self.failure = self.failure or failure
+    def _close(self, failure: Exception | None) -> None:
+        self.failure = failure
         self.exit()
 
 
@@ -184,7 +190,7 @@ def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str
     app = HarnessApp(settings, make_engine, prompt)
     app.run()
     if app.failure:
-        raise HarnessError(app.failure)
+        raise app.failure
     if (status := app.main.status) and status.title and status.session:
         print(f"To resume: harness --resume {printable(status.session)}")
     return app.return_code or 0

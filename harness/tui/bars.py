@@ -1,6 +1,7 @@
 """The single lines around the conversation: the header, the agent's activity, and the status line."""
 
 import time
+from collections.abc import Sequence
 
 from rich.text import Text
 from textual.strip import Strip
@@ -41,6 +42,7 @@ class Activity(Bar):
     """The rule above the prompt. It says what the agent is doing, and under it what is queued."""
 
     FITS = True
+    queued: Sequence[str] = ()
     scrolled = False
     asking = False
     _doing = ""
@@ -65,7 +67,7 @@ class Activity(Bar):
     def update(self, status: Status) -> None:
         if status.busy and not (self.status and self.status.busy):
             self._doing, self._since = "Working", time.monotonic()
-        self.status = status
+        self.status, self.queued = status, status.queued
         self._animate_while_busy()
 
     def _animate_while_busy(self) -> None:
@@ -88,7 +90,7 @@ class Activity(Bar):
         if self.scrolled:
             latest = hint(f"↓ {self.keymap.label('bottom')}", "latest", "screen.perform('bottom')")
             right = Text.assemble(" ", latest, " ", right)
-        queued = self.status.queued if self.status else ()
+        queued = self.queued
         rows = [Text.assemble(("   queued  ", "accent"), one_line(text, "muted")) for text in queued[:QUEUE_ROWS]]
         rows += [Text(f"   and {len(queued) - QUEUE_ROWS} more", "muted")] * (len(queued) > QUEUE_ROWS)
         return [self.look.line(left, width, right, "─"), *(self.look.line(row, width) for row in rows)]

@@ -18,6 +18,7 @@ from harness.tui.widgets.drawn import Drawn
 from harness.tui.widgets.excerpt import excerpts
 from harness.tui.widgets.scroller import Scroller
 
+SPELT = {"yes": "y", "no": "n"}
 SETTLE_SECONDS = 0.4  # an Enter this soon after the question, or after another Enter, was meant for something else
 
 
@@ -62,7 +63,7 @@ class Approval(Widget):
         for choice in choices:
             if word.lower() == choice.key.lower() and (choice.takes_text or not rest):
                 return Answer(number, choice.id, rest.strip())
-            if word.lower().rstrip(",.") == choice.id.lower() and (choice.takes_text or not rest):
+            if SPELT.get(word.lower().rstrip(",.")) == choice.key and (choice.takes_text or not rest):
                 return Answer(number, choice.id, rest and self.draft.strip())  # "no tests, please" needs its "no"
         marked = choices[self.cursor]
         return Answer(number, marked.id, self.draft.strip()) if marked.takes_text and self.cursor else None
