@@ -6,8 +6,10 @@ import time
 from harness.agent.protocol import Notice, Retrying, Signal, Status
 from harness.records.events import Captured, EntrySet, Event, FileChanged, Repacked, Told, ToolFinished, TurnEnded
 from harness.records.items import ENTRY_LABELS, Entry
-from harness.records.text import clip, printable, thousands
+from harness.records.text import clip, counted, printable, thousands
+from harness.records.text import dollars as dollars
 
+count = counted
 SUBJECT_LENGTH = 100
 ENDINGS = {"interrupted": "Interrupted", "limit": "Stopped at a limit", "error": "Stopped by an error"}
 
@@ -40,7 +42,7 @@ def tool_call(tool: str, subject: str) -> str:
 
 def tool_outcome(event: ToolFinished) -> str:
     summary = _one_line(event.summary)
-    if event.status == "ok" or (event.status == "failed" and summary) or summary.startswith(event.status):
+    if event.status == "ok" or (event.status == "failed" and summary) or summary.lower().startswith(event.status):
         return summary
     status = "outcome unknown" if event.status == "unknown" else event.status
     return f"{status}: {summary}" if summary else status
@@ -50,7 +52,7 @@ def repack(event: Repacked) -> str:
     """Empty for a session's first layout."""
     if not event.before:
         return ""
-    left = f", {count(len(event.left), 'item')} left" if event.left else ""
+    left = f", {counted(len(event.left), 'item')} left" if event.left else ""
     return _one_line(f"Repacked {thousands(event.before)} → {thousands(event.after)} tokens{left}: {event.reason}")
 
 
@@ -84,14 +86,6 @@ def status(now: Status) -> str:
         dollars(now.cost) if now.cost is not None else "",
     ]
     return _one_line(" · ".join(filter(None, parts)))
-
-
-def dollars(cost: float) -> str:
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _one_line(text: str, length: int = 300) -> str:

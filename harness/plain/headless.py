@@ -11,12 +11,10 @@ import msgspec
 from harness.agent import describe
 from harness.agent.protocol import (
     Closed,
-    Interrupt,
     NeedsModel,
     Notice,
     Opened,
     Operation,
-    Output,
     Page,
     Question,
     Retrying,
@@ -26,7 +24,7 @@ from harness.agent.protocol import (
 )
 from harness.records.events import Event, Replied, Sent, ToolFinished, TurnEnded
 from harness.records.messages import Usage
-from harness.records.text import printable
+from harness.records.text import clip, printable
 
 Outcome = Literal["done", "error", "usage", "limit", "refused", "interrupted"]
 EXIT_CODES: dict[Outcome, int] = {"done": 0, "error": 1, "usage": 2, "limit": 3, "refused": 4, "interrupted": 130}
@@ -81,7 +79,7 @@ class Run:
     def __init__(self, engine: Runnable, prompt: str, as_json: bool) -> None:
         self.engine, self.prompt, self.as_json = engine, prompt, as_json
         self.result = Result()
-        self.submitted = self.quitting = self.in_turn = False
+        self.submitted = self.in_turn = False
 
     async def to_the_end(self) -> None:
         loop = asyncio.get_running_loop()
@@ -109,22 +107,20 @@ class Run:
         if self.result.outcome == "interrupted":
             running.cancel()
         self.end("interrupted")
-        self.engine.send(Interrupt())
-        self.quit()
+        self.engine.send(Submit("/quit"))
 
     def follow(self, event: Event | Signal) -> None:
         result = self.result
         match event:
             case Opened():
                 result.session = event.session
-            case Status() if not self.submitted and not self.quitting:
+            case Status() if not self.submitted and result.outcome == "done":  # all that start-up logged has come
                 self.submitted = True
                 self.engine.send(Submit(self.prompt))
-            case Status(busy=False):
-                self.quit()
+                self.engine.send(Submit("/quit", queue=True))
             case NeedsModel() if not self.prompt.lstrip().startswith(("/", "!")):
                 self.end("error", NO_MODEL)
-                self.quit()
+                self.engine.send(Submit("/quit"))
             case Sent():
                 self.in_turn = self.in_turn or event.purpose == "step"
                 result.steps += 1
@@ -133,8 +129,8 @@ class Run:
                 if event.purpose == "step":
                     result.text = "" if event.reply.calls else event.reply.text
             case Question():
-                result.refused.append(event.title)
-            case ToolFinished(tool="shell"):
+                result.refused.append(clip(event.body if event.syntax == "bash" else event.title.rstrip("?"), 300))
+            case ToolFinished(tool="shell") if self.submitted:
                 result.text = event.item.text
                 if event.status != "ok":
                     self.end("error", describe.tool_outcome(event))
@@ -156,11 +152,6 @@ class Run:
         if self.result.outcome == "done":
             self.result.outcome, self.result.reason = outcome, reason
 
-    def quit(self) -> None:
-        if not self.quitting or self.result.outcome == "interrupted":
-            self.engine.send(Submit("/quit", queue=self.result.outcome == "done"))
-        self.quitting = True
-
     def write_json(self, event: Event | Signal) -> None:
         if isinstance(event, Opened):
             event = Opened(event.session, [])
@@ -173,7 +164,7 @@ class Run:
                 text = printable(event.reply.text.strip())
             case Notice() if self.submitted and not self.in_turn and event.level != "warning":
                 text = ""  # a command's answer, or the reason for failing: reported at the end
-            case TurnEnded() | Output():
+            case TurnEnded():
                 text = ""
             case _:
                 text = describe.line(event)

@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 
 from harness.records.items import LAYER_NAMES
-from harness.records.text import clip
+from harness.records.text import clip, dollars
 from harness.store import report
 from harness.store.finding import find_text
 from harness.store.inspection import inspect_step
-from harness.store.report import Line, dollars
+from harness.store.report import Line
 from harness.store.session import Session
 from harness.store.steps import Step, Timeline
 
@@ -23,7 +23,7 @@ async def step_text(session: Session, timeline: Timeline, number: int | None) ->
         report.facts(inspection),
         report.items(inspection, width),
         [Line("── Left out"), *report.left_out(inspection, width, limit=20)],
-        [Line("── Reply"), *report.reply(inspection)],
+        report.reply(inspection),
     ]
     return "\n\n".join(map(_joined, sections))
 

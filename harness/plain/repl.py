@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.agent import describe
 from harness.agent.protocol import (
@@ -15,6 +15,7 @@ from harness.agent.protocol import (
     Draft,
     Interrupt,
     NeedsModel,
+    Notice,
     Opened,
     Operation,
     Question,
@@ -39,12 +40,6 @@ KEYS = (
     "Enter sends, or steers while the agent works. Alt+Enter queues. Esc interrupts. Ctrl+J starts a line.\n"
     "Tab completes. Ctrl+R searches history. Ctrl+G opens $EDITOR. Ctrl+D quits. /inspect shows what the model saw."
 )
-SET_UP = """\
-No model is set up yet. Any of these will do:
-  1. Quit, export a provider's key (ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY and others), and start again.
-  2. Start Ollama, llama.cpp or LM Studio on this machine, and start again.
-  3. Type a model and its server here, such as: openai/qwen3-coder http://localhost:8000/v1
-`harness demo` shows a whole session without any of them."""
 WORDS = {"yes": "y", "no": "n"}
 
 
@@ -52,6 +47,12 @@ def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: st
     if not sys.stdin.isatty():
         raise HarnessError("--plain needs a terminal to type in; `harness run` takes piped input")
     return asyncio.run(Repl(settings).run(make_engine, prompt))
+
+
+class Asked(NamedTuple):
+    label: str
+    is_secret: bool
+    answer: asyncio.Future[str]
 
 
 class Repl:
@@ -64,7 +65,10 @@ class Repl:
         self.completer: Completer | None = None
         self.status: Status | None = None
         self.question: Question | None = None
-        self.needs_model = self.turn_ended = False
+        self.turn_ended = False
+        self.setting_up: asyncio.Task[None] | None = None
+        self.asked: Asked | None = None
+        self.drafts: list[str] = []  # held back while something else is being typed
         self.typed: asyncio.Queue[Operation] = asyncio.Queue()  # it may be typed before the engine is ready
 
     async def run(self, make_engine: Callable[[], "Engine"], prompt: str | None) -> int:
@@ -112,7 +116,11 @@ class Repl:
             case Opened():
                 self.terminal.write(f"Session {event.session}. /help lists the commands and keys.", "muted")
             case Status():
-                self.status, self.needs_model = event, self.needs_model and not event.model
+                self.status = event
+                if event.model and self.setting_up:  # chosen with /model instead
+                    self.setting_up.cancel()
+                    self.setting_up = self.asked = None
+                    self.return_drafts()
                 if self.turn_ended:
                     self.turn_ended = False
                     self.terminal.write(describe.status(event), "muted")
@@ -125,26 +133,56 @@ class Repl:
             case Settled():
                 self.question = None
             case Draft():
-                self.terminal.offer_draft(printable(event.text))
-            case NeedsModel():
-                self.needs_model = True
-                self.terminal.write(SET_UP)
-        if isinstance(event, Status | Question | Settled | NeedsModel):
+                self.drafts.append(printable(event.text))
+                self.return_drafts()
+            case NeedsModel() if not self.setting_up:
+                self.setting_up = asyncio.create_task(self.set_up())
+        if isinstance(event, Status | Question | Settled):
             self.terminal.redraw()
+
+    def return_drafts(self) -> None:
+        while self.drafts and not self.setting_up:
+            self.terminal.offer_draft(self.drafts.pop())
+
+    async def set_up(self) -> None:
+        from harness.plain.first_run import choose_model
+
+        self.drafts.append(self.terminal.take_draft())
+        try:
+            if (chosen := await choose_model(self.ask, self.terminal.write)) and self.engine:
+                self.engine.secrets.refresh()
+                self.engine.send(Submit(f"/model {chosen}"))
+        except (HarnessError, OSError) as error:
+            self.transcript.show(Notice(str(error), "error"))
+        self.setting_up = None
+        self.return_drafts()
+
+    async def ask(self, label: str, is_secret: bool) -> str:
+        self.asked = Asked(label, is_secret, asyncio.get_running_loop().create_future())
+        self.terminal.redraw()
+        return await self.asked.answer
+
+    def is_secret(self) -> bool:
+        return bool(self.asked and self.asked.is_secret)
 
     def label(self) -> str:
         if self.question:
             return f"{'/'.join(choice.key for choice in self.question.choices)}? "
-        return "model> " if self.needs_model else "> "
+        return f"{self.asked.label}: " if self.asked else "> "
 
     def placeholder(self) -> str:
-        if self.question or self.needs_model:
-            return "a letter, then Enter" if self.question else "NAME [URL]"
+        if self.question or self.asked:
+            return "a letter, then Enter" if self.question else ""
         if self.status and self.status.busy:
             return "Ask while it works: Enter steers, Alt+Enter queues, Esc interrupts"
         return "Ask anything, @file, /command, !shell"
 
     def entered(self, text: str, queue: bool) -> None:
+        if (asked := self.asked) and not text.startswith("/"):
+            self.terminal.write(self.label() + ("" if asked.is_secret else printable(text)), "bold")
+            self.asked = None
+            asked.answer.set_result(text.strip())
+            return
         if not text.strip():
             return
         self.terminal.write(self.label() + printable(text).replace("\n", "\n  "), "bold")
@@ -153,8 +191,6 @@ class Repl:
             self.typed.put_nowait(answer)
             return
         self.terminal.remember(text)
-        if self.needs_model and not text.startswith(("/", "!")):
-            text = f"/model {text}"
         if text.strip() == "/help":
             self.terminal.write(KEYS)
         self.typed.put_nowait(Submit(text, queue))

@@ -2,8 +2,7 @@
 
 import time
 
-from harness.records.text import clip, printable
-from harness.store.report import dollars
+from harness.records.text import clip, dollars, printable
 from harness.store.session import Summary
 
 

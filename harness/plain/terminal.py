@@ -29,6 +29,7 @@ TWICE_SECONDS = 2
 class Listener(Protocol):
     def label(self) -> str: ...
     def placeholder(self) -> str: ...
+    def is_secret(self) -> bool: ...
     def entered(self, text: str, queue: bool) -> None: ...
     def interrupt(self) -> bool: ...
     def quit(self) -> None: ...
@@ -59,6 +60,7 @@ class Terminal:
         self.session: PromptSession[None] = PromptSession(
             lambda: [("class:bold", listener.label())],
             placeholder=lambda: [("class:muted", listener.placeholder())],
+            is_password=Condition(listener.is_secret),
             multiline=True,
             prompt_continuation="  ",
             history=InMemoryHistory(history),
@@ -103,6 +105,11 @@ class Terminal:
 
     def bell(self) -> None:
         self.session.app.output.bell()
+
+    def take_draft(self) -> str:
+        text = self.session.default_buffer.text
+        self.session.default_buffer.reset()
+        return text
 
     def offer_draft(self, text: str) -> None:
         """Goes before whatever is being typed."""
@@ -164,10 +171,7 @@ class Terminal:
         return keys
 
     def _enter(self, queue: bool) -> None:
-        buffer = self.session.default_buffer
-        text = buffer.text
-        buffer.reset()
-        self.listener.entered(text, queue)
+        self.listener.entered(self.take_draft(), queue)
         self.flush()
 
     def remember(self, text: str) -> None:

@@ -16,7 +16,7 @@ from harness.records.events import (
     UserSaid,
     Withdrawn,
 )
-from harness.records.text import printable
+from harness.records.text import counted, printable
 
 RESUMED_MESSAGES = 10
 SENTENCES = re.compile(r".{80,}(?:[.!?] |[。！？])")
@@ -85,7 +85,7 @@ class Transcript:
     def _recap(self, history: list[Event]) -> None:
         starts = [at for at, event in enumerate(history) if isinstance(event, UserSaid)]
         if earlier := starts[:-RESUMED_MESSAGES]:
-            self._line(f"({describe.count(len(earlier), 'earlier message')} not shown; /export has all.)", "muted")
+            self._line(f"({counted(len(earlier), 'earlier message')} not shown; /export has all.)", "muted")
         for event in history[starts[len(earlier)] :] if starts else ():
             if isinstance(event, UserSaid):
                 self._line(f"> {event.typed or event.item.text}", "bold")

@@ -19,8 +19,7 @@ from harness.records.events import (
     Withdrawn,
 )
 from harness.records.items import ENTRY_LABELS
-from harness.records.text import clip, printable, thousands
-from harness.store.report import count, dollars
+from harness.records.text import clip, counted, dollars, printable, thousands
 from harness.store.session import Summary
 
 FENCE = re.compile(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
@@ -33,8 +32,8 @@ def render(summary: Summary, events: Iterable[Event]) -> str:
         f"Session {summary.id}",
         time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated)),
         summary.model,
-        count(summary.turns, "turn"),
-        count(summary.steps, "step"),
+        counted(summary.turns, "turn"),
+        counted(summary.steps, "step"),
         dollars(summary.cost) if summary.cost is not None else "",
     ]
     blocks = [f"# {_literal(summary.title or summary.id)}", _literal(" · ".join(filter(None, about)))]

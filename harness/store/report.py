@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from harness.records.items import LAYER_NAMES
 from harness.records.manifest import Row
-from harness.records.text import clip, printable, thousands
+from harness.records.text import clip, counted, dollars, printable, thousands
 from harness.store.bodies import HEADING
 from harness.store.finding import Sightings
 from harness.store.inspection import Inspection
@@ -34,7 +34,7 @@ class Line(NamedTuple):
 def totals(found: Totals) -> list[Line]:
     spent = [dollars(found.cost)] if found.cost is not None else []
     cached = [f"{found.cached / found.tokens:.0%} cached"] if found.cached and found.tokens else []
-    actual = [*spent, f"{amount(found.tokens)} tokens sent", *cached, count(found.repacks, "repack")]
+    actual = [*spent, f"{amount(found.tokens)} tokens sent", *cached, counted(found.repacks, "repack")]
     lines = [Line(f"{'This session':<20}{' · '.join(actual)}", hang=20)]
     if found.appended_tokens:
         appended = [f"{amount(found.appended_tokens)} tokens"]
@@ -117,7 +117,7 @@ def reply(inspection: Inspection) -> list[Line]:
     if not (answer := inspection.step.reply):
         return [Line(one_line(inspection.step.failure) or "No reply was recorded.", "muted")]
     thought = answer.reasoning.text if answer.reasoning else ""
-    parts: list[tuple[str, str, Tone]] = [("reasoning", thought, "muted"), ("text", answer.text, "plain")]
+    parts: list[tuple[str, str, Tone]] = [("reasoning", thought, "muted"), ("reply", answer.text, "plain")]
     for call in answer.calls:
         parts.append((f"call {call.name}", "\n".join(filter(None, [call.arguments, call.fault])), "plain"))
     lines: list[Line] = []
@@ -139,7 +139,7 @@ def sightings(found: Sightings, latest: int) -> str:
     if found.last is None:
         return f"Only summary calls held it: {spans}."
     last = "Still in view" if found.last == latest else "Last seen"
-    return f"{last} at step {found.last}. In {count(len(found.steps), 'request')}: {spans}."
+    return f"{last} at step {found.last}. In {counted(len(found.steps), 'request')}: {spans}."
 
 
 def stacked(tokens: Sequence[int], largest: int, length: int) -> list[int]:
@@ -154,14 +154,6 @@ def shaded_bar(tokens: Sequence[int], largest: int, width: int) -> str:
 
 def amount(tokens: float) -> str:
     return f"{tokens:.0f}" if tokens < 1000 else thousands(tokens) if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
-
-
-def dollars(cost: float) -> str:
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def one_line(text: str, prefix: str = "") -> str:

@@ -86,7 +86,7 @@ class Timeline:
 
     @classmethod
     async def of(cls, session: Session) -> "Timeline":
-        return cls(await session.events())
+        return cls(await session.events(ModelChosen, UserSaid, Repacked, Assembled, Sent, Failed, Replied))
 
     def step(self, number: int | None = None) -> Step:
         """By default, the latest that is not a summary call."""

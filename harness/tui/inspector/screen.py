@@ -13,10 +13,11 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from harness.errors import HarnessError
+from harness.records.text import counted
 from harness.store import report
 from harness.store.finding import find_text, spellings
 from harness.store.inspection import inspect_step
-from harness.store.report import Line, count
+from harness.store.report import Line
 from harness.store.session import Session
 from harness.store.steps import Timeline
 from harness.tui.drawing.look import clickable, hint, one_line
@@ -151,7 +152,7 @@ class InspectorScreen(Screen[int | None]):
 
     def _title(self) -> tuple[Text, Text]:
         title = Text.assemble(("Inspector", "bold primary"), "  ", one_line(self.session.summary.title))
-        return title, Text(count(len(self.timeline.steps), "step"), "muted")
+        return title, Text(counted(len(self.timeline.steps), "step"), "muted")
 
     def _tabs(self) -> tuple[Text, Text]:
         tabs = Text()
