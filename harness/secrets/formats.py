@@ -26,7 +26,8 @@ TOKEN = re.compile(
     | SG\.[\w-]{20,24}\.[\w-]{30} | shp(?:at|ca|pa|ss)_[a-f0-9]{32} | do[opr]_v1_[a-f0-9]{60} | dapi[a-f0-9]{32}
     | hvs\.[\w-]{24} | lin_api_\w{30} | ntn_[A-Za-z0-9]{40} | sbp_[a-f0-9]{40} | sb_secret_[\w-]{20}
     | AGE-SECRET-KEY-1[A-Z0-9]{50}
-    | eyJ[\w-]{10,4000}+\.eyJ[\w-]{6,16000}+\.[\w-]{10}                              # JSON Web Tokens
+    # JSON Web Tokens
+    | eyJ(?:(?<![A-Za-z0-9]eyJ)|(?<=[\\%].eyJ)|(?<=%..eyJ))[\w-]{10,1000}+\.eyJ[\w-]{6,16000}+\.[\w-]{10}
     )""",
     re.VERBOSE | re.ASCII,
 )
@@ -40,8 +41,8 @@ NAME_BEFORE = re.compile(r"(?<![\w-])([\w-]++)\\?[\"']?\]?[ \t]*+(?::=|=>|[=:])[
 VARIABLE_VALUE = re.compile(r"=(?<=[A-Z]=)(?:\"([^\s\"\0]{8,200})\"|'([^\s'\0]{8,200})'|([^\s\"'\0]{8,200}+)(?!\S))")
 VARIABLE_NAME = re.compile(r"(?<!\w)[A-Z][A-Z0-9_]*+$")
 CODE_PUNCTUATION = re.compile(r"[(){}\[\]<>`\\]|^[$%=]|[,;]$")
-URL_PASSWORD = re.compile(r"://[^\s:/\"'<>\[]{0,200}+:([^\s/\"'`\0]{1,256})@(?=[\w\[$%{<\0])")
-PORT_THEN_QUERY = re.compile(r"\d+[?#,]")
+URL_PASSWORD = re.compile(r"://[^\s:/\"'<>\[]{0,200}+:([^\s/\"'`\0]{1,256}|[\w+/=-]{8,256}(?<!/))@(?=[\w\[$%{<\0])")
+PORT_THEN_MORE = re.compile(r"(?:\d+|port)[/?#,]")
 
 KEY_BEGIN = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 KEY_BODY = re.compile(r"[A-Za-z0-9+/=]{32,}+(?:(?:\\{1,2}[rn]| )++[A-Za-z0-9+/=]++)*+")
@@ -79,7 +80,8 @@ def tokens(text: str, start: int, end: int) -> Iterator[Span]:
                 yield found.start(), position
     for found in LONG_VALUE.finditer(text, start, end):
         before = NAME_BEFORE.search(text, max(start, found.start() - 80), found.start() + 1)
-        if before and (not before[1] or is_secret_name(before[1])) and looks_random(found[1]):
+        named = before and (not before[1] or (is_secret_name(before[1]) and before[1] != "key"))  # not a mapping's key
+        if named and looks_random(found[1]):
             yield found.span(1)
 
 
@@ -94,7 +96,7 @@ def variables(text: str) -> Iterator[Span]:
 
 def url_passwords(text: str) -> Iterator[Span]:
     for found in URL_PASSWORD.finditer(text):
-        if not is_stand_in(found[1]) and not PORT_THEN_QUERY.match(found[1]):
+        if not is_stand_in(found[1]) and not PORT_THEN_MORE.match(found[1]):
             yield found.span(1)
 
 

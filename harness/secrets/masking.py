@@ -20,7 +20,7 @@ from harness.secrets.sources import Sources
 
 MASK = re.compile(r"\[secret:[0-9a-f]{10}\]")
 OUTSIDE_A_KEY = KeyState()
-FEW_SOURCES = 16  # so few folders and files can be checked on every call
+ALWAYS_CHECKED = 12  # so many folders, and files of secrets, are cheap enough to check on every call
 LONGEST_HELD_LINE = 1 << 16
 LONGEST_SECRET = 1 << 14  # that is still masked whole when a stream has to break a line
 LONGEST_CONTEXT = 512  # a name, or the start of a URL
@@ -33,16 +33,16 @@ class Secrets:
         self._root = root
         self._known = KnownValues()
         self._sources = Sources(root, self._known)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._next_refresh = 0.0
 
     def refresh(self) -> None:
-        """Looks for new secrets now. `mask` does so too, but in a large project for only a tenth of its time."""
+        """Looks for new secrets now. `mask` does so too, but searches all folders at most a twentieth of the time."""
         with self._lock:
             started = time.monotonic()
             self._sources.read_environment()
             self._sources.read_files()
-            self._next_refresh = started + min(10 * (time.monotonic() - started), 2.0)
+            self._next_refresh = (now := time.monotonic()) + min(20 * (now - started), 2.0)
 
     def mask(self, text: str) -> str:
         return self.replace(text, self.find(text))
@@ -100,11 +100,11 @@ class Secrets:
         return f"[secret:{hmac.digest(self._key, value.encode(errors='surrogatepass'), 'sha256')[:5].hex()}]"
 
     def _keep_up(self) -> None:
-        if time.monotonic() >= self._next_refresh or self._lock.locked():
-            self.refresh()
-        elif len(self._sources) <= FEW_SOURCES:
-            with self._lock:
-                self._sources.read_files()
+        with self._lock:
+            if time.monotonic() >= self._next_refresh:
+                self.refresh()
+            else:
+                self._sources.read_files(ALWAYS_CHECKED)
 
     @cached_property
     def _key(self) -> bytes:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -28,9 +29,11 @@ SKIPPED_FOLDER = re.compile(
 SETTING = re.compile(
     r"""^[ \t]*+(?P<comment>\#[ \t]*+)?(?:export[ \t]++|//\S{1,200}:(?=_))?
     ["']?(?P<name>[\w.-]++)["']?[ \t]*+[=:][ \t]*+
-    (?:"(?P<double>(?:[^"\\]|\\.){0,20000}+)"|'(?P<single>[^']{0,20000}+)'|(?P<bare>[^\n]*+))""",
+    (?="(?P<double>(?:[^"\\]|\\.){0,20000}+)"|'(?P<single>[^']{0,20000}+)'|(?P<bare>[^\n]*+))""",
     re.MULTILINE | re.VERBOSE,
 )
+IDENTIFIER = re.compile(r"[A-Za-z_.:-]+")
+PLAINLY_SECRET = re.compile(r"(?i)pass|pw|secret|token|api|private|access|crypt|sign|master")
 TRAILING_COMMENT = re.compile(r"(?:^|[ \t])#.*")
 SPACED_PASSWORD = re.compile(r"\bpassword[ \t]++(\S++)")  # .netrc
 LAST_FIELD = re.compile(r"^(?:[^:\n]*+:){4}(.+)", re.MULTILINE)  # .pgpass
@@ -54,22 +57,19 @@ class Sources:
         self._files: dict[str, Stamp] = {}
         self._environment: dict[str, str] = {}
 
-    def __len__(self) -> int:
-        return len(self._folders) + len(self._files)
-
     def read_environment(self) -> None:
         environment = dict(os.environ)
         for name, value in environment.items() - self._environment.items():
             self._learn(name, value)
         self._environment = environment
 
-    def read_files(self) -> None:
-        """Costs one `stat` for each folder and each file of secrets, unless they changed."""
-        waiting = deque(self._folders)
+    def read_files(self, most: int | None = None) -> None:
+        """Costs one `stat` for each unchanged folder and file, or for the `most` of each nearest to the top."""
+        waiting, files_before = deque(islice(self._folders, most)), len(self._files)
         while waiting:
             if _changed(folder := waiting.popleft(), self._folders):
                 waiting += self._list(folder)
-        for path in self._files:
+        for path in islice(self._files, most if len(self._files) == files_before else None):
             if _changed(path, self._files):
                 with suppress(OSError):
                     self._read(Path(path))
@@ -102,7 +102,10 @@ class Sources:
             settings = list(_settings(text))
             ordinary = {value for name, value in settings if ABOUT_A_SECRET.fullmatch(name.rpartition("_")[2].lower())}
             for name, value in settings:
-                self._learn(name, value, value in ordinary and not looks_random(value))
+                names_something = IDENTIFIER.fullmatch(value) and not PLAINLY_SECRET.search(
+                    name
+                )  # STORE_KEY=user_prefs
+                self._learn(name, value, bool(value in ordinary or names_something) and not looks_random(value))
                 if DOTENV.search(path.name) and _is_unnamed_secret(name, value):
                     self._known.add(value)
 
@@ -133,7 +136,7 @@ def _settings(text: str) -> Iterator[tuple[str, str]]:
     for found in SETTING.finditer(text):
         name, double, single, bare = found.group("name", "double", "single", "bare")
         if bare is not None:
-            value = TRAILING_COMMENT.sub("", bare).strip() or bare.strip() * (" " not in bare)
+            value = TRAILING_COMMENT.sub("", bare).strip().strip("`") or bare.strip() * (" " not in bare)
             if not (found["comment"] and " " in value):  # that is prose, not a setting that was commented out
                 yield name, value
         elif single is not None:
@@ -147,7 +150,8 @@ def _is_unnamed_secret(name: str, value: str) -> bool:
     """A generated value in a .env file is secret under any name but that of an identifier or a checksum."""
     if re.search(r"(?i)(?:^|_)(?:id|sha\d*|commit|revision|version|digest|image|arn|bucket|host|public\w*)$", name):
         return False
-    return looks_random(value) and len(value.split()) == 1 and not PATH_OR_ADDRESS.fullmatch(value)
+    public_address = PATH_OR_ADDRESS.fullmatch(value) and not re.search(r"(?i)hook|dsn", name)
+    return looks_random(value) and len(value.split()) == 1 and not public_address
 
 
 def _changed(path: str, stamps: dict[str, Stamp]) -> bool:

@@ -11,7 +11,7 @@ ABOUT_A_SECRET = re.compile(
     r"file(?:name)?|path|dir|folder|name|id|url|uri|endpoint|host|port|domain|user(?:name)?|email|type|mode|method"
     r"|provider|header|prefix|field|format|alg(?:orithm)?|length|len|size|count|limit|ttl|timeout|expir[a-z]+|lifetime"
     r"|seconds|minutes|hours|days|ms|enabled|required|sock|backend|driver|store|region|issuer|audience|scopes?|version"
-    r"|command|cmd|helper|model|policy|regex|pattern|class|strategy|rounds|env|var"
+    r"|command|cmd|helper|model|policy|regex|pattern|class|strategy|rounds|env|var|sha|digest|fingerprint"
 )
 NOT_SECRET_NAME = re.compile(
     r"(?i)^(?:old)?pwd$|^gpg_key$|^git_config_key|^max_|_max_|publishable"
@@ -29,7 +29,7 @@ PLACEHOLDER = re.compile(
     r"(?i)<.*>|\[[a-z_ -]*\]|\$\{.*\}|\$\(.*\)|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d)"
     r"|#?\{[\w.\[\]()'\"!: -]*\}|\{\{.*\}\}"
     r"|%(?:\(\w+\))?[sv]|%\w+%|(?:[a-z]+[-_]){0,3}(?:x{3,}|\*+|\.{3}|…)"
-    r"|(?:[a-z]+[-_ ]){0,3}your[-_ a-z]*|[-_a-z]+[-_]here"
+    r"|(?:[a-z]+[-_ ]){0,3}your(?:[-_ ]|pass|secret|token|key|api)[-_ a-z]*|[-_a-z]+[-_]here"
     r"|(?:change|replace)[-_ ]?(?:me|this|it|with)[-_ a-z]*"
 )
 PATH_OR_ADDRESS = re.compile(r"(?:~|\.\.?)/\S*|(?:/[a-z0-9_.-]+){2,}/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://\S*")

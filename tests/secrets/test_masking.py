@@ -36,7 +36,7 @@ if text.startswith(HEADER):
 def secrets(root):
     (root / ".env").write_text(
         "DEBUG=true\nPORT=3000\nPOSTGRES_PASSWORD=postgres\nDB_NAME=shop\nSMTP_PASSWORD=shop\nTOKEN_TTL=86400000\n"
-        "API_KEY=your-api-key-here\nKEY_FILE=/etc/app/key\nDB_PASSWORD=hunter2-horse\n"
+        "API_KEY=your-api-key-here\nKEY_FILE=/etc/app/key\nSTORE_KEY=next_token\nDB_PASSWORD=hunter2-horse\n"
     )
     return Secrets(root)
 
@@ -56,11 +56,13 @@ def test_ordinary_code_is_untouched(secrets):
         ("PASSWORD=Größe-2024", "Größe-2024"),
         ("DATABASE_URL=postgres://app:p%40ss-word@db/app", "p@ss-word"),
         ("CONNECTION=Server=db;Password=Tr0ub4dor;", "Tr0ub4dor"),
+        ('NOTE="never closed\nPASSWORD=c0rrect-h0rse\nB="x"', "c0rrect-h0rse"),
+        (f"HOOK_URL=https://example.com/{NOISE[:32]}", f"https://example.com/{NOISE[:32]}"),
         (f"STRIPE={NOISE[:32]}", NOISE[:32]),
         (f'SIGNING="{KEY}"', BODY[1]),
         (f"SIGNING={json.dumps(KEY)}", BODY[1]),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_values_from_env_files_are_masked_wherever_they_appear(root, line, value, encoding):
@@ -104,6 +106,7 @@ def test_tokens_of_known_formats(secrets, token, line):
     ("line", "value"),
     [
         ("postgres://app:{}@db:5432/app", "p@ss:w0rd"),
+        ("mysql://app:{}@db/app", "aB3/xY+9zQ=="),
         ("redis://:{}@cache", "s3cret"),
         ("aws_secret_access_key = {}", NOISE[:40]),
         ('{{"apiKey": "{}"}}', NOISE[:32]),

@@ -5,6 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.workspace.shell import Part, judge
+from harness.workspace.shell.readers import SED_SCRIPT
+from harness.workspace.shell.syntax import SOUND_WORD
+from harness.workspace.shell.words import UNKNOWN, expand
 
 
 def git(root, *arguments):
@@ -35,7 +38,7 @@ READ_ONLY = lines(r"""
     cd "$(pwd)/src" && ls -la 2>&1 | head -n 5
     cat src/*.py src/{a,b}.py "README.md" 'src/a.py' 2>/dev/null
     git --no-pager log --oneline -5 HEAD~2..HEAD -- src
-    git -C src status --short
+    git -C src status --short; git grep -n /usr/bin
     git show HEAD@{1}:src/a.py
     git branch -a; git branch --show-current; git remote -v; git stash list; git config user.name; git tag -l 'v*'
     grep -rn "/etc/passwd" src --include=*.py | sort | uniq -c | sort -rn | head
@@ -184,6 +187,7 @@ ASKS = lines(r"""
     env | cut -c1-20
     echo "unfinished
     ls &&
+    echo 2>&1>#x
 """)
 DESTRUCTIVE = lines(r"""
     git reset --hard
@@ -276,6 +280,7 @@ def test_allowed_commands_run_but_are_not_read_only(project, command):
     NODE_OPTIONS=--require=x npm test
     npm test > log
     npm test --prefix=..
+    npm test OUT=~/x
     cd .. && npm test
     rm ../private/key
     cp src/a.py .git/hooks/pre-commit
@@ -314,6 +319,9 @@ def test_the_parts_are_named(project):
         ("sed -i s/a/b/ README.md", "sed -i"),
         ("python -c 'print(1)'", None),
         ("uv run python -c 1", None),
+        ("PYTHONPATH=. pytest -q", "PYTHONPATH=. pytest"),
+        ("source .venv/bin/activate", "source .venv/bin/activate"),
+        ("python3 - <<'EOF'\nprint(1)\nEOF", None),
         ("rm x", None),
         ("sudo make", None),
         ("bash", None),
@@ -345,7 +353,14 @@ def test_a_file_named_like_an_option_is_seen_through_a_wildcard(root):
 
 @pytest.mark.parametrize(
     "command",
-    ["echo " + "$(" * 5000 + "ls" + ")" * 5000, "(" * 20000, "env " * 1000 + "ls", "echo " + "a" * 200_000, "ls\0", "ls|" * 40000],
+    [
+        "echo " + "$(" * 5000 + "ls" + ")" * 5000,
+        "(" * 20000,
+        "env " * 1000 + "ls",
+        "echo " + "a" * 200_000,
+        "ls\0",
+        "ls|" * 40000,
+    ],
     ids=range(6),
 )
 def test_past_a_limit_nothing_is_vouched_for(project, command):
@@ -418,3 +433,68 @@ def test_bash_agrees_that_a_read_only_command_writes_nothing(tmp_path_factory, s
 def test_any_text_gets_a_consistent_verdict(project, command, at, noise):
     verdict = judge(command[:at] + noise + command[at:], project, [])
     assert verdict.read_only == (not verdict.asks)
+
+
+WORD_PIECES = [
+    "a",
+    ".",
+    "/",
+    "'",
+    '"',
+    "\\",
+    "$",
+    "$f",
+    "${f}",
+    "{",
+    "}",
+    ",",
+    "~",
+    " ",
+    "\n",
+    "$'",
+    "\\n",
+    "é",
+    "=",
+    "#",
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(WORD_PIECES), min_size=1, max_size=6).map("".join))
+def test_bash_agrees_on_what_a_word_means(project, source):
+    words = expand(source, str(project), {"f": "x.y"})
+    if SOUND_WORD.fullmatch(source) and UNKNOWN not in "".join(words) and not source.lstrip("\\\n").startswith("#"):
+        script = f"f=x.y; printf '%s\\0' {source}"
+        printed = subprocess.run(["bash", "-c", script], cwd=project, capture_output=True, text=True).stdout
+        assert list(filter(None, printed.split("\0"))) == list(filter(None, words))
+
+
+SED_PIECES = [
+    "s/",
+    "s|",
+    "s/a/b/",
+    "/",
+    "|",
+    "[",
+    "]",
+    "^",
+    "\\",
+    "a",
+    ";",
+    "\n",
+    "p",
+    "w x",
+    "e",
+    "1",
+    "{",
+    "}",
+    "[:a:]",
+]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(SED_PIECES), max_size=8).map("".join))
+def test_sed_agrees_that_a_harmless_script_opens_nothing(script):
+    if SED_SCRIPT.fullmatch(script):
+        result = subprocess.run(["sed", "--sandbox", "-e", script], input="", capture_output=True, text=True)
+        assert "sandbox mode" not in result.stderr

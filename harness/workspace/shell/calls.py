@@ -148,11 +148,9 @@ class Findings:
         for rule in rules.matching(self.allowed, [*call.outer, words]):
             if all(objection.word in rule for objection in objections):
                 return
-        if use.loss or objections:
-            in_place = words[0] == "sed" and [objection.word for objection in objections] == ["-i"] == list(words[1:2])
-            self.ask(call.text, use.loss or objections[0].reason, "sed -i" if in_place else None)
-        else:
-            self.ask(call.text, "is not known to only read", rules.suggest(words))
+        reason = use.loss or (objections[0].reason if objections else "is not known to only read")
+        spelt_out = [objection.word for objection in objections]
+        self.ask(call.text, reason, None if use.loss else rules.suggest(words, spelt_out, (*call.outer, words)[0]))
 
     def _argument_objections(self, call: Call, words: Sequence[str], use: Use) -> list[Objection]:
         program, writes = words[0], not use.only_reads or bool(use.objections)

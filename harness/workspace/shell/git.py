@@ -51,7 +51,10 @@ def git_use(arguments: Sequence[str], folder: str, is_dirty: Callable[[str, bool
     values = [option.value for option in parsed.options if option.name not in text.split()]
     values += [option.word[2:] for option in parsed.options if not option.word.startswith("--") and not option.value]
     use.others = [os.path.join(folder, word) for word in values if word]  # noqa: PTH118
-    use.paths += [os.path.join(folder, word) for word in parsed.operands]  # noqa: PTH118
+    has_pattern = (
+        command == "grep" and not parsed.find("-e -f") and "--" not in rest[: rest.index(action) if action else 0]
+    )
+    use.paths += [os.path.join(folder, word) for word in parsed.operands[has_pattern:]]  # noqa: PTH118
     use.reshapes = bool(parsed.find("--word-diff-regex --color-words") or (command == "grep" and parsed.find("-o")))
     unsafe = [option for option in head.options if option.name not in GLOBAL_HARMLESS]
     for option in unsafe + parsed.find(f"{UNSAFE} {UNSAFE_SHORT.get(command, '')}"):

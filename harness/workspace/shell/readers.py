@@ -78,7 +78,10 @@ PRINTERS = frozenset(
     {"echo", "pwd", "true", "false", ":", "whoami", "id", "uname", "nproc", "basename", "dirname", "seq", "sleep"}
     | {"which", "type", "tr", "printenv", "exit", "wait", "uptime"}
 )
-VERSIONED = re.compile(r"python[\d.]*|node|npm|pip3?|uv|git|cargo|rustc|ruby|java|gcc|clang|make|php|bash|rg")
+VERSION_QUERY = re.compile(
+    r"(?:python[\d.]*|node|npm|pip3?|uv|cargo|rustc|ruby|java|gcc|clang|make|php) --version"
+    r"|(?:node|npm|ruby|php) -v|python3? -V|go version|java -version"
+)
 
 SED_REGEX = r"(?:[^/\\\n\[]|\\.|\[\^?+\]?+(?:\[:\w++:\]|[^\]/\\\n\[]|\\[^/\]\[\n])*+\])*+"
 SED_ADDRESS = rf"(?:\d++(?:~\d++)?|\$|\+\d++|/{SED_REGEX}/I?)"
@@ -97,7 +100,7 @@ JQ_EFFECT = re.compile(r"\b(?:import|include|modulemeta)\b|\$ENV|(?<![.\w])env\b
 
 def reader_use(program: str, arguments: Sequence[str]) -> Use | None:
     """None for a program that is not known as a reader."""
-    if program in PRINTERS or (list(arguments) == ["--version"] and VERSIONED.fullmatch(program)):
+    if program in PRINTERS or VERSION_QUERY.fullmatch(" ".join([program, *arguments[:2]])):
         return Use(only_reads=True, reshapes=program == "tr")
     if program in ("test", "printf"):  # -v evaluates a variable's name, which can hold a command
         risky = arguments if program == "test" else arguments[:1]

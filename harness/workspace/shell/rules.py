@@ -4,16 +4,20 @@ import re
 import shlex
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from harness.workspace.shell.words import UNKNOWN
+from harness.workspace.shell.wrappers import ASSIGNMENT
 
 # One approval of these says nothing about the next call.
 NO_RULE = re.compile(
-    r"rm|rmdir|mv|dd|shred|truncate|tee|ln|chmod|chown|kill|pkill|killall|curl|wget|ssh|scp|rsync|nc|su|source|\.|trap"
+    r"rm|rmdir|mv|dd|shred|truncate|tee|ln|chmod|chown|kill|pkill|killall|curl|wget|ssh|scp|rsync|nc|su|trap"
     r"|alias|watch|parallel|script|flock|strace|chroot|set|shopt|let|hash|enable|mapfile|readarray|busybox|coproc"
     r"|cd|pushd|popd|read"
 )
-INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|ruby|perl|php|lua|Rscript|tsx|ts-node|(?:ba|z|da|k|fi)?sh")
+INTERPRETER = re.compile(
+    r"python[\d.]*|pypy3?|node|ruby|perl|php|lua|Rscript|tsx|ts-node|(?:ba|z|da|k|fi)?sh|source|\."
+)
 RUNNER = re.compile(r"(?:uv|poetry|pdm|pipenv|hatch|pipx|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|npx|uvx|bunx")
 HAS_SUBCOMMANDS = re.compile(
     r"git|npm|pnpm|yarn|bun|deno|uv|pip3?|poetry|pdm|cargo|go|make|just|docker|podman|kubectl|helm|gh|dotnet|mvn|gradle"
@@ -36,9 +40,14 @@ def matching(allowed: Sequence[str], spellings: Sequence[Sequence[str]]) -> list
     return [rule for rule in rules if any(tuple(words[: len(rule)]) == rule for words in spellings)]
 
 
-def suggest(words: Sequence[str]) -> str | None:
-    prefix = words[: _length(words[:8])]
-    return shlex.join(prefix) if prefix and not any(UNKNOWN in word for word in prefix) else None
+def suggest(words: Sequence[str], spelt_out: Sequence[str | None], as_typed: Sequence[str]) -> str | None:
+    """The rule to offer for a call. It must hold the words in `spelt_out`, or it would not cover the call."""
+    prefix = ["sed", "-i"] if list(words[:2]) == ["sed", "-i"] else list(words[: _length(words[:8])])
+    with_settings = [*takewhile(ASSIGNMENT.match, as_typed), *prefix]
+    if prefix and spelt_out and list(as_typed[: len(with_settings)]) == with_settings:
+        prefix = with_settings
+    covers = all(word in prefix for word in spelt_out)
+    return shlex.join(prefix) if prefix and covers and not any(UNKNOWN in word for word in prefix) else None
 
 
 def _length(words: Sequence[str]) -> int:

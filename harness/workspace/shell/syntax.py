@@ -1,13 +1,21 @@
 """Parses a command, and finds where the parser's reading of it may not be the shell's."""
 
 import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from harness.workspace.shell.verdict import TooComplex
+
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
+
+ALWAYS_QUICK_BYTES = 2000
+MAX_PARSE_SECONDS = 0.3
+MAX_PIPES = 2000
 
 BETWEEN_STATEMENTS = re.compile(rb"(?:[ \t\n]|\\\n)*+")
 BETWEEN_WORDS = re.compile(rb"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
@@ -33,6 +41,18 @@ def _language() -> "Language":
 def parse(source: bytes) -> "Node":
     from tree_sitter import Parser
 
+    # Recovering from an error can cost the parser quadratic time, and after a long pipeline quadratic memory too.
+    if source.count(b"|") > MAX_PIPES:
+        raise TooComplex(f"holds more than {MAX_PIPES:,} pipe signs")
+    if len(source) > ALWAYS_QUICK_BYTES:
+        deadline, trial = time.thread_time() + MAX_PARSE_SECONDS, None
+        with suppress(ValueError):
+            trial = Parser(_language()).parse(
+                lambda offset, _: source[offset : offset + 1024],
+                progress_callback=lambda *_: time.thread_time() > deadline,
+            )
+        if trial is None:
+            raise TooComplex("takes too long to parse")
     return Parser(_language()).parse(source).root_node
 
 
@@ -66,7 +86,12 @@ def are_separate_words(nodes: Sequence["Node"], source: bytes) -> bool:
     return all(
         BETWEEN_WORDS.fullmatch(source, left.end_byte, right.start_byte)
         or (
-            left.end_byte == right.start_byte and source[right.start_byte] in b"<>&" and right.type.endswith("redirect")
+            right.type == "heredoc_redirect" and source[left.end_byte : right.start_byte] == b" - "
+        )  # the parser drops it
+        or (
+            left.end_byte == right.start_byte
+            and source.startswith((b"<", b">", b"&"), right.start_byte)
+            and right.type.endswith("redirect")
         )
         for left, right in pairwise(nodes)
     )
@@ -100,6 +125,6 @@ def heredoc_body(node: "Node", source: bytes) -> tuple[str, bool] | None:
     on_first_line = [child for child in node.children if child.type not in ("heredoc_body", "heredoc_end")]
     if not end or end.end() != node.end_byte or on_first_line[-1].end_byte > line_end:
         return None
-    if source[on_first_line[-1].end_byte : line_end].strip(b" \t") or source[start.end_byte] not in b" \t\n":
+    if source[on_first_line[-1].end_byte : line_end].strip(b" \t") or not source[start.end_byte :][:1].isspace():
         return None
     return source[line_end + 1 : end.start() + 1].decode(errors="replace"), bool(delimiter[1])

@@ -22,6 +22,9 @@ QUOTED_PIECE = re.compile(
 )
 BRACES = re.compile(r"([^{}]*+)\{([^{},]*+,[^{}]*+)\}([^{}]*+)")
 OTHER_BRACES = re.compile(r"\{.*(?:,|\.\.).*\}", re.DOTALL)
+BEFORE_HOME = re.compile(r"(?:[A-Za-z_]\w*+=)?(?=~)")
+HOME_POSITION = re.compile(r"(?:^|[=:,{])~")
+PLAIN_TILDE = re.compile(r"(?:[A-Za-z_]\w*+=)?~\w*+(?:/[^~]*+)?", re.ASCII)  # quotes nearby change what it means
 WILDCARD = re.compile(r"[*?]|\[.+\]", re.DOTALL)
 HIDDEN = {ord(character): 0xD800 + ord(character) for character in "*?[]{},.~"}  # quoted, so without special meaning
 SHOWN = {hidden: shown for shown, hidden in HIDDEN.items()}
@@ -31,7 +34,7 @@ def expand(source: str, folder: str, variables: Mapping[str, str]) -> list[str]:
     word = _unquoted(source, PIECE, {**variables, "PWD": folder})
     if UNKNOWN in word or not any(character in word for character in "*?[{~"):
         return [word.translate(SHOWN)]
-    if len(word) > 1000:
+    if len(word) > 1000 or ("~" in word and not PLAIN_TILDE.fullmatch(source) and HOME_POSITION.search(word)):
         return [UNKNOWN]
     if braces := BRACES.fullmatch(word):
         choices = [braces[1] + choice + braces[3] for choice in braces[2].split(",")]
@@ -65,11 +68,11 @@ def _unquoted(source: str, grammar: re.Pattern[str], variables: Mapping[str, str
 
 
 def _with_home(word: str) -> str:
-    if not word.startswith("~"):
+    if not (setting := BEFORE_HOME.match(word)):
         return word
-    user, slash, rest = word.partition("/")
+    user, slash, rest = word[setting.end() :].partition("/")
     home = os.path.expanduser(user) if user.isascii() else user  # noqa: PTH111
-    return UNKNOWN if home == user else home.translate(HIDDEN) + slash + rest
+    return UNKNOWN if home == user else setting[0] + home.translate(HIDDEN) + slash + rest
 
 
 def _matches(word: str, folder: str) -> list[str]:

@@ -121,6 +121,7 @@ def listed_folders(words: Sequence[str]) -> list[str] | None:
         return [] if finds_plain_files(arguments) else find_use(arguments)[0].paths
     if program == "git" and arguments[:1] == ["ls-files"] and not split(arguments).find("--format"):
         return ["."]
-    options = {option.name for option in split(arguments, "-e -g -t --include").options}
+    options = {option.name for option in split(arguments, "-e -g -t --type --glob --include").options}
     plain = {"-l", "--files", "-r", "-i", "-E", "-F", "-w", "-e", "-g", "-t", "-0", "-Z", "--include", "--exclude-dir"}
+    plain |= {"--type", "--glob"}
     return [] if program in ("grep", "rg") and options & {"-l", "--files"} and options <= plain else None
