@@ -3,13 +3,14 @@
 import asyncio
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+
+import psutil
 
 from harness.llm.model import Model
 from harness.records.messages import Message
@@ -90,20 +91,26 @@ async def chunk_cost(kind):
 
 
 def launch(code, *more):
-    """Seconds to the first request, seconds from it to exit, CPU seconds in all, and what was printed."""
-    arrived = []
+    """Seconds and CPU seconds to the first request, seconds from it to exit, and what was printed."""
+    arrivals = []
+
+    def answer(_):
+        arrivals.append((time.perf_counter(), sum(child.cpu_times()[:2])))
+        return say("Hi")
+
     offline = {"LITELLM_OFFLINE_MODE": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
-    with Provider("openai", lambda _: arrived.append(time.perf_counter()) or say("Hi")) as provider:
-        start, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    with Provider("openai", answer) as provider:
+        start = time.perf_counter()
         command = [sys.executable, "-c", code, provider.model, provider.api_base, *more]
-        printed = subprocess.check_output(command, env=os.environ | offline)
-        end, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
-    return arrived[0] - start, end - arrived[0], cpu, printed
+        child = psutil.Popen(command, env=os.environ | offline, stdout=subprocess.PIPE)
+        printed, _ = child.communicate()
+        [(arrived, cpu)] = arrivals
+        return arrived - start, cpu, time.perf_counter() - arrived, printed
 
 
 async def main():
     pairs = [(launch(BARE), launch(OURS)) for _ in range(LAUNCHES)]  # before this process sets litellm's switches
-    print(f"{'launch':14} {'to request':>12} {'then to exit':>12} {'CPU':>12}")
+    print(f"{'launch':14} {'to request':>12} {'as CPU time':>12} {'then to exit':>12}")
     for name, runs in zip(("bare litellm", "adapter"), zip(*pairs, strict=True), strict=True):
         print(f"{name:14}", *(f"{median(run[column] for run in runs):10.2f} s" for column in range(3)))
     stalls = [float(launch(OURS, "watch")[3]) * 1000 for _ in range(LAUNCHES)]
