@@ -22,6 +22,8 @@ from harness.workspace.files import BOM, MAX_FILE_BYTES, encoding_of, read_bytes
 from harness.workspace.linediff import changed_blocks, lines_with_endings, unified
 from harness.workspace.matching import MASK_LENGTH, find_match
 
+MAX_LINES = 2_000_000
+
 
 class Conflict(HarnessError):
     """The file is no longer what the change was planned on."""
@@ -87,6 +89,8 @@ class _File:
         self.path, self.data, self.secrets = path, data, secrets
         self.encoding = encoding_of(data or b"")
         self.raw = require_text((data or b"").decode(self.encoding), path)
+        if self.raw.count("\n") > MAX_LINES:
+            raise HarnessError(f"{path} has more than {MAX_LINES:,} lines, the limit for an edit.")
         self.bom = self.raw.startswith(BOM)
         self.text = _as_viewed(self.raw)
         self.hidden = secrets.find(self.text)

@@ -109,8 +109,9 @@ def test_a_match_up_to_whitespace_takes_the_files_indentation(edit, before, old,
         (b"a", "a", "\ud800", "has no"),
         (b"x" * 2**20, "x", "y", "more than 20 times"),
         (b"x" * 2**20, "x" * 30 + "y", "y", "not in the file"),
+        (b"\n" * 2**21 + b"x", "x", "y", "limit for an edit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_refusal_is_clear_bounded_and_changes_nothing(edit, file, before, old, new, message):
     with pytest.raises(HarnessError, match=message) as error:
