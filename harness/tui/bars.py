@@ -10,8 +10,8 @@ from textual.timer import Timer
 from harness.agent import describe
 from harness.agent.protocol import Delta, Question, Retrying, Settled, Signal, Status
 from harness.records.events import Event, Replied, Sent, ToolStarted, TurnEnded
-from harness.records.text import thousands
 from harness.tui.drawing.look import LAYER_STYLES, clickable, dotted, hint, one_line
+from harness.tui.layers.rows import size
 from harness.tui.widgets.drawn import Drawn
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -123,11 +123,10 @@ class StatusLine(Bar):
         if self.summarise_layers and now.manifest and not (now.retrieval or now.busy):
             layers = enumerate(zip(LAYER_STYLES, now.manifest.tokens, strict=True))
             sizes = Text(" ").join(
-                Text.assemble((f"L{layer}", style), (f" {thousands(tokens)}", "muted"))
-                for layer, (style, tokens) in layers
+                Text.assemble((f"L{layer}", style), (f" {size(tokens)}", "muted")) for layer, (style, tokens) in layers
             )
         return dotted(
-            clickable(Text(now.mode, MODE_STYLES[now.mode]), "screen.perform('mode')"),
+            clickable(Text(f"{now.mode} mode", MODE_STYLES[now.mode]), "screen.perform('mode')"),
             "sandbox" if now.sandbox else "" if now.sandbox is None else Text("no sandbox", "warning"),
             describe.count(now.jobs, "job") if now.jobs else "",
             now.retrieval,

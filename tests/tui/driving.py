@@ -31,7 +31,7 @@ class Driver:
         return [operation.text for operation in self.app.engine.operations if isinstance(operation, Submit)]
 
     async def until(self, condition):
-        for _ in range(3000):
+        for _ in range(2000):
             if condition():
                 return
             await asyncio.sleep(0.02)

@@ -49,7 +49,7 @@ class Terminal:
         while (left := end - time.monotonic()) > 0:
             self.read(left)
 
-    def sees(self, *texts, patience=90):
+    def sees(self, *texts, patience=60):
         end = time.monotonic() + patience
         while not all(text in self.text for text in texts):
             assert time.monotonic() < end, f"no {texts} in\n{self.text}"

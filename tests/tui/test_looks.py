@@ -33,7 +33,7 @@ async def test_snapshot(root, name):
         await user.press(*keys)
         await user.sees(sign)
         await user.pilot.pause(0.1)
-        text = re.sub(r"[━╸─]{5} \d:\d\d", "━━━━━ m:ss", user.text) + "\n"
+        text = re.sub(r"[━╸─]{4} \d:\d\d", "━━━━ m:ss", user.text) + "\n"
     if os.environ.get("UPDATE_SNAPSHOTS"):
         path.write_text(text, encoding="utf-8")
     assert text == path.read_text(encoding="utf-8")

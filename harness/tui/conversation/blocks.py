@@ -107,8 +107,8 @@ class Call(Block):
         style = {"ok": "muted", "failed": "error"}.get(self.status, "warning")
         outcome = Text(self.outcome, style)
         if re.match(r"\+\d+ [-−]\d+", self.outcome):
-            outcome.highlight_regex(r"\+\d+", "success")
-            outcome.highlight_regex(r"[-−]\d+", "error")
+            outcome.highlight_regex(r"\+[1-9]\d*", "success")
+            outcome.highlight_regex(r"[-−][1-9]\d*", "error")
         cut = "\n" in self.subject or title.cell_len + outcome.cell_len + 6 > width
         whole = code_lines(self.subject, "bash", look, width - 4) if self.open and cut else []
         return [self.heading(look, width, title, outcome), *_under(look, whole + self._detail(look, width - 4))]

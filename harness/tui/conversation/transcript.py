@@ -5,6 +5,7 @@ from collections.abc import Callable
 from harness.agent import describe
 from harness.agent.protocol import Delta, Notice, Output, Signal
 from harness.records.events import (
+    EntrySet,
     Event,
     Failed,
     Repacked,
@@ -63,6 +64,8 @@ class Transcript:
             case TurnEnded():
                 self._settle(Reply())
                 self._note(describe.line(event), {"error": "error", "limit": "warning"}.get(event.outcome, "info"))
+            case EntrySet(entry) if entry.quote and (entry.kind, entry.state) == ("goal", "active"):
+                pass  # it would only repeat the message above
             case Told() | Notice():
                 self._note(describe.line(event), event.level)
             case _:

@@ -65,10 +65,12 @@ class Layers(Drawn, can_focus=True):
         foot = self._details(width) if self.has_focus else foot[: height // 3]
         spaced = height - len(foot) >= 24
         lines: list[tuple[Strip, Spot | None]] = []
-        for layer, room in enumerate(self._shares(height - len(foot) - 4 - 3 * spaced)):
+        free = height - len(foot) - 4 - 3 * spaced
+        shares = self._shares(free)
+        for layer, room in enumerate(shares):
             lines += [(Strip([]), None)] * (spaced and layer > 0)
             lines.append((self._line((layer, HEADING), *self._heading(layer), width), (layer, HEADING)))
-            lines += self._pane(layer, room, width, now)
+            lines += self._pane(layer, room, free - sum(shares), width, now)
         self._spots = [spot for _, spot in lines]
         self._count_down(now)
         return [line for line, _ in lines] + [Strip([])] * (height - len(lines) - len(foot)) + foot
@@ -84,7 +86,7 @@ class Layers(Drawn, can_focus=True):
             room -= 1
         return shares
 
-    def _pane(self, layer: int, room: int, width: int, now: float) -> list[tuple[Strip, Spot | None]]:
+    def _pane(self, layer: int, room: int, spare: int, width: int, now: float) -> list[tuple[Strip, Spot | None]]:
         held = self.rows[layer]
         if not held:
             return [(self.look.line(Text(f"  {EMPTY[layer]}", "thought"), width), None)] if room else []
@@ -94,14 +96,29 @@ class Layers(Drawn, can_focus=True):
             first = max(min(first, self.cursor[1]), self.cursor[1] - count + 1, 0)
         self._first[layer] = first
         shown = range(first, min(first + count, len(held)))
-        lines: list[tuple[Strip, Spot | None]] = [
-            (self._line((layer, at), *rows.sides(held[at], now), width), (layer, at)) for at in shown
-        ]
+        lines: list[tuple[Strip, Spot | None]] = []
+        for at in shown:
+            left, right = rows.sides(held[at], now)
+            first_line, *more = self._unfolded(held[at], left, width - right.cell_len - 4, spare)
+            lines.append((self._line((layer, at), first_line, right, width), (layer, at)))
+            lines += [(self._line((layer, at), text, Text(), width), (layer, at)) for text in more]
+            spare -= len(more)
         if count < room:
             below = len(held) - shown.stop
             hidden = dotted(f"↑ {first} more" if first else "", f"↓ {below} more" if below else "")
             lines.append((self.look.line(Text("  ") + hidden, width), (layer, min(shown.stop, len(held) - 1))))
         return lines
+
+    def _unfolded(self, row: Row, left: Text, width: int, spare: int) -> list[Text]:
+        """An entry in force is shown whole while there are lines to spare."""
+        if row.entry and row.entry.state == "active" and width > 2 * rows.LABEL_WIDTH:
+            label, words = left[: rows.LABEL_WIDTH], left[rows.LABEL_WIDTH :]
+            first, *more = words.wrap(self.look.console, width - rows.LABEL_WIDTH)
+            if len(more) <= min(spare, 3):
+                for line in (first, *more):
+                    line.rstrip()
+                return [label + first, *(Text(" " * rows.LABEL_WIDTH) + line for line in more)]
+        return [left]
 
     def _heading(self, layer: int) -> tuple[Text, Text]:
         left = Text.assemble((f"L{layer} ", f"bold {LAYER_STYLES[layer]}"), (LAYER_NAMES[layer], "bold"))
@@ -109,12 +126,12 @@ class Layers(Drawn, can_focus=True):
             return left, Text()
         tokens, budget = self.manifest.tokens[layer], self.manifest.budgets[layer]
         bar = meter(tokens / max(budget, 1), 8, "error" if tokens > budget else LAYER_STYLES[layer])
-        used = (thousands(tokens), "error" if tokens > budget else "")
+        used = (rows.size(tokens), "error" if tokens > budget else "")
         return left, Text.assemble(used, (f"/{thousands(budget)} ", "muted"), bar)
 
     def _line(self, spot: Spot, left: Text, right: Text, width: int) -> Strip:
         chosen = self.has_focus and spot == self.cursor
-        mark = ("›" if chosen else " ") + ("" if spot[1] == HEADING else " ")
+        mark = ("›" if chosen and not left.plain.startswith(" ") else " ") + ("" if spot[1] == HEADING else " ")
         line = self.look.line(Text.assemble((mark, "primary"), left), width, right + " ")
         return self.look.shade([line], width, "chosen")[0] if chosen else line
 

@@ -9,6 +9,7 @@ from harness.records.manifest import Manifest, Row
 from harness.records.text import thousands
 from harness.tui.drawing.look import dotted, meter, one_line
 
+LABEL_WIDTH = 8
 ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
 KIND_LABELS = {"pin": "pinned", "code": "read", "reference": "ref", "passage": "doc", "prose": "said"}
 SESSION_LABELS = {"message": "You", "changes": "Changed"}
@@ -38,9 +39,9 @@ def sides(row: Row, now: float) -> tuple[Text, Text]:
     """The left and right of the row's line."""
     if row.entry:
         return _entry_sides(row.entry)
-    title = one_line(row.title, "" if row.state == "live" and row.kind != "frame" else "muted")
+    title = one_line(row.title, "" if row.state == "live" and row.kind not in ("frame", "prose", "notice") else "muted")
     if row.kind in SESSION_LABELS:
-        title = Text.assemble((f"{SESSION_LABELS[row.kind]:<8}", "muted"), title)
+        title = Text.assemble((f"{SESSION_LABELS[row.kind]:<{LABEL_WIDTH}}", "muted"), title)
     if row.state == "gone":
         return title, Text(f"gone · {one_line(row.id).plain}" if row.id else "gone", "muted")
     if row.state == "expired":
@@ -58,7 +59,8 @@ def _notes(row: Row, now: float) -> list[Text]:
     if row.lifetime and counts_down(row, now):
         start, end = row.lifetime
         minutes, seconds = divmod(math.ceil(end - now), 60)
-        notes += [meter((end - now) / max(end - start, 1), 5, "muted"), Text(f"{minutes}:{seconds:02}", "muted")]
+        notes += [] if flags else [meter((end - now) / max(end - start, 1), 4, "muted")]
+        notes.append(Text(f"{minutes}:{seconds:02}", "muted"))
     if row.score is not None:
         notes.append(Text(f"{row.score:.2f}", "secondary"))
     if row.kind == "pin" or (row.kind in KIND_LABELS and not flags):
@@ -68,7 +70,7 @@ def _notes(row: Row, now: float) -> list[Text]:
 
 def _entry_sides(entry: Entry) -> tuple[Text, Text]:
     active = entry.state == "active"
-    label = Text(f"{ENTRY_LABELS[entry.kind]:<8}", ENTRY_STYLES[entry.kind] if active else "muted")
+    label = Text(f"{ENTRY_LABELS[entry.kind]:<{LABEL_WIDTH}}", ENTRY_STYLES[entry.kind] if active else "muted")
     left = Text.assemble(
         label, one_line(entry.text, "" if active else "muted" if entry.state == "done" else "overruled")
     )

@@ -82,7 +82,8 @@ class Title(Drawn):
         self.title = title
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        return self.look.lines(Text(printable(self.title), "bold"), width - 1)
+        question, mark, reason = printable(self.title).partition("? ")
+        return self.look.lines(Text.assemble((question + mark, "bold"), (reason, "muted")), width - 1)
 
 
 class Body(Scroller):
