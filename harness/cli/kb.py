@@ -185,6 +185,8 @@ def _report(knowledge: "Knowledge", changes: "Changes") -> int:
     for failure in changes.failures:
         _warn(failure)
     if knowledge.collection.exists():
+        if empty := [name for name, size, problem in knowledge.collection.index.sizes() if not size and not problem]:
+            _warn(f"no text was found in {clip(', '.join(empty), 300)}")
         counts = f"{changes.read} read, {changes.unchanged} unchanged, {changes.removed} removed"
         _say(f"{counts}. Knowledge: {knowledge.status()}")
     return int(bool(changes.failures))

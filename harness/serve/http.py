@@ -8,6 +8,8 @@ import msgspec
 import uvicorn
 from mcp.server.mcpserver import Context
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from mcp.types import UNSUPPORTED_PROTOCOL_VERSION
+from mcp.types.version import KNOWN_PROTOCOL_VERSIONS
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -60,7 +62,7 @@ class App:
             return JSONResponse({"error": problem}, 401, {"WWW-Authenticate": "Bearer"})
         access = request.scope[ACCESS] = Access(collection or None)
         if request.scope["path"] == "/mcp":
-            return self._tenant_app if access.collection else self._project_app
+            return _version_refusal(request) or (self._tenant_app if access.collection else self._project_app)
         if request.scope["path"] != "/context":
             return JSONResponse({"error": "the paths are /mcp and /context"}, 404)
         if request.method != "GET":
@@ -102,6 +104,16 @@ async def serve(service: Service, port: int, announce: Callable[[str], None]) ->
         async with app.project.session_manager.run(), app.tenant.session_manager.run():
             announce(f"http://{LOOPBACK}:{port}")
             await uvicorn.Server(config).serve([listener])
+
+
+def _version_refusal(request: Request) -> Response | None:
+    """The SDK takes an unknown version for a new one, and would complain of an older client's missing fields."""
+    version = request.headers.get("mcp-protocol-version")
+    if version is None or version in KNOWN_PROTOCOL_VERSIONS or "mcp-method" in request.headers:
+        return None
+    data = {"requested": version, "supported": KNOWN_PROTOCOL_VERSIONS}
+    error = {"code": UNSUPPORTED_PROTOCOL_VERSION, "message": f"Unsupported protocol version {version}", "data": data}
+    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 400)
 
 
 def _access_of(context: Context[Any, Any]) -> Access:

@@ -84,9 +84,9 @@ class Service:
 
     async def summary(self, access: Access, session: str | None) -> str:
         access.require_project()
-        from harness.agent import archive
+        from harness.agent.archive import session_summary
 
-        return self.mask(await archive.session_summary(self.root, session))
+        return self.mask(await session_summary(self.root, session))
 
     async def recall(
         self,
@@ -98,9 +98,9 @@ class Service:
         limit: int | None,
     ) -> str:
         access.require_project()
-        from harness.agent import archive
+        from harness.agent.archive import recall
 
-        return self.mask(await archive.recall(self.root, session, id, query, offset, limit))
+        return self.mask(await recall(self.root, session, id, query, offset, limit))
 
     def close(self) -> None:
         for each in (*self._knowledge.values(), self._code):

@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mcp.types import CallToolResult, ContentBlock, Tool
 
 T = TypeVar("T")
+MARK = "HARNESS_MCP_SERVER"
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 
 
@@ -75,7 +76,7 @@ class McpClients:
             raise HarnessError(f"no MCP server is named {name}; there are: {', '.join(self._servers) or 'none'}")
         await asyncio.to_thread(_import_sdk)
         from mcp import MCPError
-        from mcp.types import CONNECTION_CLOSED
+        from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST
 
         server = self._servers[name]
         if name not in self._connections or self._connections[name].task.done():
@@ -89,7 +90,8 @@ class McpClients:
             alive = connection.ready.done()  # one slow call is no reason to lose the server's state
         except Exception as error:
             problem = f"failed: {_cause(error)}"
-            alive = isinstance(error, MCPError) and error.code != CONNECTION_CLOSED and not connection.task.done()
+            lost = (CONNECTION_CLOSED, INVALID_REQUEST)  # the second is how a restarted HTTP server answers
+            alive = isinstance(error, MCPError) and error.code not in lost and not connection.task.done()
         if not alive:
             problem += connection.last_words()
             if self._connections.get(name) is connection:
@@ -160,10 +162,11 @@ async def _connect(server: McpServer, root: Path, stderr: TextIO) -> AsyncIterat
     refusals: list[str] = []
     async with AsyncExitStack() as stack:
         if server.command and server.type in (None, "stdio"):
+            stack.callback(_kill_marked, mark := os.urandom(8).hex())
             process = StdioServerParameters(
                 command=_expand(server.command),
                 args=list(map(_expand, server.args)),
-                env={name: _expand(value) for name, value in server.env.items()},
+                env={name: _expand(value) for name, value in server.env.items()} | {MARK: mark},
                 cwd=root / _expand(server.cwd or "."),
             )
             transport = stdio_client(process, stderr)
@@ -175,10 +178,20 @@ async def _connect(server: McpServer, root: Path, stderr: TextIO) -> AsyncIterat
         else:
             raise HarnessError("its settings need a `command` (stdio) or a `url` (HTTP)")
         try:
-            client = await stack.enter_async_context(Client(transport))
+            client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
         except Exception as error:
             raise HarnessError(refusals[-1] if refusals else _cause(error)) from error
         yield client
+
+
+def _kill_marked(mark: str) -> None:
+    """The SDK leaves a server's children running if the server itself ends when asked."""
+    import psutil
+
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get(MARK) == mark:
+            with suppress(psutil.Error):
+                process.kill()
 
 
 def _import_sdk() -> None:

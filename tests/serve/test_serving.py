@@ -9,9 +9,12 @@ import pytest
 from harness.cli.main import dispatch
 from harness.config.settings import McpServer
 from harness.errors import HarnessError
+from harness.records.events import Captured, UserSaid
+from harness.records.items import Item
 from harness.serve.http import serve
 from harness.serve.service import Service
 from harness.serve.tokens import Tokens
+from harness.store.catalog import Catalog
 from harness.tools.mcp_client import McpClients
 from tests.retrieval.knowledge.helpers import HANDBOOK, holding, records, write
 from tests.serve.servers import HARNESS, serving
@@ -125,9 +128,20 @@ async def test_versions_are_negotiated_and_a_mismatch_is_named(http):
     hello = {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     assert (await rpc(http, "initialize", hello))["result"]["protocolVersion"] == "2025-03-26"
     meta = {"io.modelcontextprotocol/protocolVersion": "2099-01-01", "io.modelcontextprotocol/clientCapabilities": {}}
-    headers = {"MCP-Protocol-Version": "2099-01-01", "Mcp-Method": "tools/list"}
-    error = (await rpc(http, "tools/list", {"_meta": meta}, **headers))["error"]
-    assert "nsupported protocol version" in error["message"] and "2026-07-28" in error["data"]["supported"]
+    version = {"MCP-Protocol-Version": "2099-01-01"}
+    for params, headers in [({"_meta": meta}, version | {"Mcp-Method": "tools/list"}), ({}, version)]:
+        error = (await rpc(http, "tools/list", params, **headers))["error"]
+        assert "nsupported protocol version" in error["message"] and "2026-07-28" in error["data"]["supported"]
+
+
+async def test_a_session_is_summarised_and_recalled(http, root):
+    async with Catalog(root).create() as session:
+        session.append(UserSaid(Item("m1", "message", "lockout", "Never change the schema.", 5, "said"), 1))
+        session.append(Captured(Item("r1", "output", "pytest", "one test failed", 3, "ran")))
+        await session.commit()
+    assert "Never change the schema." in (await context(http, kind="summary"))[1]["text"]
+    called = await rpc(http, "tools/call", {"name": "recall", "arguments": {"id": "r1"}})
+    assert "one test failed" in called["result"]["content"][0]["text"]
 
 
 async def test_both_commands_serve_the_sdks_client(root, tokens):

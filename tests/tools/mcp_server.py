@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import time
 
@@ -26,6 +27,8 @@ def answer(method, params):
     return {"content": [{"type": "text", "text": text}]}
 
 
+if "CHILD" in os.environ:
+    subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", __file__])
 print("a banner that is not JSON", flush=True)
 print("starting up", file=sys.stderr, flush=True)
 time.sleep(float(os.environ.get("DELAY", 0)))

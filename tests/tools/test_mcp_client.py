@@ -100,6 +100,15 @@ async def test_cancelling_a_call_harms_nothing(connect):
         assert call.cancelled() and len(running()) == 1
 
 
+async def test_what_a_server_started_ends_with_it(connect):
+    await (clients := connect(one=server(env={"CHILD": "1"}))).catalog("one", None)
+    processes = running()
+    assert len(processes) == 2
+    await clients.close()
+    psutil.wait_procs(processes, timeout=0.5)
+    assert not any(map(cmdline, processes))
+
+
 async def test_a_version_mismatch_is_named(connect):
     with pytest.raises(HarnessError, match=r"MCP server one failed.*version.*1999-01-01"):
         await connect(one=server(env={"VERSION": "1999-01-01"})).catalog("one", None)

@@ -25,6 +25,13 @@ def test_markdown_is_split_at_headings_outside_code(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "text", ["#\xa0Colour\nVery\xa0blue.  \nYes.", "\x1b[1m# Colour\x1b[0m\r\nVery\0 blue.\r\nYes."]
+)
+def test_pasted_text_reads_like_typed_text(tmp_path, text):
+    assert read(tmp_path / "a.md", text) == [Section("Colour", "Very blue.\nYes.", (), ":2")]
+
+
 def test_html_keeps_text_and_tables_only():
     colours, buttons = read(SAMPLES / "guide.html")
     assert colours == Section("Colours", "The café's primary colour is `#1677ff` & nothing else.", ("design", "web"))
@@ -57,6 +64,11 @@ def test_pdf_passages_name_their_page(tmp_path):
 )
 def test_csv_reads_the_same_however_it_was_saved(tmp_path, data):
     assert [(each.title, each.content) for each in read(tmp_path / "a.csv", data)] == [("Café", "One, two; three")]
+
+
+def test_csv_with_no_header_keeps_its_first_row(tmp_path):
+    found = read(tmp_path / "a.csv", "Colour,It is blue.\nFont,Inter\n")
+    assert [each.content for each in found] == ["Colour\nIt is blue.", "Font\nInter"]
 
 
 def test_columns_with_no_role_are_kept_under_their_names(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from harness.records.text import clip, well_formed
+from harness.records.text import ESCAPES, clip, well_formed
 from harness.retrieval.knowledge import sentences
 from harness.retrieval.knowledge.passages import Origin, Section, Unreadable, mask_all
 from harness.retrieval.knowledge.readers import documents, records
@@ -58,6 +58,7 @@ def _sections(path: Path, origin: Origin) -> Iterator[Section]:
 
 def _text(path: Path) -> str:
     text = decode(path.read_bytes()).rstrip("\0\x1a")
-    if "\0" in text:
+    if text.count("\0", 0, 8000) > 1:
         raise Unreadable("it is a binary file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = ESCAPES.sub("", text).replace("\0", "").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
+    return "\n".join(line.rstrip(" ") for line in text.split("\n"))

@@ -20,6 +20,7 @@ TITLES = ("title", "question", "heading", "subject", "name", "term", "topic", "�
 CONTENTS = ("content", "text", "body", "answer", "description", "definition", "rule", "内容", "答案", "正文", "描述")
 TAGS = ("tags", "tag", "keywords", "labels", "category", "标签", "分类")
 KEYS = ("id", "编号")
+SENTENCE = re.compile(r"\S+ \S+ \S+[.?!]$|[。？]$|.{60}")
 DELIMITERS = ",;\t|"
 
 
@@ -50,9 +51,11 @@ def delimited(text: str, name: str, columns: Columns) -> Iterator[Section]:
     hint = re.match(r'\s*"?sep=(.)"?\n', text, re.IGNORECASE)  # Excel's
     text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
     delimiter = hint[1] if hint else max(DELIMITERS, key=lambda each: _header(text[:65536], each, columns)[0])
-    _, header_line, names = _header(text[:65536], delimiter, columns)
+    fit, header_line, names = _header(text[:65536], delimiter, columns)
     if not names:
         return
+    if not fit[0] and any(SENTENCE.search(cell) for cell in names):  # no header: the first row is data too
+        header_line, names = header_line - 1, ("",) * len(names)
     layout = _layout(names, columns)
     for line, row in _rows(text, delimiter):
         if line <= header_line or tuple(cell.strip() for cell in row) == names:
