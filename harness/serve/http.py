@@ -73,8 +73,11 @@ class App:
         try:
             question = msgspec.convert(dict(request.query_params), Question, strict=False)
             return JSONResponse(await self._answer(question, access), headers={"Cache-Control": "no-store"})
-        except (HarnessError, msgspec.ValidationError) as error:
-            return JSONResponse({"error": self._service.mask(str(error))}, 403 if isinstance(error, Forbidden) else 400)
+        except Exception as error:
+            status = 400 if isinstance(error, HarnessError | msgspec.ValidationError) else 500
+            return JSONResponse(
+                {"error": self._service.explain(error)}, 403 if isinstance(error, Forbidden) else status
+            )
 
     async def _answer(self, asked: Question, access: Access) -> Json:
         service, debug = self._service, asked.debug.lower() not in ("0", "false", "no")

@@ -102,6 +102,10 @@ class Service:
 
         return self.mask(await recall(self.root, session, id, query, offset, limit))
 
+    def explain(self, error: Exception) -> str:
+        expected = isinstance(error, HarnessError | msgspec.ValidationError)
+        return self.mask(str(error) if expected else f"harness failed: {error!r}")
+
     def close(self) -> None:
         for each in (*self._knowledge.values(), self._code):
             if each:

@@ -10,7 +10,6 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from harness.errors import HarnessError
 from harness.serve.service import Access, Json, Service
 
 INSTRUCTIONS = "Read-only context for one software project. Cite a knowledge passage by its id, as in [k12]."
@@ -24,8 +23,8 @@ def mcp_server(service: Service, access_of: Callable[[Context[Any, Any]], Access
     async def text(pending: Awaitable[Json | str]) -> str:
         try:
             answer = await pending
-        except HarnessError as error:
-            raise ToolError(service.mask(str(error))) from None  # the SDK hides the text of any other exception
+        except Exception as error:
+            raise ToolError(service.explain(error)) from error  # the SDK hides the text of any other exception
         return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
 
     @tool

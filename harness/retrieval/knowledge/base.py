@@ -21,6 +21,7 @@ from harness.retrieval.knowledge.passages import Lookup, Passage, mask_all
 from harness.retrieval.knowledge.query import is_small_talk, parse
 from harness.secrets import Secrets
 
+FEW_SOURCES = 50
 LONGEST_QUERY = 2000  # of a longer message, the two ends: a question stands before or after what was pasted
 
 
@@ -41,6 +42,7 @@ class Knowledge:
 
     def lookup(self, message: str) -> Lookup:
         """The passages worth giving the model along with a user's message. Never raises."""
+        self._fresh_until = 0
         return self._answer(message, self.settings.knowledge.top_k, asked=False)
 
     def search(self, query: str, limit: int | None = None, patient: bool = False) -> Lookup:
@@ -99,8 +101,7 @@ class Knowledge:
         """Reads changed sources again and returns any warning. Past `wait`, that goes on in the background."""
         if (started := time.monotonic()) < self._fresh_until:
             return self._warning
-        cpu = time.thread_time()
-        changed, problems = self.collection.survey()
+        changed, sources = self.collection.survey()
         if changed:
             failures: list[str] = []
             worker = threading.Thread(target=self._read_changes, args=(failures,), daemon=True)
@@ -110,9 +111,10 @@ class Knowledge:
                 return "changed sources are still being read; these passages may be out of date"
             if failures:
                 return failures[0]
-            problems = self.collection.survey()[1]
-        elif (cost := time.thread_time() - cpu) > 0.002:
-            self._fresh_until = started + min(2, cost * 30)  # a burst of queries does not walk a large folder each time
+            sources = self.collection.survey()[1]
+        elif len(sources) > FEW_SOURCES:  # a burst of searches does not walk a large folder each time
+            self._fresh_until = started + min(2, (time.monotonic() - started) * 30)
+        problems = [f"{source.name}: {source.problem}" for source in sources if source.problem]
         self._warning = problems[0] + (f" (and {len(problems) - 1} more)" if problems[1:] else "") if problems else ""
         return self._warning
 
@@ -155,7 +157,7 @@ class Knowledge:
                 return Lookup()
             with deadline(connection, options.timeout_seconds):
                 query = parse(connection, text, options.synonyms, total)
-                coverage = search.ASKED_COVERAGE if asked else search.UNASKED_COVERAGE
+                coverage = search.ASKED_COVERAGE if asked else search.unasked_coverage(query, total)
                 result = search.find(connection, query, weights, limit, coverage)
         if asked or not result.passages:
             measure, budget = snippets.rough_tokens, options.budget_tokens * max(1, limit // (options.top_k or 3))

@@ -97,12 +97,12 @@ class Collection:
             self._drop_orphans(_scan(kept), changes := Changes())
         return changes.removed
 
-    def survey(self) -> tuple[bool, list[str]]:
-        """Whether any source has changed, and the problems of those that could not be read."""
+    def survey(self) -> tuple[bool, list[Source]]:
+        """Whether any source has changed, and the sources as they were last read."""
         found, stored = _scan(self.ledger.setup().origins), self.index.sources()
         changed = any(key not in stored or stored[key].stamp != stamp for key, (_, stamp) in found.items())
         changed = changed or bool(_orphans(found, stored))
-        return changed, [f"{source.name}: {source.problem}" for source in stored.values() if source.problem]
+        return changed, list(stored.values())
 
     def refresh(self) -> Changes:
         """Call it while `writing`."""

@@ -11,7 +11,7 @@ from harness.retrieval.knowledge.database import Database
 from harness.retrieval.knowledge.passages import Passage, Section
 from harness.retrieval.text import terms
 
-COMMON = 200  # counting a term's passages takes time in proportion, so counts above this are kept in a table
+COMMON = 20  # counting a term's passages takes time in proportion, so counts above this are kept in a table
 MIGRATIONS = (
     """
     CREATE TABLE sources (

@@ -3,6 +3,7 @@
 It is a file apart from the passages, so that logging never waits for indexing and a rebuild loses none of it.
 """
 
+import sqlite3
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -38,7 +39,14 @@ class Ledger(Database):
 
     def setup(self) -> Setup:
         with self.open() as connection:
-            return msgspec.json.decode(connection.execute("SELECT json FROM setup").fetchone()[0], type=Setup)
+            try:
+                return msgspec.json.decode(connection.execute("SELECT json FROM setup").fetchone()[0], type=Setup)
+            except (msgspec.DecodeError, TypeError) as error:
+                raise sqlite3.DatabaseError(error) from None
+
+    def check(self) -> None:
+        super().check()
+        self.setup()
 
     def change(self, **values: Any) -> None:
         with self.open(write=True) as connection:

@@ -43,8 +43,8 @@ class Concept:
 @dataclass(frozen=True, slots=True)
 class Query:
     concepts: list[Concept]  # the rarest first
-    phrases: list[Concept]  # quoted phrases and names
-    pairs: list[tuple[str, float]]  # neighbours in the message, with the bonus for being neighbours in a passage
+    phrases: list[str]  # quoted phrases and names, in FTS5's syntax
+    bonuses: list[tuple[str, float]]  # needles for those and for neighbouring words, and what each adds to a score
     demand: float  # the weight that a passage holds if it answers the whole message
 
 
@@ -52,15 +52,17 @@ def is_small_talk(message: str) -> bool:
     return FILLER.issuperset(terms(message))
 
 
-def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, total: int) -> Query:
-    def rarity(passages: int) -> float:
-        return math.log(1 + (total - min(passages, total) + 0.5) / (min(passages, total) + 0.5))
+def rarity(passages: int, total: int) -> float:
+    """BM25's inverse document frequency, in the form that is never negative."""
+    return math.log((total + 1) / (min(passages, total) + 0.5))
 
+
+def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, total: int) -> Query:
     def concept(spellings: Sequence[Phrase], filler: bool = False) -> Concept:
         passages = sum(min(passages_with(connection, term) for term in phrase) for phrase in spellings)
         match = " OR ".join(quote(" ".join(phrase)) for phrase in spellings)
         needles = tuple(map(_needle, spellings))
-        weight = rarity(passages) * (0.6 if filler else 1)
+        weight = rarity(passages, total) * (0.6 if filler else 1)
         return Concept(f"({match})" if spellings[1:] else match, needles, passages, weight, filler)
 
     said = terms(message)
@@ -80,7 +82,7 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, tota
         if term in starred or (may_be_cut_short and not each.passages):
             passages = passages_with(connection, term, prefix=True)
             each = Concept(
-                f"{quote(term)}*", (f" {term}",), passages, rarity(passages) * (1 if term in starred else 0.7)
+                f"{quote(term)}*", (f" {term}",), passages, rarity(passages, total) * (1 if term in starred else 0.7)
             )
         if each.passages:
             found[term] = each
@@ -88,26 +90,17 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, tota
             found.pop(term, None)
             unknown += 0 if each.filler else 0.25 if unspaced else 0.7  # many bigrams straddle two words
 
-    phrases = dict.fromkeys(tuple(terms("".join(groups))) for groups in QUOTED.findall(message)[:4])
-    names = dict.fromkeys(tuple(terms(name)) for name in NAME.findall(message)[:4])
+    boosts = {tuple(terms(name)): 0.25 for name in NAME.findall(message)[:4]}
+    boosts |= {tuple(terms("".join(groups))): 2.0 for groups in QUOTED.findall(message)[:4]}
+    phrases = [phrase for phrase in boosts if phrase[1:] and all(term in found for term in phrase)]
+    pairs = [pair for pair in dict.fromkeys(pairwise(said)) if pair[0] in found and pair[1] in found][:MOST_TERMS]
+    bonuses = [(_needle(phrase), boosts[phrase] * sum(found[term].weight for term in phrase)) for phrase in phrases]
+    bonuses += [(_needle(pair), min(found[term].weight for term in pair) / 2) for pair in pairs]
     concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
     weights = sorted([each.weight for each in concepts if not each.filler], reverse=True)
-    return Query(
-        concepts,
-        [
-            Concept(quote(" ".join(phrase)), (_needle(phrase),), 0, sum(found[term].weight for term in phrase) * boost)
-            for group, boost in ((phrases, 2.0), (names, 0.25))
-            for phrase in group
-            if len(phrase) > 1 and all(term in found for term in phrase)
-        ],
-        [
-            (_needle(pair), min(found[pair[0]].weight, found[pair[1]].weight) / 2)
-            for pair in list(dict.fromkeys(pairwise(said)))[:MOST_TERMS]
-            if pair[0] in found and pair[1] in found
-        ],
-        # A long message is about several things, so no passage is expected to hold all of it.
-        sum(weights[:6]) + min(unknown, 3) * rarity(1),
-    )
+    # A long message is about several things, so no passage is expected to hold all of it.
+    demand = sum(weights[:6]) + min(unknown, 3) * rarity(1, total)
+    return Query(concepts, [quote(" ".join(phrase)) for phrase in phrases], bonuses, demand)
 
 
 def _needle(phrase: Sequence[str]) -> str:

@@ -34,7 +34,7 @@ def rank(connection: sqlite3.Connection, query: Query, weights: Weights, limit: 
         return "", []
     total, length = connection.execute("SELECT passages, length FROM totals").fetchone()
     arguments = (weights.title, weights.content, weights.tags, max(CANDIDATES, limit * 3))
-    match = " OR ".join([*_narrowed(query.concepts, total), *(phrase.match for phrase in query.phrases)])
+    match = " OR ".join([*_narrowed(query.concepts, total), *query.phrases])
     rows = connection.execute(SQL, (match, *arguments)).fetchall()
     if len(rows) < limit and " AND " in match:
         match = " OR ".join([match, *(concept.match for concept in query.concepts[:2])])
@@ -89,20 +89,23 @@ def _scored(id: int, fields: tuple[str, str, str], query: Query, weights: Weight
     """BM25 with field weights, plus phrases, times the share of the terms that the row holds."""
     title, content, tags = fields
     damping = K1 * (1 - B + B * len(content) / average)
+    headings = title + tags
     score = held = possible = covered = 0.0
     for concept in query.concepts:
         heading = body = 0.0
         for needle in concept.needles:
-            heading += weights.title * title.count(needle) + weights.tags * tags.count(needle)
             body += weights.content * content.count(needle)
-        possible += concept.weight
-        if heading or body:
-            score += concept.weight * (heading + body) * (K1 + 1) / (heading + body + damping)
-            held += concept.weight
-            telling = heading or concept.needles[0].strip().isdigit()
-            covered += 0 if concept.filler else concept.weight * (2 if telling else 1)
+            if needle in headings:
+                heading += weights.title * title.count(needle) + weights.tags * tags.count(needle)
+        possible += (weight := concept.weight)
+        if frequency := heading + body:
+            score += weight * frequency * (K1 + 1) / (frequency + damping)
+            held += weight
+            if not concept.filler:
+                covered += weight * 2 if heading or concept.needles[0][1].isdigit() else weight
     if score:
         text = f"{title}|{content}"
-        score += sum(bonus for needle, bonus in query.pairs if needle in text)
-        score += sum(phrase.weight for phrase in query.phrases if phrase.needles[0] in text)
+        for needle, bonus in query.bonuses:
+            if needle in text:
+                score += bonus
     return Row(id, score * held / possible, covered / query.demand if query.demand else 0, fields)

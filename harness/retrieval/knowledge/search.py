@@ -6,19 +6,29 @@ from dataclasses import dataclass
 from harness.config.settings import Weights
 from harness.retrieval.knowledge.index import read_passage
 from harness.retrieval.knowledge.passages import Passage
-from harness.retrieval.knowledge.query import Query
+from harness.retrieval.knowledge.query import Query, rarity
 from harness.retrieval.knowledge.ranking import Row, rank
 
 # Raw BM25 scores depend on the size of the store, so relevance is judged by shares.
-UNASKED_COVERAGE = 0.43  # for passages that are put in front of the model unasked
 ASKED_COVERAGE = 0.15
 SHARE_OF_BEST = 0.3
+SMALL_STORE = 50
 
 
 @dataclass(frozen=True)
 class Result:
     passages: list[Passage]
     debug: str
+
+
+def unasked_coverage(query: Query, total: int) -> float:
+    """How much of a message a passage must hold to be put in front of the model unasked.
+
+    In a larger store a few common words meet by chance, so those held must together be rarer than one passage in all.
+    """
+    if total <= SMALL_STORE or not query.demand:
+        return 0.43
+    return max(0.55, min(0.99, 1.2 * rarity(1, total) / query.demand))
 
 
 def find(connection: sqlite3.Connection, query: Query, weights: Weights, limit: int, coverage: float) -> Result:

@@ -21,6 +21,15 @@ def test_small_talk_and_other_work_get_nothing(root):
     assert [message for message in UNRELATED if titles(knowledge.lookup(message))] == []
 
 
+def test_common_words_that_meet_by_chance_are_not_enough(root):
+    rows = [
+        (f"Note {at}", f"The {'build' if at % 2 else 'run'} may {'fail' if at % 3 else 'pass'}.") for at in range(90)
+    ]
+    knowledge = holding(root, records(root / "a.jsonl", [*rows, ("Last", "A laptop.")]))
+    assert not titles(knowledge.lookup("Why does the build fail to run?"))
+    assert titles(knowledge.search("Why does the build fail to run?"))
+
+
 def test_any_text_is_a_safe_query(root):
     knowledge = holding(root, HANDBOOK)
     syntax = st.sampled_from(
