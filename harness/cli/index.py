@@ -1,10 +1,17 @@
 """`harness index`: builds or updates the code index."""
 
 import argparse
+import os
 import sys
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from harness.errors import HarnessError
 from harness.records.text import printable
+
+if TYPE_CHECKING:
+    from harness.retrieval.code.index import CodeIndex
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,16 +19,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from contextlib import closing
-
     from harness.config import load_settings
     from harness.retrieval.code.index import CodeIndex
 
     with closing(CodeIndex(Path.cwd(), load_settings(Path.cwd()))) as index:
-        index.update(progress=lambda done, total: show_progress(f"indexing {done}/{total}"))
+        update(index)
+        try:
+            if not args.lexical:
+                index.download_model(show_progress)
+                os.nice(10)
+                index.embed(lambda done, total: show_progress(f"embedding {done}/{total}"))
+        except HarnessError as error:
+            show_progress("")
+            print(printable(f"Search works without embeddings: {error}"), file=sys.stderr)
         show_progress("")
         print(printable(index.status()))
     return 0
+
+
+def update(index: "CodeIndex") -> None:
+    index.update(progress=lambda done, total: show_progress(f"indexing {done}/{total}"))
+    show_progress("")
 
 
 def show_progress(text: str) -> None:

@@ -3,11 +3,11 @@
 import argparse
 import json
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.cli.index import show_progress
+from harness.cli.index import update
 from harness.errors import HarnessError
 from harness.records.text import printable
 
@@ -41,8 +41,9 @@ def run(args: argparse.Namespace) -> int:
     settings = load_settings(Path.cwd())
     limit = args.limit or settings.context_mode.layers.task.max_files or 8
     with closing(CodeIndex(Path.cwd(), settings)) as index:
-        index.update(progress=lambda done, total: show_progress(f"indexing {done}/{total}"))
-        show_progress("")
+        update(index)
+        with suppress(HarnessError):  # the status line says that the search was lexical
+            index.embed(only_if_quick=True)
         if args.queries:
             for name, text in batch:
                 print(json.dumps({"id": name, "paths": [hit.path for hit in index.search(text, limit)]}))
@@ -65,9 +66,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _best(index: "CodeIndex", query: str, limit: int) -> "list[Hit]":
     """What the agent would be given; if that is nothing, the weaker matches."""
-    from harness.retrieval.code.query import is_small_talk
+    from harness.retrieval.code.small_talk import is_small_talk
 
-    return index.retrieve(query, limit) or ([] if is_small_talk(query) else index.search(query, limit))
+    return index.retrieve(query, limit) or ([] if is_small_talk(query, chores=False) else index.search(query, limit))
 
 
 def _hit(hit: "Hit", explain: bool) -> list[str]:

@@ -1,5 +1,6 @@
 """Runs `worker` as a child process, so that indexing takes nothing from the screen or the agent loop."""
 
+import json
 import os
 import queue
 import subprocess
@@ -19,7 +20,6 @@ class Background:
     lines of progress, and exits when its input closes, which is also what happens if we are killed."""
 
     def __init__(self, root: Path, settings: Settings, progress: Callable[[str], None]) -> None:
-        self.idle = False
         self._progress = progress
         self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._requests.put(
@@ -37,8 +37,10 @@ class Background:
         for job in (self._send, self._listen):
             threading.Thread(target=job, name="code index", daemon=True).start()
 
-    def request(self, paths: set[str] | None) -> None:
-        self._requests.put(msgspec.json.encode(paths))
+    def request(self, paths: set[str] | None) -> bool:
+        """False if the child has died."""
+        self._requests.put(json.dumps(None if paths is None else list(paths)).encode())
+        return self._child.returncode is None
 
     def stop(self) -> None:
         self._progress = lambda text: None
@@ -56,9 +58,6 @@ class Background:
         assert self._child.stdout
         with self._child.stdout as pipe:
             for line in pipe:
-                text = line.decode(errors="replace").strip()
-                self.idle = not text
-                self._progress(text)
+                self._progress(line.decode(errors="replace").strip())
         self._child.wait()
-        self.idle = True
         self._progress("")

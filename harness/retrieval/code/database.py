@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from harness.config import cache_folder
 
-FORMAT = 1  # raise it when tables, terms, tags or symbols change; the index is then built anew
+FORMAT = 2  # raise it when tables, terms, tags or symbols change; the index is then built anew
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -20,7 +20,8 @@ CREATE TABLE IF NOT EXISTS files (
 );
 CREATE TABLE IF NOT EXISTS outlines (file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, data BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS vectors (
-    file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, model TEXT NOT NULL, labels BLOB, data BLOB NOT NULL
+    path TEXT PRIMARY KEY, file INTEGER NOT NULL,  -- they outlive a save, since most stay good
+    model TEXT NOT NULL, labels BLOB NOT NULL, data BLOB NOT NULL
 );
 CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY AUTOINCREMENT, checksum INTEGER, data BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
@@ -63,6 +64,13 @@ class Database:
     def advance(self, name: str) -> None:
         with self.transaction(write=True) as sql:
             sql.execute("INSERT INTO state VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1", [name])
+
+    def is_embedded(self, model: str) -> bool:
+        """Whether nearly all source files have vectors. With fewer, those few would be favoured."""
+        with self.transaction() as sql:
+            sources = sql.execute("SELECT count(*) FROM files WHERE segment AND tags = ''").fetchone()[0]
+            embedded = sql.execute("SELECT count(*) FROM vectors WHERE model = ?", [model]).fetchone()[0]
+        return bool(embedded > 0 and embedded >= 0.8 * sources)
 
     def discard(self) -> None:
         with self._lock:

@@ -73,6 +73,15 @@ def _text(root: Path, path: str, stamp: str) -> str | None:
         return None
 
 
+def current_text(root: Path, path: str) -> str:
+    """The text of an indexed file as it is now; empty if it has become something that may not be read."""
+    file = root / path
+    try:
+        return read_text(file) if file.resolve() == file else ""
+    except (HarnessError, RuntimeError):  # a loop of links
+        return ""
+
+
 def imports_of(path: str, text: str) -> list[str]:
     """Imported modules as written. `from a import b` gives `a.b`, since b may be a module or a name in a."""
     language = language_of(path)

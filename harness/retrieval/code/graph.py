@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from harness.retrieval.code.languages import extension_of, language_of
+from harness.retrieval.code.languages import extension_of, language_of, module_of
 from harness.retrieval.code.postings import DEFINES, key
-from harness.retrieval.code.snapshot import Snapshot, module_of
+from harness.retrieval.code.snapshot import Snapshot
 
 SEPARATOR = re.compile(r"[./\\:]+")
 USED_NAME = re.compile(r"\b(?:(\w{3,}) ?\(|([A-Z]\w{2,}))")
@@ -58,7 +58,7 @@ def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
     folder = posixpath.dirname(path)
     if module.startswith(".") and "/" in module:
         target = posixpath.normpath(posixpath.join(folder, module))
-        files = files_at(snapshot, target) or _at_module(snapshot, target.lower(), module_of(target))
+        files = files_at(snapshot, target) or _at_module(snapshot, target.lower(), module_of(target.lower()))
     elif module.startswith("."):
         name = module.lstrip(".")
         target = posixpath.normpath(

@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,15 +13,17 @@ from harness.config import Settings
 from harness.errors import HarnessError
 from harness.retrieval.code.background import Background
 from harness.retrieval.code.database import DamagedIndex, Database, is_damage
-from harness.retrieval.code.query import is_small_talk
 from harness.retrieval.code.results import Hit, Place
+from harness.retrieval.code.small_talk import is_small_talk
 from harness.secrets import Secrets
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # they load numpy, which a session should not wait for
+    from harness.retrieval.code.model import Model
     from harness.retrieval.code.searcher import Searcher
 
 MOST_PLACES = 50
 FEW_CHANGES = 20  # a query indexes this many itself; more are left to the background
+QUICK_CHUNKS = 500  # about a second of embedding
 
 T = TypeVar("T")
 
@@ -31,7 +34,6 @@ class CodeIndex:
         self._task = settings.context_mode.layers.task
         self._database = Database(self._root)
         self._secrets = Secrets(self._root)
-        self._searcher: Searcher | None = None
         self._background: Background | None = None
         self._searching = threading.Lock()
         self._noting = threading.Lock()
@@ -45,25 +47,44 @@ class CodeIndex:
         except (sqlite3.Error, OSError):
             return False
 
-    def update(self, paths: set[str] | None = None, progress: Callable[[int, int], None] | None = None) -> None:
+    def update(self, paths: set[str] | None = None, progress: Callable[[int, int], object] | None = None) -> None:
         """Brings the lexical index up to date in this process, for the given paths or for all."""
         from harness.retrieval.code.updating import update
 
         self._mending(lambda: update(self._root, self._database, self._secrets, paths, progress))
 
+    def download_model(self, progress: Callable[[str], None]) -> None:
+        """Fetches the default embedding model, if it is in use and not here yet."""
+        from harness.retrieval.code.model import LocalModel
+
+        if isinstance(self._model, LocalModel) and not self._model.present:
+            self._model.download(progress)
+
+    def embed(self, progress: Callable[[int, int], object] | None = None, only_if_quick: bool = False) -> None:
+        """Brings the embeddings up to date in this process. It stops early if `progress` returns True."""
+        from harness.retrieval.code.embedding import embed_project, waiting_chunks
+
+        def work(model: "Model") -> None:
+            waiting = waiting_chunks(self._database, model)
+            if not only_if_quick or (model.local and 0 < waiting <= QUICK_CHUNKS):
+                for done, total in embed_project(self._root, self._database, self._secrets, model):
+                    if progress and progress(done, total):
+                        break
+
+        if (model := self._model) and model.present:
+            self._mending(lambda: work(model))
+
     def start_background(self, progress: Callable[[str], None]) -> None:
         """Updates the index, then its embeddings, in a child process. `progress` is called from another thread."""
         if self._background is None:
             self._background = Background(self._root, self._settings, progress)
-            self._background.request(None)
 
     def changed(self, paths: set[str]) -> None:
-        """Notes what the watcher has seen, and returns at once."""
-        if self._background is None or len(paths) <= FEW_CHANGES:
-            with self._noting:
+        """Notes what the watcher has seen, and returns at once. The next query sees a few saved files in any case."""
+        delegated = self._background is not None and self._background.request(paths)
+        with self._noting:
+            if not delegated or len(self._changed) + len(paths) <= FEW_CHANGES:
                 self._changed |= paths
-        if self._background is not None:
-            self._background.request(paths)
 
     def close(self) -> None:
         if self._background is not None:
@@ -94,27 +115,38 @@ class CodeIndex:
         return self._ask(lambda searcher: searcher.symbol_names(typed, limit))
 
     def status(self) -> str:
+        """Such as "912 files, lexical" or "912 files, all-MiniLM-L6-v2"."""
+
         def describe() -> str:
             with self._database.transaction() as sql:
                 files = sql.execute("SELECT count(segment) FROM files").fetchone()[0]
             if not self.ready:
                 return f"{files:,} files so far, lexical" if files else "not built yet"
-            return f"{files:,} files, lexical"
+            model = self._model
+            embedded = model and model.present and self._database.is_embedded(model.name)
+            return f"{files:,} file{'s' * (files != 1)}, {model.name if model and embedded else 'lexical'}"
 
         return self._mending(describe, rebuild=False)
 
-    def _ask(self, question: "Callable[[Searcher], T]") -> T:
+    @cached_property
+    def _model(self) -> "Model | None":
+        from harness.retrieval.code.model import model_for
+
+        return model_for(self._settings.retrieval) if self._task.use_embedding else None
+
+    @cached_property
+    def _searcher(self) -> "Searcher":
         from harness.retrieval.code.searcher import Searcher
 
+        return Searcher(self._root, self._settings, self._database, self._secrets, self._model)
+
+    def _ask(self, question: "Callable[[Searcher], T]") -> T:
         with self._searching:
             with self._noting:
                 changed, self._changed = self._changed, set()
-            if changed and (self._background is None or len(changed) <= FEW_CHANGES or self._background.idle):
+            if changed:
                 self.update(changed)
-            searcher = self._searcher = self._searcher or Searcher(
-                self._root, self._settings, self._database, self._secrets
-            )
-            return self._mending(lambda: question(searcher))
+            return self._mending(lambda: question(self._searcher))
 
     def _mending(self, work: Callable[[], T], rebuild: bool = True) -> T:
         """Does the work; if the index turns out to be damaged, does it again on a new one."""
@@ -125,9 +157,7 @@ class CodeIndex:
                 if not is_damage(error):
                     raise
             self._database.discard()
-            if self._background is not None:
-                self._background.request(None)
-            elif rebuild:
+            if not (self._background and self._background.request(None)) and rebuild:
                 from harness.retrieval.code.updating import update
 
                 update(self._root, self._database, self._secrets)

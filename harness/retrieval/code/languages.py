@@ -143,6 +143,7 @@ LANGUAGES = (
         "class_declaration protocol_declaration",
     ),
 )
+PACKAGE_FILES = ("__init__", "index", "mod")  # such a file goes by its folder's name
 BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions.split()}
 
 
@@ -153,3 +154,16 @@ def extension_of(path: str) -> str:
 
 def language_of(path: str) -> Language | None:
     return BY_EXTENSION.get(extension_of(path))
+
+
+def type_names(path: str) -> tuple[str, str]:
+    """What a query may call the file's type: `py` or `python`."""
+    language = language_of(path)
+    return extension_of(path), language.name if language else ""
+
+
+def module_of(path: str) -> str:
+    """The path as an import would name it: with no extension and no `__init__`."""
+    folder, _, name = path.removesuffix(".d.ts").rpartition("/")
+    stem = name.rpartition(".")[0] or name
+    return folder if folder and stem in PACKAGE_FILES else f"{folder}/{stem}".lstrip("/")

@@ -2,8 +2,9 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, count
 from typing import Any
 
@@ -12,15 +13,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.retrieval.code.documents import Document
+from harness.retrieval.code.languages import module_of
 from harness.retrieval.text import terms, word_terms, words
 
 Array = NDArray[Any]
-BODY, NAME, PATH, DEFINES = "", "name ", "path ", "defines "  # fields; the last holds whole names in lower case
+BODY, NAME, PATH, FILE_NAME = "", "name ", "path ", "file "  # the fields that hold terms
+DEFINES = "defines "  # holds whole names, in lower case
 SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") else 32 for code in range(256))
 
 
 def key(field: str, term: str) -> int:
     return zlib.crc32((field + term).encode(errors="replace"))
+
+
+def phrase_keys(firsts: Array, seconds: Array) -> Array:
+    """The keys for pairs of adjacent terms."""
+    keys: Array = firsts * np.uint32(0x9E3779B1) + seconds
+    return keys
 
 
 @dataclass(frozen=True)
@@ -50,38 +59,55 @@ class Segment:
 
 def build(documents: Sequence[Document]) -> Segment:
     """A segment whose file ids are the documents' positions."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)  # each distinct word is analysed once
-    used: list[int] = []
-    sizes: list[int] = []
-    labels: list[tuple[int, int]] = []
-    for document in documents:
-        labels += [(key(PATH, term), len(sizes)) for term in terms(document.path)]
-        named = {-1}
-        for text, (_, _, owner) in zip(document.chunks, document.spans, strict=True):
-            if owner not in named:
-                named.add(owner)
-                symbol = document.symbols[owner]
-                labels += [(key(NAME, term), len(sizes)) for term in terms(symbol.name)]
-                labels += [(key(DEFINES, name.lower()), len(sizes)) for name in {symbol.name, symbol.qualified}]
-            found = text.encode().translate(SEPARATORS).decode().split() if text.isascii() else words(text)
-            used += map(numbers.__getitem__, found)
-            sizes.append(len(found))
-        labels += [
-            (key(DEFINES, symbol.name.lower()), len(sizes) - 1)
-            for number, symbol in enumerate(document.symbols)
-            if number not in named  # it shares its only line with another
-        ]
-    meanings = [[key(BODY, term) for term in word_terms(word)] for word in numbers]
-    widths = np.array(list(map(len, meanings)), np.int32)
-    places = np.array(used, np.int32)
-    keys = np.fromiter(chain.from_iterable(meanings), np.uint32)[
-        _ranges((widths.cumsum() - widths)[places], widths[places])
-    ]
-    chunks = np.arange(len(sizes), dtype=np.uint32).repeat(sizes).repeat(widths[places])
-    extra = np.array(labels, np.uint32).reshape(-1, 2)
-    pairs, counts = np.unique(np.r_[_pair(keys, chunks), _pair(*extra.T)], return_counts=True)
     files = np.arange(len(documents)).repeat([len(document.spans) for document in documents])
-    return _segment(pairs, counts, files, np.bincount(chunks, minlength=len(sizes)))
+    keys, chunks = _body(chain.from_iterable(document.chunks for document in documents))
+    is_source = np.array([not document.tags for document in documents])[files]
+    pairs = np.flatnonzero((chunks[1:] == chunks[:-1]) & is_source[chunks[1:]])  # tests and docs get no phrases
+    phrases = _pair(phrase_keys(keys[pairs], keys[pairs + 1]), chunks[pairs])
+    labels = np.array(list(_labels(documents)), np.uint32).reshape(-1, 2)
+    postings, counts = np.unique(np.r_[_pair(keys, chunks), phrases, _pair(*labels.T)], return_counts=True)
+    return _segment(postings, counts, files, np.bincount(chunks, minlength=len(files)))
+
+
+def _body(texts: Iterable[str]) -> tuple[Array, Array]:
+    """The key and the chunk of every term, in order. Each distinct word is analysed once."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    used: list[int] = []
+    sizes = []
+    for text in texts:
+        found = text.encode().translate(SEPARATORS).decode().split() if text.isascii() else words(text)  # 8x as fast
+        used += map(numbers.__getitem__, found)
+        sizes.append(len(found))
+    meanings = [_word_keys(BODY, word) for word in numbers]
+    widths = np.fromiter(map(len, meanings), np.int32)
+    order = np.array(used, np.int32)
+    keys = np.fromiter(chain.from_iterable(meanings), np.uint32)
+    chunks = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
+    return keys[_ranges((widths.cumsum() - widths)[order], widths[order])], chunks.repeat(widths[order])
+
+
+def _labels(documents: Sequence[Document]) -> Iterator[tuple[int, int]]:
+    """The key and the chunk for each term of a path or a name."""
+    first = 0
+    for document in documents:
+        yield from ((found, first) for word in words(document.path) for found in _word_keys(PATH, word))
+        yield from ((key(FILE_NAME, term), first) for term in name_terms(document.path))
+        homes = {owner: first + at for at, (_, _, owner) in reversed(list(enumerate(document.spans)))}
+        for number, symbol in enumerate(document.symbols):
+            home = homes.get(number, first)
+            yield from ((found, home) for word in words(symbol.name) for found in _word_keys(NAME, word))
+            yield from ((key(DEFINES, name.lower()), home) for name in {symbol.name, symbol.qualified})
+        first += len(document.spans)
+
+
+@lru_cache(maxsize=1 << 14)
+def name_terms(path: str) -> frozenset[str]:
+    return frozenset(terms(module_of(path).rpartition("/")[2]))
+
+
+@lru_cache(maxsize=1 << 16)
+def _word_keys(field: str, word: str) -> tuple[int, ...]:
+    return tuple(key(field, term) for term in word_terms(word))
 
 
 def merge(segments: Iterable[Segment], living: Array) -> Segment:

@@ -1,70 +1,120 @@
 """Weighs the signals into one score a file."""
 
+from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.retrieval.code import graph
+from harness.retrieval.code.languages import type_names
 from harness.retrieval.code.postings import Array
 from harness.retrieval.code.query import Query
 from harness.retrieval.code.signals import gather
+from harness.retrieval.code.similarity import Similarity
 from harness.retrieval.code.snapshot import Snapshot
 
+# Fitted to bug reports by `tests.benchmarks.retrieval`; a point multiplies a file's odds by e.
 WEIGHTS = {
-    "text": 3.7,
-    "symbol": 3.0,
-    "names": 1.0,
-    "path": 1.2,
-    "defines": 0.8,
-    "file name": 1.3,
-    "named": 2.0,
-    "mentioned": 1.2,
-    "traceback": 0.5,
+    "text": 3.8,
+    "symbol": 2.1,
+    "phrases": 1.7,
+    "names": 0.4,
+    "path": 1.1,
+    "file name": 2.2,
+    "module": 0.7,
+    "defines": 0.3,
+    "named": 3.0,
+    "mentioned": 1.3,
+    "traceback": 1.2,
     "tested": 1.0,
+    "looked up": 5.0,  # set by hand: no bug report is a bare name
 }
-PENALTIES = {"test": 5, "docs": 5, "example": 4, "text": 3, "legacy": 2, "vendored": 3, "generated": 6, "data": 6}
-ONLY_ON_REQUEST = frozenset({"config", "style"})
-WANTED_KIND = 1.5
-SHARE_TO_SCORE = 0.075  # the power that puts a file with a 7% share of the evidence at 0.82
-ENOUGH_COVERAGE = 0.4
+PENALTIES = {
+    "declarations": 2,
+    "legacy": 3,
+    "vendored": 4,
+    "text": 4,
+    "example": 5,
+    "test": 6,
+    "docs": 6,
+    "generated": 8,
+    "data": 8,
+}
+ON_REQUEST = frozenset({"config", "style"})  # left out, unless no other kind of file matches
+BUILT_IN = ON_REQUEST.union(PENALTIES)
+WANTED_KIND = 2
+NAMED_FIRST, NAMED_SHARE = 3, 0.3  # the points, and the least share, of a file that the headline names
+SHARE_TO_SCORE = 0.078  # the power that puts a file with an 8% share of the evidence at 0.82
+ENOUGH_COVERAGE, STRONG_COVERAGE = 0.45, 0.7
+ENOUGH_SIMILARITY, LEAST_SIMILARITY = 0.42, 0.15
 BEST_TESTS = 5
 
 
 class Ranking(NamedTuple):
-    shares: Array  # of the evidence; they sum to 1
+    shares: Array  # of the evidence, from 0 to 1
     confidence: float  # that the query is about this project at all
-    signals: dict[str, Array]  # already weighted
+    signals: dict[str, Array]  # in points
     chunks: Array
+    similarity: Similarity | None
 
 
 def score_of(share: float, confidence: float) -> float:
     return float(min(share, 1) ** SHARE_TO_SCORE * confidence)
 
 
-def rank(snapshot: Snapshot, query: Query) -> Ranking:
+def rank(snapshot: Snapshot, query: Query, compare: Callable[[], Similarity | None]) -> Ranking:
+    """Embeddings are consulted only if the words leave doubt, and count for more as the doubt grows."""
     kinds, kind_of = snapshot.kinds
-    priors = np.array([_prior(tags, query) for tags in kinds])[kind_of]
+
+    def by_kind(value: Callable[[frozenset[str]], float]) -> Array:
+        return np.array([value(tags) for tags in kinds])[kind_of]
+
+    priors = by_kind(lambda tags: _prior(tags, query))
     evidence = gather(snapshot, query, priors >= 0)
     signals = {name: values * WEIGHTS[name] for name, values in evidence.signals.items()}
-    points = np.sum(list(signals.values()), axis=0)
-    matched = points > 0
-    signals["tested"] = WEIGHTS["tested"] * _tested(
-        snapshot, points * np.array(["test" in tags for tags in kinds])[kind_of]
+    lexical = _sum(signals)
+    asked_for = evidence.named | evidence.sole_definer
+    signals["named"] += NAMED_FIRST * evidence.named
+    signals["tested"] = WEIGHTS["tested"] * _tested(snapshot, lexical * by_kind(lambda tags: "test" in tags))
+    priors = np.where(asked_for, priors.clip(min=0), priors)
+    unwanted = by_kind(lambda tags: bool((tags - query.wanted_tags - query.required_tags) & ON_REQUEST)) & (
+        evidence.signals["named"] < 1
     )
-    signals["kind"] = np.where(evidence.asked_for, priors.clip(min=0), priors)
-    points = np.where(matched, points + signals["tested"] + signals["kind"], -np.inf)
-    if not matched.any():
-        return Ranking(np.zeros(len(points)), 0, signals, evidence.chunks)
-    shares = np.exp(points - points.max())
-    best = int(shares.argmax())
-    confidence = 1 if evidence.asked_for[best] else min(1, evidence.coverage[best] / ENOUGH_COVERAGE)
-    return Ranking(shares / shares.sum(), confidence, signals, evidence.chunks)
+    allowed = by_kind(lambda tags: query.required_tags <= tags) & _of_type(snapshot, query)
+    if (allowed & ~unwanted & (lexical > 0)).any():
+        allowed &= ~unwanted
+    matched = allowed & (lexical > 0)
+    best = int(np.where(matched, _sum(signals) + priors, -np.inf).argmax())
+    coverage = float(max(evidence.coverage[best], asked_for[best]) * matched[best])
+    confidence = coverage / ENOUGH_COVERAGE
+    doubt = 1 - coverage / STRONG_COVERAGE
+    if similarity := compare() if doubt > 0 else None:
+        closest = similarity.files.max()
+        closeness = np.where(similarity.known, similarity.files, 0.7 * closest)
+        signals = {name: values * (1 - 0.7 * doubt) for name, values in signals.items()}
+        signals["meaning"] = closeness * (5 + 20 * doubt)
+        matched |= allowed & (similarity.files > LEAST_SIMILARITY)
+        confidence = max(confidence, closest / ENOUGH_SIMILARITY)
+    signals["kind"] = priors
+    odds = np.exp(_sum(signals)) * matched
+    shares = np.maximum(odds / (odds.sum() or 1), NAMED_SHARE * (evidence.named & allowed))
+    return Ranking(shares, min(1, confidence), signals, evidence.chunks, similarity)
+
+
+def _sum(signals: dict[str, Array]) -> Array:
+    return reduce(np.add, signals.values())
 
 
 def _prior(tags: frozenset[str], query: Query) -> float:
-    unwanted = tags - query.wanted_tags
-    penalty = 12 if unwanted & ONLY_ON_REQUEST else max((PENALTIES.get(tag, 0) for tag in unwanted), default=0)
-    return WANTED_KIND * bool(tags & query.wanted_tags) - penalty
+    wanted = tags & (query.wanted_tags | query.required_tags | (query.words - BUILT_IN))  # or a tag of the user's
+    return WANTED_KIND * bool(wanted) - max((PENALTIES.get(tag, 0) for tag in tags - wanted), default=0)
+
+
+def _of_type(snapshot: Snapshot, query: Query) -> Array | bool:
+    if not query.types:
+        return True
+    return np.array([not query.types.isdisjoint(type_names(path)) for path in snapshot.paths])
 
 
 def _tested(snapshot: Snapshot, test_points: Array) -> Array:

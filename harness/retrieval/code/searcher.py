@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.config import Settings
-from harness.errors import HarnessError
 from harness.retrieval.code import lookup
 from harness.retrieval.code.database import Database
-from harness.retrieval.code.documents import stamp_of
+from harness.retrieval.code.documents import current_text, stamp_of
+from harness.retrieval.code.meaning import Meaning
+from harness.retrieval.code.model import Model
 from harness.retrieval.code.query import read_query
 from harness.retrieval.code.ranking import rank
 from harness.retrieval.code.results import Hit, Place
@@ -16,8 +17,7 @@ from harness.retrieval.code.selection import Selection
 from harness.retrieval.code.snapshot import Snapshot, version_of
 from harness.retrieval.code.tags import UserTags
 from harness.retrieval.code.updating import update
-from harness.secrets import Secrets, is_secret_file
-from harness.workspace.files import read_text
+from harness.secrets import Secrets
 
 MOST_CACHED = 64
 MOST_ATTEMPTS = 3
@@ -28,10 +28,14 @@ Found = TypeVar("Found", Hit, Place)
 class Searcher:
     """For one thread at a time."""
 
-    def __init__(self, root: Path, settings: Settings, database: Database, secrets: Secrets) -> None:
+    def __init__(
+        self, root: Path, settings: Settings, database: Database, secrets: Secrets, model: Model | None
+    ) -> None:
         self._root, self._database, self._secrets = root, database, secrets
         self._task = settings.context_mode.layers.task
         self._user_tags = UserTags(settings.retrieval.tags)
+        self._meaning = Meaning(database, secrets, model) if model else None
+        self._meaning_version = (0, 0)
         self._snapshot: Snapshot | None = None
         self._cache: dict[tuple[str, int, float, int], list[Hit]] = {}
 
@@ -49,16 +53,21 @@ class Searcher:
         return self._verified(lambda snapshot: lookup.definitions(snapshot, name, limit))
 
     def callers(self, name: str, limit: int) -> list[Place]:
-        return lookup.callers(self._current(), name, limit, lambda path: self._secrets.mask(self._text(path)))
+        return lookup.callers(
+            self._current(), name, limit, lambda path: self._secrets.mask(current_text(self._root, path))
+        )
 
     def symbol_names(self, typed: str, limit: int) -> list[str]:
         return lookup.similar_names(self._current().symbol_names, typed, limit)
 
     def _select(self, snapshot: Snapshot, text: str, limit: int, threshold: float, depth: int) -> list[Hit]:
-        query = read_query(text)
-        selection = Selection(snapshot, query, rank(snapshot, query), self._task.symbols_per_file)
+        query = read_query(text, snapshot.has)
+        ranking = rank(
+            snapshot, query, lambda: self._meaning.of(snapshot, query.headline_text) if self._meaning else None
+        )
+        selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
         selection.add_best(limit, threshold)
-        selection.add_dependencies(limit, threshold, depth, lambda path: self._text(path).split("\n"))
+        selection.add_dependencies(limit, threshold, depth, lambda path: current_text(self._root, path).split("\n"))
         return sorted(selection.hits.values(), key=lambda hit: -hit.score)
 
     def _verified(self, find: Callable[[Snapshot], list[Found]]) -> list[Found]:
@@ -79,11 +88,7 @@ class Searcher:
             if self._snapshot is None or self._snapshot.version != version_of(self._database):
                 self._snapshot = Snapshot(self._database, sql, self._user_tags, self._snapshot)
                 self._cache.clear()
+            if self._meaning and self._meaning_version != (version := self._meaning.version()):
+                self._meaning_version = version
+                self._cache.clear()
         return self._snapshot
-
-    def _text(self, path: str) -> str:
-        file = self._root / path
-        try:
-            return "" if file.resolve() != file or is_secret_file(path) else read_text(file)
-        except HarnessError:
-            return ""

@@ -68,17 +68,27 @@ class Selection:
             symbols[owner] if owner >= 0 else Symbol("", "", first, last, "")
             for first, last, owner in map(spans.__getitem__, best)
         ]
-        named = [symbol for symbol in symbols if symbol.name.lower() in self._query.headline.names]
+        if self._is_by_meaning(file) and self._ranking.similarity:
+            closest = self._ranking.similarity.closest_symbol(self._snapshot, file)
+            matching[:0] = symbols[closest : closest + 1] if closest is not None else []
+        headline = self._query.headline.names | (self._query.words if len(self._query.words) == 1 else set())
+        named = [symbol for symbol in symbols if symbol.name.lower() in headline]
         return list(dict.fromkeys([*(symbol for symbol in matching if symbol in named), *named, *matching]))
+
+    def _is_by_meaning(self, file: int) -> bool:
+        signals = self._ranking.signals
+        return "meaning" in signals and 2 * signals["meaning"][file] > sum(values[file] for values in signals.values())
 
     def _reason(self, file: int, symbols: list[Symbol]) -> str:
         signals = {name: values[file] for name, values in self._ranking.signals.items()}
         if signals["traceback"]:
             return "in the traceback"
-        if signals["named"] + signals["mentioned"] >= 1:
+        if signals["named"] or signals["mentioned"] >= 1:
             return "named in the message"
         if defined := [symbol for symbol in symbols if symbol.name.lower() in self._query.whole.names]:
             return f"defines {defined[0].qualified}"
+        if self._is_by_meaning(file):
+            return "close in meaning"
         if symbols and symbols[0].name:
             return f"matches {symbols[0].qualified}"
         return "its text matches" if signals["text"] else "its path matches"

@@ -7,22 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.retrieval.code import graph
-from harness.retrieval.code.postings import BODY, DEFINES, NAME, PATH, Array, key
-from harness.retrieval.code.query import CONVERSATION, Query
+from harness.retrieval.code.postings import BODY, DEFINES, FILE_NAME, NAME, PATH, Array, key, name_terms, phrase_keys
+from harness.retrieval.code.query import Passage, Query
+from harness.retrieval.code.small_talk import FILLER
 from harness.retrieval.code.snapshot import Postings, Snapshot
 
 SATURATION = 1.2  # BM25's k1
 FILE_LENGTH_BIAS, CHUNK_LENGTH_BIAS = 0.75, 0.5  # BM25's b
-MOST_TERMS = 200
-MOST_PATHS = 60
-ENOUGH_RARE_TERMS = 4
+MOST_TERMS = 150
+FEWEST_RARE_TERMS, ENOUGH_RARE_TERMS = 1.3, 4
+LABELLED = 1.5  # full coverage takes half of the terms in names too
 
 
 class Evidence(NamedTuple):
     signals: dict[str, Array]
     chunks: Array  # each chunk's score
     coverage: Array  # how much of what was said each file holds, from 0 to 1
-    asked_for: Array  # the headline names this file, or something that only it defines
+    named: Array  # the headline names this file and no other of that name
+    sole_definer: Array  # of a name in the headline
 
 
 class _PerFile(NamedTuple):
@@ -34,49 +36,81 @@ class _PerFile(NamedTuple):
 
 def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
     """Text scores are relative to the best of the `favoured` files."""
-    emphasis = _emphasis(query)
-    terms, weights, size = list(emphasis), np.array(list(emphasis.values())), len(snapshot.paths)
-    body, names, paths = (snapshot.find([key(field, term) for term in terms]) for field in (BODY, NAME, PATH))
+    size = len(snapshot.paths)
+    terms = sorted(query.whole.terms, key=lambda term: term not in query.prose.terms)[:MOST_TERMS]
+    headline, prose, whole = (_emphasis(passage, terms) for passage in (query.headline, query.prose, query.whole))
+    body, names = (snapshot.find([key(field, term) for term in terms]) for field in (BODY, NAME))
+    paths, file_names = (snapshot.find([key(field, term) for term in terms]) for field in (PATH, FILE_NAME))
     in_body, in_names, in_paths = (_per_file(snapshot, found, len(terms)) for found in (body, names, paths))
 
     def relative(scores: Array) -> Array:
         return scores / float(max(scores[favoured].max(initial=0), scores.max() / 2) or 1)
 
-    def total(found: _PerFile, strength: Array | float) -> Array:
+    def total(found: _PerFile, weights: Array, strength: Array | float) -> Array:
         return relative(np.bincount(found.file, strength * (weights * found.rarity)[found.term], size))
 
-    chunk_weights = weights * _rarity(np.bincount(body.key, minlength=len(terms)), snapshot.chunk_count)
-    strength = _saturated(body.counts, snapshot.chunk_lengths, CHUNK_LENGTH_BIAS, body.chunk)
-    chunks = np.bincount(body.chunk, strength * chunk_weights[body.key], len(snapshot.chunk_files))
-    chunks = chunks + np.bincount(names.chunk, chunk_weights[names.key] / 2, len(chunks))
-    best_chunks = np.zeros(size)
-    np.maximum.at(best_chunks, snapshot.chunk_files, chunks)
-    named = _named(snapshot, query.headline.paths)
-    defined = _defined(snapshot, dict.fromkeys(query.headline.names, 1.0))
+    def best_chunk(scores: Array) -> Array:
+        best, scored = np.zeros(size), np.flatnonzero(scores)
+        np.maximum.at(best, snapshot.chunk_files[scored], scores[scored])
+        return relative(best)
+
+    chunks, chunk_weights = _chunk_scores(snapshot, body, headline + prose + whole)
+    np.add.at(chunks, names.chunk, chunk_weights[names.key])
+    named = _named(snapshot, query.whole.paths)
     signals = {
-        "text": total(in_body, _saturated(in_body.counts, snapshot.lengths, FILE_LENGTH_BIAS, in_body.file)),
-        "symbol": relative(best_chunks),
-        "names": total(in_names, in_names.counts / (in_names.counts + 1)),
-        "path": total(in_paths, 1.0),
+        "text": total(
+            in_body, headline + prose, _saturated(in_body.counts, snapshot.lengths, FILE_LENGTH_BIAS, in_body.file)
+        ),
+        "symbol": best_chunk(chunks),
+        "phrases": best_chunk(_phrase_scores(snapshot, query)),
+        "names": total(in_names, headline + prose, in_names.counts / (in_names.counts + 1)),
+        "path": total(in_paths, whole, 1.0),
+        "file name": _file_names(snapshot, file_names, (headline > 0) * in_body.rarity / math.log(size + 2)),
+        "module": _shared(snapshot, (snapshot.by_name.get(word, []) for word in query.words), 0.5),
         "defines": np.log1p(
             _defined(snapshot, dict.fromkeys(query.words, 0.4) | dict.fromkeys(query.whole.names, 1.0))
         ),
-        "file name": _called(snapshot, query.words),
-        "named": np.maximum(named, _named(snapshot, query.prose.paths)),
-        "mentioned": _named(snapshot, query.whole.paths),
+        "looked up": _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0)).clip(max=1) ** 0.5
+        / max(1, len(query.words)) ** 1.5,
+        "named": _shared(snapshot, map(named.get, query.prose.paths)),
+        "mentioned": _shared(snapshot, named.values()),
         "traceback": _in_frames(snapshot, query.frames),
     }
-    said = np.array([term in query.prose.terms and term not in CONVERSATION for term in terms], bool)
-    return Evidence(signals, chunks, _coverage(said, size, in_body, in_paths), np.maximum(named, defined) >= 1)
+    said = (prose > 0) * np.array([term not in FILLER for term in terms], bool)
+    return Evidence(
+        signals,
+        chunks,
+        _coverage(terms, said, size, in_body, in_names, in_paths),
+        _shared(snapshot, map(named.get, query.headline.paths)) >= 1,
+        _defined(snapshot, dict.fromkeys(query.headline.names, 1.0)) >= 1,
+    )
 
 
-def _emphasis(query: Query) -> dict[str, float]:
-    """A term counts most in the headline, then in prose, and least in pasted code and logs."""
-    weights: dict[str, float] = {}
-    for passage in (query.headline, query.prose, query.whole):
-        for term, count in passage.terms.items():
-            weights[term] = weights.get(term, 0) + min(3, 1 + math.log(count))
-    return dict(sorted(weights.items(), key=lambda item: -item[1])[:MOST_TERMS])
+def _emphasis(passage: Passage, terms: list[str]) -> Array:
+    """Repeats count for little, so that a pasted log cannot drown the question."""
+    return np.array([min(3, 1 + math.log(count)) if (count := passage.terms[term]) else 0.0 for term in terms])
+
+
+def _chunk_scores(snapshot: Snapshot, found: Postings, emphasis: Array) -> tuple[Array, Array]:
+    """Each chunk's BM25, and the weight that each key had."""
+    weights = emphasis * _rarity(np.bincount(found.key, minlength=len(emphasis)), snapshot.chunk_count)
+    strength = _saturated(found.counts, snapshot.chunk_lengths, CHUNK_LENGTH_BIAS, found.chunk)
+    return np.bincount(found.chunk, strength * weights[found.key], len(snapshot.chunk_files)).astype(float), weights
+
+
+def _phrase_scores(snapshot: Snapshot, query: Query) -> Array:
+    pairs = sorted(query.whole.phrases)
+    keys = np.array([key(BODY, term) for pair in pairs for term in pair], np.uint32)
+    emphasis = [0.3 + (pair in query.prose.phrases) + 0.3 * (pair in query.headline.phrases) for pair in pairs]
+    return _chunk_scores(snapshot, snapshot.find(phrase_keys(keys[::2], keys[1::2]).tolist()), np.array(emphasis))[0]
+
+
+def _file_names(snapshot: Snapshot, found: Postings, weights: Array) -> Array:
+    """How much of each file's name the query holds, and how rare that is."""
+    scores = np.bincount(snapshot.chunk_files[found.chunk], weights[found.key], len(snapshot.paths)).astype(float)
+    for file in np.flatnonzero(scores):
+        scores[file] /= math.sqrt(len(name_terms(snapshot.paths[file])) or 1)
+    return scores
 
 
 def _per_file(snapshot: Snapshot, found: Postings, terms: int) -> _PerFile:
@@ -98,11 +132,15 @@ def _saturated(counts: Array, lengths: Array, bias: float, places: Array) -> Arr
     return strength
 
 
-def _coverage(said: Array, size: int, body: _PerFile, paths: _PerFile) -> Array:
-    worth = said * (1 + body.rarity)
-    held = np.bincount(body.file, worth[body.term], size) + np.bincount(paths.file, worth[paths.term], size)
-    coverage: Array = (held / (min(worth.sum(), ENOUGH_RARE_TERMS * (2 + math.log(size))) or 1)).clip(max=1)
-    return coverage
+def _coverage(terms: list[str], said: Array, size: int, body: _PerFile, *labels: _PerFile) -> Array:
+    """A term counts again in a name or a path. One that occurs nowhere may be what is to be built, so it counts
+    for less; a Chinese bigram least, since most of them straddle two words."""
+    absent = np.bincount(body.term, minlength=len(terms)) == 0
+    worth = said * (1 + body.rarity) * np.where(absent, [0.7 if term.isascii() else 0.1 for term in terms], 1)
+    held = sum(np.bincount(found.file, worth[found.term], size) for found in (body, *labels))
+    rare = 2 + math.log(size)  # about the worth of a term that one file holds
+    enough = float(np.clip(worth.sum(), FEWEST_RARE_TERMS * rare, ENOUGH_RARE_TERMS * rare))
+    return np.minimum(1, np.divide(held, LABELLED * enough))
 
 
 def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
@@ -112,19 +150,15 @@ def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
     return np.bincount(found.file, shares[found.term], len(snapshot.paths))
 
 
-def _shared(snapshot: Snapshot, groups: Iterable[list[int]], power: float = 1) -> Array:
+def _shared(snapshot: Snapshot, groups: Iterable[list[int] | None], power: float = 1) -> Array:
     values = np.zeros(len(snapshot.paths))
     for files in filter(None, groups):
         values[files] = np.maximum(values[files], len(files) ** -power)
     return values
 
 
-def _named(snapshot: Snapshot, paths: set[str]) -> Array:
-    return _shared(snapshot, (graph.files_at(snapshot, path) for path in paths))
-
-
-def _called(snapshot: Snapshot, words: set[str]) -> Array:
-    return _shared(snapshot, (snapshot.by_name.get(word, []) for word in words), 0.5)
+def _named(snapshot: Snapshot, paths: set[str]) -> dict[str, list[int]]:
+    return {path: graph.files_at(snapshot, path) for path in paths}
 
 
 def _in_frames(snapshot: Snapshot, frames: list[str]) -> Array:

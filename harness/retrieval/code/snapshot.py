@@ -10,12 +10,11 @@ import numpy as np
 
 from harness.retrieval.code.database import DamagedIndex, Database
 from harness.retrieval.code.documents import Span
+from harness.retrieval.code.languages import module_of, type_names
 from harness.retrieval.code.postings import Array, Segment
 from harness.retrieval.code.symbols import Symbol
 from harness.retrieval.code.tags import UserTags
 from harness.retrieval.code.updating import load_segment
-
-PACKAGE_FILES = ("__init__", "index", "mod")  # such a file goes by its folder's name
 
 
 class Outline(NamedTuple):
@@ -49,7 +48,7 @@ class Snapshot:
         self._outlines: dict[int, Outline] = last._outlines if last else {}
         for file, path, _, tags, _ in rows:
             if file not in self._facts:
-                self._facts[file] = (frozenset([*tags.split(), *user_tags.of(path)]), module_of(path))
+                self._facts[file] = (frozenset([*tags.split(), *user_tags.of(path)]), module_of(path).lower())
         self.tags = [self._facts[row[0]][0] for row in rows]
         self.modules = [self._facts[row[0]][1] for row in rows]
         loaded = last._segments if last else {}
@@ -100,6 +99,10 @@ class Snapshot:
             self._outlines[number] = msgspec.msgpack.decode(row[0], type=Outline)
         return self._outlines[number]
 
+    def has(self, kind: str, value: str) -> bool:
+        """Whether any file has this `tag` or `type`."""
+        return any(value in names for names in (self.kinds[0] if kind == "tag" else map(type_names, self.paths)))
+
     @cached_property
     def symbol_names(self) -> list[str]:
         with self._database.transaction() as sql:
@@ -107,6 +110,10 @@ class Snapshot:
                 msgspec.msgpack.decode(data, type=Outline) for (data,) in sql.execute("SELECT data FROM outlines")
             )
             return sorted({symbol.name for outline in outlines for symbol in outline.symbols})
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {path: file for file, path in enumerate(self.paths)}
 
     @cached_property
     def by_name(self) -> dict[str, list[int]]:
@@ -126,10 +133,3 @@ class Snapshot:
 def version_of(database: Database) -> tuple[int, int]:
     changes = database.state("files")
     return database.identity, changes
-
-
-def module_of(path: str) -> str:
-    """The path as an import would name it: in lower case, with no extension and no `__init__`."""
-    folder, _, name = path.lower().rpartition("/")
-    stem = name.removesuffix(".d.ts").rpartition(".")[0] or name.removesuffix(".d.ts")
-    return folder if folder and stem in PACKAGE_FILES else f"{folder}/{stem}".lstrip("/")

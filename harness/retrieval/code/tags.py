@@ -20,8 +20,10 @@ BY_NAME = {
     "test": r"^(test_.*|tests?\.\w+|conftest\.py)$|[._-](test|spec)s?\.\w+$|(?-i:[a-z]Tests?\.\w+$)",
     "docs": r"^(readme|changes|changelog|history|news|authors|license|copying|notice|install)(\.old)?$",
     "config": r"^(\..*|Dockerfile.*|Makefile|CMakeLists\.txt|requirements.*\.txt|.*\.config\.[cm]?[jt]s|setup\.py)$",
-    "generated": r"[.-](min|bundle|pb|generated|designer)\.\w+$|_pb2(_grpc)?\.pyi?$|[.-]lock(\.json|\.yaml)?$"
+    "generated": r"[.-](min|bundle|esm|umd|pb|generated|designer)\.\w+$|_pb2(_grpc)?\.pyi?$|[.-]lock(\.json|\.yaml)?$"
     r"|^(PKG-INFO|go\.sum)$",
+    "vendored": r"-\d+\.\d+[\w.]*\.(js|css)$|^(jquery|bootstrap|underscore|lodash)\.(js|css)$",
+    "declarations": r"\.(d\.ts|pyi)$",
     "legacy": r"[._-](old|bak|orig|legacy)(\.\w+)?$",
 }
 BY_EXTENSION = {

@@ -20,7 +20,7 @@ BATCH_CHARACTERS = 1_500_000
 SMALL_SEGMENT = 1000  # chunks
 MOST_SMALL_SEGMENTS = 12
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 
 
 def update(

@@ -1,42 +1,69 @@
 """The child process that keeps the index up to date. See `background`."""
 
+import json
 import os
 import queue
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
+
+if __name__ == "__main__":
+    os.nice(19)  # before the imports, which would compete with the parent's
 
 import msgspec
 
-Requests = queue.SimpleQueue[set[str] | None]
+from harness.config import Settings
+from harness.errors import HarnessError
+from harness.records.text import clip, printable
+from harness.retrieval.code.index import CodeIndex
 
 
-def main() -> None:
-    os.nice(19)
-    from harness.config import Settings
-    from harness.errors import HarnessError
-    from harness.retrieval.code.index import CodeIndex
+class Worker:
+    def __init__(self, index: CodeIndex) -> None:
+        self._index = index
+        self._requests: queue.SimpleQueue[list[str] | None] = queue.SimpleQueue()
+        self._shown: str | None = None
 
-    index = CodeIndex(Path(sys.argv[1]), msgspec.json.decode(sys.stdin.buffer.readline(), type=Settings))
-    requests: Requests = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
-    while True:
+    def run(self) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._work(None)
+        threading.Thread(target=self._download, daemon=True).start()
+        while True:
+            requests = [self._requests.get() for _ in range(max(1, self._requests.qsize()))]
+            self._work(None if None in requests else {path for paths in requests for path in paths or ()})
+
+    def _work(self, paths: set[str] | None) -> None:
         try:
-            index.update(requests.get(), lambda done, total: _report(f"indexing {done}/{total}"))
-            _report("")
+            self._index.update(paths if self._index.ready else None, lambda *counts: self._step("indexing", *counts))
+            self._index.embed(lambda *counts: self._step("embedding", *counts))
+            self._report("")
         except HarnessError as error:
-            _report(str(error))
+            self._report(clip(printable(str(error)), 120))
 
+    def _step(self, doing: str, done: int, total: int) -> bool:
+        """True if files have changed meanwhile: they come before embeddings."""
+        if done < total:
+            self._report(f"{doing} {done}/{total}")
+        return not self._requests.empty()
 
-def _listen(requests: Requests) -> None:
-    for line in sys.stdin.buffer:
-        requests.put(msgspec.json.decode(line, type=set[str] | None))
-    os._exit(0)
+    def _download(self) -> None:
+        with suppress(HarnessError):  # offline; search stays lexical and `status` says so
+            self._index.download_model(self._report)
+        self._requests.put([])
 
+    def _listen(self) -> None:
+        with suppress(ValueError):  # half a line, from a parent that was killed
+            for line in sys.stdin.buffer:
+                self._requests.put(json.loads(line))
+        os._exit(0)
 
-def _report(text: str) -> None:
-    print(" ".join(text.split()), flush=True)
+    def _report(self, text: str) -> None:
+        if text != self._shown:
+            self._shown = text
+            os.write(sys.stdout.fileno(), f"{text}\n".encode())
 
 
 if __name__ == "__main__":
-    main()
+    settings = msgspec.json.decode(sys.stdin.buffer.readline(), type=Settings)
+    Worker(CodeIndex(Path(sys.argv[1]), settings)).run()

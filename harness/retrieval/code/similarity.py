@@ -1,0 +1,54 @@
+"""How close in meaning a query is to each file."""
+
+import sqlite3
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.retrieval.code.embedding import unpack
+from harness.retrieval.code.postings import Array
+from harness.retrieval.code.snapshot import Snapshot
+
+
+class Similarity(NamedTuple):
+    files: Array  # 0 for a file as close as most, 1 for one that means the same
+    known: Array  # whether the file has vectors
+    vectors: "Vectors"
+    cosines: Array
+
+    def closest_symbol(self, snapshot: Snapshot, file: int) -> int | None:
+        """None if the file has changed since it was embedded."""
+        start, made_from, symbols = self.vectors.rows.get(snapshot.paths[file], (0, 0, []))
+        if made_from != snapshot.ids[file] or len(symbols) < 2:
+            return None
+        return symbols[1 + int(self.cosines[start + 1 : start + len(symbols)].argmax())]
+
+
+class Vectors:
+    """All of one model's vectors, as a matrix. Each file's own vector comes first, then those of its symbols."""
+
+    def __init__(self, sql: sqlite3.Connection, model: str) -> None:
+        self.rows: dict[str, tuple[int, int, list[int]]] = {}  # path -> first row, file id, symbols
+        blocks: list[Array] = []
+        start = 0
+        for path, file, *packed in sql.execute("SELECT path, file, labels, data FROM vectors WHERE model = ?", [model]):
+            labels, vectors = unpack(*packed)
+            if not blocks or vectors.shape[1] == blocks[0].shape[1]:
+                self.rows[path] = (start, file, labels.symbols)
+                blocks.append(vectors)
+                start += len(vectors)
+        self._matrix = np.concatenate(blocks, dtype=np.float32) if blocks else np.zeros((0, 0), np.float32)
+        self._matrix /= np.sqrt(np.einsum("ij,ij->i", self._matrix, self._matrix)).clip(min=1e-9)[:, None]
+        self._starts = np.array([start for start, _, _ in self.rows.values()], np.intp)
+
+    def compare(self, snapshot: Snapshot, query: Array) -> Similarity | None:
+        if len(query) != self._matrix.shape[1]:
+            return None
+        cosines = np.einsum("ij,j->i", self._matrix, query)  # unlike `@`, it stays on one core
+        closeness = (cosines[self._starts] + np.maximum.reduceat(cosines, self._starts)) / 2
+        usual = min(
+            float(np.quantile(cosines[:: 1 + len(cosines) // 1000], 0.2)), 0.95
+        )  # models differ in how close unrelated texts are
+        files = np.full(len(snapshot.paths) + 1, np.nan)  # the last place takes those that are gone
+        files[[snapshot.numbers.get(path, -1) for path in self.rows]] = (closeness - usual) / (1 - usual)
+        return Similarity(np.nan_to_num(files[:-1]).clip(0, 1), ~np.isnan(files[:-1]), self, cosines)
