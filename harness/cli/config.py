@@ -1,0 +1,112 @@
+"""`harness config`: the settings in effect, where they come from, and trust in the project's."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import HarnessError
+from harness.records.text import printable
+
+if TYPE_CHECKING:
+    from harness.config import Settings
+
+NAMED_VALUE = re.compile(r"([\w-]+)(?:=|: )([^&]+)")  # in a query, a flag, or a header given as an argument
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    actions.add_parser("show", help="the settings in effect, as TOML (the default)")
+    path = actions.add_parser("path", help="the path of your settings file")
+    path.add_argument("--project", action="store_true", help="the project's file instead")
+    trust = actions.add_parser("trust", help="review the project's settings, and let them take effect")
+    trust.add_argument("-y", "--yes", action="store_true", help="do not ask")
+
+
+def run(args: argparse.Namespace) -> int:
+    from harness.config.loading import project_file, user_file
+
+    root = Path.cwd()
+    if args.action == "trust":
+        return _trust(root, args.yes)
+    if args.action == "path":
+        print(printable(str(project_file(root) if args.project else user_file())))
+    else:
+        _show(root, [user_file(), project_file(root)])
+    return 0
+
+
+def mask_for(root: Path, settings: "Settings") -> Callable[[str], str]:
+    """The project's filter, which also knows the credentials that the settings hold."""
+    from harness.secrets import Secrets
+    from harness.secrets.values import is_secret_setting, looks_random
+
+    secrets = Secrets(root)
+    for name, value in _named_values(settings):
+        if "${" not in value and (is_secret_setting(name, value) or looks_random(value) or name.lower() == "cookie"):
+            secrets.remember([re.sub(r"(?i)^(?:bearer|basic|token) ", "", value)])
+    return secrets.mask
+
+
+def _named_values(settings: "Settings") -> Iterator[tuple[str, str]]:
+    texts = [settings.api_base, settings.retrieval.embedding_api_base]
+    for server in settings.mcp_servers.values():
+        yield from (*server.env.items(), *server.headers.items())
+        yield from ((flag, value) for flag, value in pairwise(server.args) if flag[:1] == "-" != value[:1])
+        texts += [server.url, *server.args]
+    for text in filter(None, texts):
+        yield from NAMED_VALUE.findall(text)
+
+
+def _show(root: Path, files: list[Path]) -> None:
+    import msgspec
+    import tomlkit
+
+    from harness.config import load_settings
+    from harness.config.loading import untrusted_settings
+
+    settings = load_settings(root)
+    mask = mask_for(root, settings)
+
+    def shown(value: Any) -> Any:
+        if isinstance(value, dict):  # TOML has no null
+            return {key: shown(inner) for key, inner in value.items() if inner not in (None, {})}
+        if isinstance(value, tuple | list):
+            return list(map(shown, value))
+        return mask(value) if isinstance(value, str) else value
+
+    notes = ["The defaults, then:", *(f"  {file}{'' if file.is_file() else ' (not there)'}" for file in files)]
+    if withheld := untrusted_settings(root):
+        notes.append(f"Ignored until `harness config trust`: {', '.join(withheld)}")
+    heading = "".join(f"# {line}\n" for line in "\n".join(notes).split("\n"))
+    print(printable(f"{heading}\n{tomlkit.dumps(shown(msgspec.to_builtins(settings)))}"), end="")
+
+
+def _trust(root: Path, yes: bool) -> int:
+    from harness.config import load_settings, trust
+    from harness.config.loading import project_file, untrusted_settings
+    from harness.secrets import Secrets
+
+    if not (withheld := untrusted_settings(root)):
+        print("None of this project's settings is waiting for trust.")
+        return 0
+    # As escaped JSON, nothing in a name or a value can go unseen.
+    lines = (f"  {json.dumps(name)[1:-1]} = {json.dumps(value)}" for name, value in withheld.items())
+    listing = "\n".join([printable(f"{project_file(root)} can run, allow or redirect things:"), *lines])
+    if not yes:
+        if not sys.stdin.isatty():
+            raise HarnessError(f"trusting {', '.join(withheld)} takes a terminal to ask in, or --yes")
+        # Not `mask_for`: a project could hide a command from the reader behind a name such as TOKEN.
+        print(f"{Secrets(root).mask(listing)}\nTrust these settings? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            print("Not trusted; they stay ignored.")
+            return 1
+    trust.grant(root, withheld)
+    if yes:
+        print(mask_for(root, load_settings(root))(listing))
+    print("Trusted, until they change.")
+    return 0

@@ -1,0 +1,57 @@
+"""`harness demo`: a guided session on a sample project, with recorded replies."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.agent.demo.guide import Demo
+    from harness.config import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--plain", action="store_true", help="line mode, without the panes")
+    how.add_argument("--print", action="store_true", help="play it through and print it, as happens in a pipe")
+
+
+def run(args: argparse.Namespace) -> int:
+    from harness.agent.demo.stage import demo_settings, staged
+
+    with staged() as root:
+        if args.print or not (sys.stdin.isatty() and sys.stdout.isatty()):
+            return _print(_demo(root, demo_settings(output_seconds=1), pace=0))
+        settings = demo_settings()
+        if args.plain:
+            from harness.plain.repl import run_repl
+
+            return run_repl(settings, lambda: _demo(root, settings), None)
+        from harness.tui.app import run_app
+
+        return run_app(settings, lambda: _demo(root, settings, level="warning"), None)  # the app dims other notices
+
+
+def _demo(root: Path, settings: "Settings", **options: Any) -> "Demo":
+    from harness.agent.demo.guide import Demo
+
+    return Demo(root, settings, **options)
+
+
+def _print(demo: "Demo") -> int:
+    import asyncio
+
+    from harness.agent.demo.guide import play_through
+    from harness.agent.protocol import Draft, Signal
+    from harness.plain.transcript import Transcript
+    from harness.records.events import Event
+
+    transcript = Transcript(lambda text, _style: print(text, flush=True))
+
+    def show(event: Event | Signal) -> None:
+        if isinstance(event, Draft):
+            print(f"\n> {event.text}")
+        transcript.show(event)
+
+    asyncio.run(play_through(demo, show))
+    return 0
