@@ -1,6 +1,7 @@
 """The app. It paints first, then builds the engine and feeds its events to the screen."""
 
 import asyncio
+import contextlib
 import gc
 import importlib
 import os
@@ -8,17 +9,22 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import textual.screen
 from textual import events
 from textual.app import App
+from textual.screen import Screen
+from textual.worker import Worker
 
 from harness.agent import describe
 from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError
 from harness.records.events import Event, TurnEnded
-from harness.records.text import clip, printable
+from harness.records.text import clip, counted, printable
+from harness.tui.controls import Controls
 from harness.tui.dialogs.registry import OWN_COMMANDS
 from harness.tui.drawing.look import Look
 from harness.tui.keys import Keymap
@@ -28,6 +34,7 @@ from harness.tui.themes import load_theme
 if TYPE_CHECKING:
     from harness.tui.engine import Engine
 
+OPENING_SECONDS = 2
 AWAY_SECONDS = 20  # without a key for this long, the user may be looking elsewhere
 
 
@@ -46,6 +53,7 @@ class HarnessApp(App[None], inherit_bindings=False):
         self._problems = self.keymap.problems
         self._opened = asyncio.Event()
         self._touched = time.monotonic()
+        self._held_keys: list[events.Key | events.Paste] | None = None
         self._running_engine: asyncio.Task[None] | None = None
         self.animation_level = "none"
         try:
@@ -54,6 +62,7 @@ class HarnessApp(App[None], inherit_bindings=False):
             self._problems.append(f"ui.theme: {error}")
             self.use_theme("terminal")
         self.main = MainScreen()
+        self.controls = Controls(self)
         if keys := [key for key in self.keymap.keys["quit"] if "+" in key]:
             self.bind(",".join(keys), "quit")  # from inside a dialog too
 
@@ -89,6 +98,10 @@ class HarnessApp(App[None], inherit_bindings=False):
         assert self.engine
         return self.engine
 
+    def offers(self, command: str) -> bool:
+        """A replay has few of the engine's commands."""
+        return self.engine is not None and any(known.name == command for known in self.engine.commands())
+
     def remember(self, text: str) -> None:
         """For the arrow keys now, and without its secrets for later runs."""
 
@@ -105,7 +118,26 @@ class HarnessApp(App[None], inherit_bindings=False):
         """Through the terminal (OSC 52), so it works over SSH."""
         if text:
             super().copy_to_clipboard(printable(text))
-        self.main.status_line.flash(f"Copied {describe.count(len(text), 'character')}" if text else "Nothing to copy")
+        self.main.status_line.flash(f"Copied {counted(len(text), 'character')}" if text else "Nothing to copy")
+
+    def hold_keys(self, dialog: Worker[None]) -> None:
+        """What is typed while a dialog opens belongs to the dialog, not to the prompt."""
+
+        async def release(under: Screen[object]) -> None:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(OPENING_SECONDS):
+                    while not dialog.is_finished and (self.screen is under or not self.screen.outer_size):
+                        await asyncio.sleep(0.01)
+            self.call_later(self._release_keys)
+
+        if self._held_keys is None:
+            self._held_keys = []
+            self.run_worker(release(self.screen))
+
+    async def _release_keys(self) -> None:
+        held, self._held_keys = self._held_keys or [], None
+        for event in held:
+            await self.on_event(event)
 
     def on_ready(self) -> None:
         if not self.is_headless:
@@ -125,10 +157,12 @@ class HarnessApp(App[None], inherit_bindings=False):
             self._touched, self.app_focus = time.monotonic(), True
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif self._held_keys is not None:
+            self._held_keys.append(event)
         elif self.screen is not self.main:
             await super().on_event(events.Paste(printable(event.text)) if isinstance(event, events.Paste) else event)
         elif isinstance(event, events.Key):
-            await self.main.press(event)
+            await self.controls.press(event)
         else:
             self.main.go_to_prompt()
             self.main.prompt.paste(event.text)
@@ -185,12 +219,14 @@ class HarnessApp(App[None], inherit_bindings=False):
 
 def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str | None) -> int:
     sys.setswitchinterval(0.001)  # a key must not wait long behind a thread that imports or indexes
+    textual.screen.UPDATE_PERIOD = 0.004  # type: ignore[misc]  # nor for the next frame; streams pace themselves
     gc.freeze()
     gc.enable()
-    app = HarnessApp(settings, make_engine, prompt)
+    app, started_in = HarnessApp(settings, make_engine, prompt), Path.cwd().resolve()
     app.run()
     if app.failure:
         raise app.failure
-    if (status := app.main.status) and status.title and status.session:
+    status = app.main.status
+    if status and status.title and app.offers("resume") and app.engine and app.engine.root == started_in:
         print(f"To resume: harness --resume {printable(status.session)}")
     return app.return_code or 0

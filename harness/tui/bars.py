@@ -10,8 +10,8 @@ from textual.timer import Timer
 from harness.agent import describe
 from harness.agent.protocol import Delta, Question, Retrying, Settled, Signal, Status
 from harness.records.events import Event, Replied, Sent, ToolStarted, TurnEnded
+from harness.records.text import counted, thousands
 from harness.tui.drawing.look import LAYER_STYLES, clickable, dotted, hint, one_line
-from harness.tui.layers.rows import size
 from harness.tui.widgets.drawn import Drawn
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -97,7 +97,8 @@ class Activity(Bar):
 
 
 class StatusLine(Bar):
-    place = "prompt"  # where the keyboard is
+    scope = "prompt"  # where the keyboard is
+    asking = False
     summarise_layers = False
     _flash: Text | None = None
     _flash_timer: Timer | None = None
@@ -119,16 +120,19 @@ class StatusLine(Bar):
     def _state(self) -> Text:
         if not (now := self.status):
             return Text("starting", "muted")
+        if self.asking and self.scope != "prompt":
+            return Text("A question is waiting at the prompt", "bold warning")
         sizes = Text()
         if self.summarise_layers and now.manifest and not (now.retrieval or now.busy):
             layers = enumerate(zip(LAYER_STYLES, now.manifest.tokens, strict=True))
             sizes = Text(" ").join(
-                Text.assemble((f"L{layer}", style), (f" {size(tokens)}", "muted")) for layer, (style, tokens) in layers
+                Text.assemble((f"L{layer}", style), (f" {thousands(tokens)}", "muted"))
+                for layer, (style, tokens) in layers
             )
         return dotted(
             clickable(Text(f"{now.mode} mode", MODE_STYLES[now.mode]), "screen.perform('mode')"),
             "sandbox" if now.sandbox else "" if now.sandbox is None else Text("no sandbox", "warning"),
-            describe.count(now.jobs, "job") if now.jobs else "",
+            counted(now.jobs, "job") if now.jobs else "",
             now.retrieval,
             clickable(sizes, "screen.perform('layers')"),
         )
@@ -137,12 +141,10 @@ class StatusLine(Bar):
         busy = self.status and self.status.busy
         meanings = {
             "conversation": {"interrupt": "back", "fold": "expand", "copy_block": "copy"},
-            "question": {"expand": "expand", "help": "help"},
             "layers": {"interrupt": "back", "help": "help"},
-            "prompt": {"interrupt": "interrupt", "send": "steer", "queue": "queue"}
-            if busy
-            else {"palette": "commands", "layers": "layers", "help": "help"},
-        }[self.place]
+            "prompt": {"palette": "commands", "layers": "layers", "help": "help"},
+            "working": {"interrupt": "interrupt", "send": "steer", "queue": "queue"},
+        }["working" if busy and self.scope == "prompt" and not self.asking else self.scope]
         return [
             hint(self.keymap.label(name), meaning, f"screen.perform({name!r})")
             for name, meaning in meanings.items()

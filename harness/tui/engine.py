@@ -10,6 +10,7 @@ from harness.records.events import Event
 
 if TYPE_CHECKING:
     from harness.secrets.masking import Secrets
+    from harness.store.catalog import Catalog
     from harness.store.session import Session
 
 
@@ -18,6 +19,8 @@ class Engine(Source, Protocol):
     def settings(self) -> Settings: ...
     @property
     def session(self) -> "Session": ...
+    @property
+    def catalog(self) -> "Catalog": ...
     @property
     def secrets(self) -> "Secrets": ...
     def send(self, operation: Operation) -> None: ...

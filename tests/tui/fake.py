@@ -46,7 +46,8 @@ QUESTION = Question(1, "Edit auth/login.py?", DIFF, "diff", CHOICES)
 class FakeEngine:
     def __init__(self, root, history=(), manifest=None):
         self.root, self.settings, self.secrets = root, Settings(), Secrets(root)
-        self.session = Catalog(root).create()
+        self.catalog = Catalog(root)
+        self.session = self.catalog.create()
         self.operations = []
         self.queue = asyncio.Queue()
         self.emit(Opened(self.session.id, list(history)), status(manifest=manifest))

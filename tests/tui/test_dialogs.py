@@ -41,9 +41,7 @@ async def test_sessions_are_searched_renamed_exported_deleted_and_resumed(root):
 
 async def test_the_model_and_effort_are_picked_or_typed(root):
     async with driving(FakeEngine(root)) as user:
-        await user.send("/model")
-        await user.sees("anthropic/")
-        await user.press(*"mine/private-7b", "tab")
+        await user.press(*"/model", "enter", *"mine/private-7b", "tab")  # typed ahead of the list
         await user.sees("Reasoning effort")
         await user.send("med")
         await user.until(lambda: user.submitted == ["/model mine/private-7b", "/effort medium"])

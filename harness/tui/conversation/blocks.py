@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from harness.agent import describe
 from harness.records.events import ToolFinished
-from harness.records.text import printable
+from harness.records.text import counted, printable
 from harness.tui.drawing.code import code_lines, diff_lines, parse_diff
 from harness.tui.drawing.look import Look, one_line
 from harness.tui.drawing.markdown import Document
@@ -17,6 +17,7 @@ PREVIEW_LINES = 5  # of output or reasoning that is still arriving
 MESSAGE_LINES = 14
 OPEN_LINES = 400
 LIVE_CHARACTERS = 32_000
+NOTE_LOOKS = {"info": ("·", "muted"), "answer": ("•", ""), "warning": ("!", "warning"), "error": ("✗", "error")}
 
 
 @dataclass(eq=False)
@@ -56,7 +57,7 @@ class Said(Block):
         shown = source if self.open else source[: MESSAGE_LINES * width]
         lines = look.lines(Text(shown), width - 2)
         if not self.open and (len(lines) > MESSAGE_LINES or shown != source):
-            more = Text(f"▸ {describe.count(len(source.splitlines()), 'line')} in all", "muted")
+            more = Text(f"▸ {counted(len(source.splitlines()), 'line')} in all", "muted")
             lines = lines[: MESSAGE_LINES - 2] + look.lines(more, width - 2)
         return look.shade(look.hang(lines, "❯ ", "bold primary"), width, "raised")
 
@@ -127,7 +128,7 @@ class Call(Block):
             rows = self.text.rstrip().split("\n")
             lines, left = code_lines("\n".join(rows[:OPEN_LINES]), self.syntax, look, width), len(rows) - OPEN_LINES
         rest = "/diff" if self.syntax == "diff" else f"/open {printable(self.id)}"
-        more = Text(f"{describe.count(left, 'more line')}: {rest}", "muted")
+        more = Text(f"{counted(left, 'more line')}: {rest}", "muted")
         return lines + (look.lines(more, width) if left > 0 else [])
 
 
@@ -137,9 +138,9 @@ class Note(Block):
     detail: str = ""
 
     def body(self, look: Look, width: int) -> list[Strip]:
-        mark, style = {"warning": ("!", "warning"), "error": ("✗", "error")}.get(self.level, ("·", "muted"))
+        mark, style = NOTE_LOOKS.get(self.level, NOTE_LOOKS["answer"])
         mark = "▾" if self.detail and self.open else "▸" if self.detail else mark
-        lines = look.hang(look.lines(Text(self.text.rstrip(), style), width - 4), f"  {mark} ", style)
+        lines = look.hang(look.lines(Text(self.text.rstrip(), style), width - 4), f"  {mark} ", style or "primary")
         detail = look.lines(Text(printable(self.detail), "muted"), width - 4) if self.detail and self.open else []
         return lines + _under(look, detail)
 

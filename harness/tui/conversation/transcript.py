@@ -66,6 +66,8 @@ class Transcript:
                 self._note(describe.line(event), {"error": "error", "limit": "warning"}.get(event.outcome, "info"))
             case EntrySet(entry) if entry.quote and (entry.kind, entry.state) == ("goal", "active"):
                 pass  # it would only repeat the message above
+            case Notice(level="info"):
+                self._note(describe.line(event), "answer")
             case Told() | Notice():
                 self._note(describe.line(event), event.level)
             case _:

@@ -18,7 +18,7 @@ from harness.tui.widgets.scroller import Place, Scroller
 if TYPE_CHECKING:
     from harness.tui.conversation.transcript import Transcript
 
-FRAME_SECONDS = 1 / 25
+FRAME_SECONDS = 1 / 20
 
 
 class Conversation(Scroller, can_focus=True):

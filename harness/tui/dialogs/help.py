@@ -49,7 +49,7 @@ async def show_palette(app: "HarnessApp") -> None:
     if not (picked := await app.push_screen_wait(Picker("Commands", options))):
         return
     if picked.value in ACTIONS:
-        await app.main.perform(picked.value)
+        await app.controls.perform(picked.value)
     elif commands[picked.value].usage[:1] in ("", "[") or picked.value[1:] in COMMANDS:
         app.main.submit(picked.value)
     else:

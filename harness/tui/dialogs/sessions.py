@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.agent import describe
 from harness.agent.sessions import delete_session, export_session
+from harness.records.text import counted, dollars
 from harness.store.catalog import Catalog
 from harness.store.session import Summary
 from harness.tui.dialogs.base import Ask, Option, Picker, confirmed
@@ -19,7 +19,7 @@ KEYS = {"ctrl+r": "rename", "ctrl+e": "export", "ctrl+d": "delete"}
 
 async def choose_session(app: "HarnessApp") -> None:
     engine = await app.opened()
-    catalog = Catalog(engine.root)
+    catalog = engine.catalog
     note, cursor = "", None
     while True:
         found = {summary.id: summary for summary in await asyncio.to_thread(catalog.summaries)}
@@ -52,8 +52,7 @@ async def inspect(app: "HarnessApp") -> None:
     from harness.tui.inspector.screen import InspectorScreen
 
     engine = await app.opened()
-    can_fork = any(command.name.removeprefix("/") == "fork" for command in engine.commands())
-    if (step := await app.push_screen_wait(InspectorScreen(engine.session, can_fork))) is not None:
+    if (step := await app.push_screen_wait(InspectorScreen(engine.session, app.offers("fork")))) is not None:
         app.submit(f"/fork {step}")
 
 
@@ -67,8 +66,8 @@ async def _export(app: "HarnessApp", catalog: Catalog, summary: Summary) -> str:
 
 
 def _option(summary: Summary, current: bool) -> Option:
-    cost = describe.dollars(summary.cost) if summary.cost else ""
-    facts = ["open now" if current else _age(summary.updated), describe.count(summary.turns, "turn"), cost]
+    cost = dollars(summary.cost) if summary.cost else ""
+    facts = ["open now" if current else _age(summary.updated), counted(summary.turns, "turn"), cost]
     return Option(summary.id, summary.title, summary.problem or " · ".join(filter(None, facts)))
 
 
@@ -76,5 +75,5 @@ def _age(moment: float) -> str:
     seconds = time.time() - moment
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:
-            return f"{describe.count(int(seconds // length), unit)} ago"
+            return f"{counted(int(seconds // length), unit)} ago"
     return "just now"

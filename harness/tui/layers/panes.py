@@ -69,7 +69,7 @@ class Layers(Drawn, can_focus=True):
         shares = self._shares(free)
         for layer, room in enumerate(shares):
             lines += [(Strip([]), None)] * (spaced and layer > 0)
-            lines.append((self._line((layer, HEADING), *self._heading(layer), width), (layer, HEADING)))
+            lines.append((self._heading(layer, width), (layer, HEADING)))
             lines += self._pane(layer, room, free - sum(shares), width, now)
         self._spots = [spot for _, spot in lines]
         self._count_down(now)
@@ -98,42 +98,29 @@ class Layers(Drawn, can_focus=True):
         shown = range(first, min(first + count, len(held)))
         lines: list[tuple[Strip, Spot | None]] = []
         for at in shown:
-            left, right = rows.sides(held[at], now)
-            first_line, *more = self._unfolded(held[at], left, width - right.cell_len - 4, spare)
-            lines.append((self._line((layer, at), first_line, right, width), (layer, at)))
-            lines += [(self._line((layer, at), text, Text(), width), (layer, at)) for text in more]
-            spare -= len(more)
+            row, spot = held[at], (layer, at)
+            clock = int(now) + 1 if rows.counts_down(row, now) else 0
+            drawn = rows.draw(row, self.look, width, self._is_chosen(spot), min(spare, 3), clock)
+            lines += [(line, spot) for line in drawn]
+            spare -= len(drawn) - 1
         if count < room:
             below = len(held) - shown.stop
             hidden = dotted(f"↑ {first} more" if first else "", f"↓ {below} more" if below else "")
             lines.append((self.look.line(Text("  ") + hidden, width), (layer, min(shown.stop, len(held) - 1))))
         return lines
 
-    def _unfolded(self, row: Row, left: Text, width: int, spare: int) -> list[Text]:
-        """An entry in force is shown whole while there are lines to spare."""
-        if row.entry and row.entry.state == "active" and width > 2 * rows.LABEL_WIDTH:
-            label, words = left[: rows.LABEL_WIDTH], left[rows.LABEL_WIDTH :]
-            first, *more = words.wrap(self.look.console, width - rows.LABEL_WIDTH)
-            if len(more) <= min(spare, 3):
-                for line in (first, *more):
-                    line.rstrip()
-                return [label + first, *(Text(" " * rows.LABEL_WIDTH) + line for line in more)]
-        return [left]
-
-    def _heading(self, layer: int) -> tuple[Text, Text]:
+    def _heading(self, layer: int, width: int) -> Strip:
         left = Text.assemble((f"L{layer} ", f"bold {LAYER_STYLES[layer]}"), (LAYER_NAMES[layer], "bold"))
-        if not self.manifest:
-            return left, Text()
-        tokens, budget = self.manifest.tokens[layer], self.manifest.budgets[layer]
-        bar = meter(tokens / max(budget, 1), 8, "error" if tokens > budget else LAYER_STYLES[layer])
-        used = (rows.size(tokens), "error" if tokens > budget else "")
-        return left, Text.assemble(used, (f"/{thousands(budget)} ", "muted"), bar)
+        right = Text()
+        if self.manifest:
+            tokens, budget = self.manifest.tokens[layer], self.manifest.budgets[layer]
+            bar = meter(tokens / max(budget, 1), 8, "error" if tokens > budget else LAYER_STYLES[layer])
+            used = (thousands(tokens), "error" if tokens > budget else "")
+            right = Text.assemble(used, (f"/{thousands(budget)} ", "muted"), bar)
+        return rows.marked([(left, right)], self.look, width, self._is_chosen((layer, HEADING)))[0]
 
-    def _line(self, spot: Spot, left: Text, right: Text, width: int) -> Strip:
-        chosen = self.has_focus and spot == self.cursor
-        mark = ("›" if chosen and not left.plain.startswith(" ") else " ") + ("" if spot[1] == HEADING else " ")
-        line = self.look.line(Text.assemble((mark, "primary"), left), width, right + " ")
-        return self.look.shade([line], width, "chosen")[0] if chosen else line
+    def _is_chosen(self, spot: Spot) -> bool:
+        return self.has_focus and spot == self.cursor
 
     def _details(self, width: int) -> list[Strip]:
         row = self.row

@@ -1,13 +1,15 @@
 """How a row of the manifest reads in its pane, and what can be done to it."""
 
+import functools
 import math
 
 from rich.text import Text
+from textual.strip import Strip
 
 from harness.records.items import ENTRY_LABELS, SURE, Entry
 from harness.records.manifest import Manifest, Row
 from harness.records.text import thousands
-from harness.tui.drawing.look import dotted, meter, one_line
+from harness.tui.drawing.look import Look, dotted, meter, one_line
 
 LABEL_WIDTH = 8
 ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
@@ -35,8 +37,25 @@ def counts_down(row: Row, now: float) -> bool:
     return row.state == "live" and row.lifetime is not None and now < row.lifetime[1] and "kept" not in row.flags
 
 
-def sides(row: Row, now: float) -> tuple[Text, Text]:
-    """The left and right of the row's line."""
+@functools.lru_cache(256)
+def draw(row: Row, look: Look, width: int, chosen: bool, spare: int, clock: int) -> list[Strip]:
+    """One line, and up to `spare` more to show an entry whole. `clock` is the time, or 0 for no countdown."""
+    left, right = _sides(row, clock)
+    lefts, room = [left], width - right.cell_len - LABEL_WIDTH - 4
+    if row.entry and row.entry.state == "active" and room > LABEL_WIDTH:
+        first, *more = left[LABEL_WIDTH:].wrap(look.console, room)
+        if len(more) <= spare:
+            lefts = [left[:LABEL_WIDTH] + first, *(Text(" " * LABEL_WIDTH) + line for line in more)]
+    sides = [(Text(" ") + text, Text() if number else right) for number, text in enumerate(lefts)]
+    return marked(sides, look, width, chosen)
+
+
+def marked(sides: list[tuple[Text, Text]], look: Look, width: int, chosen: bool) -> list[Strip]:
+    lines = look.hang([look.line(left, width - 1, right + " ") for left, right in sides], " ›"[chosen], "primary")
+    return look.shade(lines, width, "chosen") if chosen else lines
+
+
+def _sides(row: Row, now: int) -> tuple[Text, Text]:
     if row.entry:
         return _entry_sides(row.entry)
     title = one_line(row.title, "" if row.state == "live" and row.kind not in ("frame", "prose", "notice") else "muted")
@@ -46,17 +65,13 @@ def sides(row: Row, now: float) -> tuple[Text, Text]:
         return title, Text(f"gone · {one_line(row.id).plain}" if row.id else "gone", "muted")
     if row.state == "expired":
         return title, Text("expired, still sent", "warning")
-    return title, Text(" ").join([*_notes(row, now), Text(f"{size(row.tokens):>5}", "muted")])
+    return title, Text(" ").join([*_notes(row, now), Text(f"{thousands(row.tokens):>5}", "muted")])
 
 
-def size(tokens: int) -> str:
-    return str(tokens) if tokens < 1000 else thousands(tokens)
-
-
-def _notes(row: Row, now: float) -> list[Text]:
+def _notes(row: Row, now: int) -> list[Text]:
     flags = [flag for flag in FLAG_STYLES if flag in row.flags and (flag, row.kind) != ("kept", "pin")]
     notes = [Text("failed" if flag == "failure" else flag, FLAG_STYLES[flag]) for flag in flags[:1]]
-    if row.lifetime and counts_down(row, now):
+    if row.lifetime and now:
         start, end = row.lifetime
         minutes, seconds = divmod(math.ceil(end - now), 60)
         notes += [] if flags else [meter((end - now) / max(end - start, 1), 4, "muted")]

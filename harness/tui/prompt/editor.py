@@ -124,7 +124,7 @@ class Prompt(TextArea):
 
     async def action_queue(self) -> None:
         if not self.text:
-            await self.main.perform("layers")
+            await self.main.app.controls.perform("layers")
         elif self.main.busy:
             self.main.send_draft(queue=True)
 

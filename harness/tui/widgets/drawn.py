@@ -51,7 +51,7 @@ class Drawn(Widget):
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._ground = self.size.width, self.rich_style  # both walk the tree of widgets, so not for every line
+        self._ground = self.size.width, self.visual_style.rich_style  # too slow to look up for every line
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
