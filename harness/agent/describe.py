@@ -42,7 +42,7 @@ def tool_call(tool: str, subject: str) -> str:
 
 def tool_outcome(event: ToolFinished) -> str:
     summary = _one_line(event.summary)
-    if event.status == "ok" or (event.status == "failed" and summary) or summary.lower().startswith(event.status):
+    if event.status == "ok" or (event.status == "failed" and summary) or event.status in summary.lower():
         return summary
     status = "outcome unknown" if event.status == "unknown" else event.status
     return f"{status}: {summary}" if summary else status

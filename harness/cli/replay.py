@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         if args.plain:
             from harness.plain.repl import run_repl
 
-            return run_repl(settings, stand_in, None)
+            return run_repl(settings, stand_in, None, replay=True)
         from harness.tui.app import run_app
 
         return run_app(settings, stand_in, None)

@@ -48,13 +48,13 @@ def timeline_text(session: Session, timeline: Timeline) -> str:
     head = [_title(session), *report.totals(timeline.totals()), Line(""), Line(legend)]
     columns = f"{'step':>6}  {'':<{BAR_WIDTH}} {'tokens':>7} {'cached':>6} {'cost':>9}"
     return "\n".join(
-        [_joined(head), columns, *(row for step in timeline.steps.values() for row in _rows(step, largest))]
+        [_joined(head), columns, *(row for step in timeline.steps.values() for row in _rows(timeline, step, largest))]
     )
 
 
-def _rows(step: Step, largest: int) -> Iterator[str]:
+def _rows(timeline: Timeline, step: Step, largest: int) -> Iterator[str]:
     for said in step.said:
-        yield report.one_line(clip(said.typed or said.item.text, 70), f"Turn {said.turn}  ")
+        yield report.one_line(clip(said.typed or said.item.text, 70), f"{timeline.label(said):<7} ")
     for repack in step.repacks:
         yield report.one_line(
             f"repack {report.amount(repack.before)} → {report.amount(repack.after)}: {repack.reason}", " " * 8

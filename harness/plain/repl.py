@@ -28,7 +28,7 @@ from harness.config import Settings
 from harness.errors import HarnessError
 from harness.plain.terminal import Terminal
 from harness.plain.transcript import Transcript
-from harness.records.events import Event, TurnEnded
+from harness.records.events import Event, TurnEnded, UserSaid
 from harness.records.text import printable
 from harness.store.history import PromptHistory
 
@@ -43,10 +43,11 @@ KEYS = (
 WORDS = {"yes": "y", "no": "n"}
 
 
-def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: str | None) -> int:
+def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: str | None, replay: bool = False) -> int:
     if not sys.stdin.isatty():
         raise HarnessError("--plain needs a terminal to type in; `harness run` takes piped input")
-    return asyncio.run(Repl(settings).run(make_engine, prompt))
+    print("harness in line mode. /help lists the commands and keys.", flush=True)
+    return asyncio.run(Repl(settings, replay).run(make_engine, prompt))
 
 
 class Asked(NamedTuple):
@@ -56,8 +57,8 @@ class Asked(NamedTuple):
 
 
 class Repl:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, replay: bool) -> None:
+        self.settings, self.replay = settings, replay
         self.history = PromptHistory(Path.cwd())
         self.terminal = Terminal(self, [printable(text) for text in self.history.load()])
         self.transcript = Transcript(self.terminal.write)
@@ -74,7 +75,7 @@ class Repl:
     async def run(self, make_engine: Callable[[], "Engine"], prompt: str | None) -> int:
         tasks = [asyncio.create_task(self.terminal.run())]
         try:
-            await self.terminal.drawn.wait()
+            await asyncio.sleep(0)  # the prompt is drawn before the engine is imported
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self.quit)
             if prompt:
@@ -114,7 +115,7 @@ class Repl:
         self.transcript.show(event)
         match event:
             case Opened():
-                self.terminal.write(f"Session {event.session}. /help lists the commands and keys.", "muted")
+                self.terminal.write(f"Session {event.session}", "muted")
             case Status():
                 self.status = event
                 if event.model and self.setting_up:  # chosen with /model instead
@@ -124,6 +125,8 @@ class Repl:
                 if self.turn_ended:
                     self.turn_ended = False
                     self.terminal.write(describe.status(event), "muted")
+            case UserSaid() if self.replay:  # otherwise it was written as it was typed
+                self.transcript.said(event)
             case TurnEnded():
                 self.turn_ended = True
             case Question():

@@ -53,13 +53,12 @@ class Offers(Completer):
 class Terminal:
     def __init__(self, listener: Listener, history: list[str]) -> None:
         self.listener = listener
-        self.drawn = asyncio.Event()
         self._waiting: list[tuple[str, str]] = []
         self._editing = False
         self._cancelled = -TWICE_SECONDS - 1.0
         self.session: PromptSession[None] = PromptSession(
             lambda: [("class:bold", listener.label())],
-            placeholder=lambda: [("class:muted", listener.placeholder())],
+            placeholder=lambda: [("class:muted", "" if is_searching() else listener.placeholder())],
             is_password=Condition(listener.is_secret),
             multiline=True,
             prompt_continuation="  ",
@@ -79,7 +78,7 @@ class Terminal:
     async def run(self) -> None:
         """Until cancelled, or the terminal is gone."""
         try:
-            await self.session.prompt_async(pre_run=self.drawn.set)
+            await self.session.prompt_async()
         except EOFError:
             self.listener.quit()
 
@@ -93,7 +92,8 @@ class Terminal:
             return
         app, lines, self._waiting = self.session.app, self._waiting, []
         if is_dumb_terminal(os.environ.get("TERM")):
-            print("\n" + "".join(text for _, text in lines) + self.listener.label(), end="", flush=True)
+            prompt = self.listener.label() + ("" if self.listener.is_secret() else self.session.default_buffer.text)
+            print("\n" + "".join(text for _, text in lines) + prompt, end="", flush=True)
             return
         if app.is_running:
             app.renderer.erase()
@@ -124,7 +124,7 @@ class Terminal:
         @keys.add("enter", filter=typing)
         def send(event: KeyPressEvent) -> None:
             buffer = event.current_buffer
-            if buffer.complete_state and buffer.complete_state.current_completion:
+            if (menu := buffer.complete_state) and menu.current_completion and len(menu.completions) > 1:
                 buffer.complete_state = None
             else:
                 self._enter(queue=False)

@@ -78,6 +78,9 @@ class Transcript:
             case _:
                 self._line(describe.line(event), "muted")
 
+    def said(self, event: UserSaid) -> None:
+        self._line(f"> {event.typed or event.item.text}", "bold")
+
     def offer(self, question: Question) -> None:
         for choice in question.choices:
             self._line(f"  {choice.key}  {choice.label}{' (a message may follow the letter)' * choice.takes_text}")
@@ -88,7 +91,7 @@ class Transcript:
             self._line(f"({counted(len(earlier), 'earlier message')} not shown; /export has all.)", "muted")
         for event in history[starts[len(earlier)] :] if starts else ():
             if isinstance(event, UserSaid):
-                self._line(f"> {event.typed or event.item.text}", "bold")
+                self.said(event)
             elif not isinstance(event, ToolStarted):
                 self.show(event)
 

@@ -10,6 +10,8 @@ from harness.store.session import Session
 from harness.store.steps import Timeline
 
 BATCH = 500
+TEXT_OPENS = re.compile(r'"(?:content|text|output)": ?"')
+TEXT_CLOSES = re.compile(r'\n|"\}[\]}]*,? ?$|", ?"cache_control"')
 CODE_POINT = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 
@@ -66,4 +68,5 @@ def _excerpt(text: str, wanted: set[str]) -> str:
     if at < 0:
         return ""
     start = max(text.rfind("\n", 0, at) + 1, at - 60)
-    return clip(text[start : at + 300].partition("\n")[0], 160) or "…"
+    start = max([start, *(opening.end() for opening in TEXT_OPENS.finditer(text, start, at))])
+    return clip(TEXT_CLOSES.split(text[start : at + 300], maxsplit=1)[0], 160) or "…"

@@ -57,6 +57,7 @@ class Totals(Struct):
 class Timeline:
     def __init__(self, events: Iterable[Event]) -> None:
         self.steps: dict[int, Step] = {}
+        self.steering: set[str] = set()  # the messages that came in the middle of a turn
         turn, assembled, info = 0, None, None
         said: list[UserSaid] = []
         repacks: list[Repacked] = []
@@ -76,6 +77,8 @@ class Timeline:
                 case Failed() if event.number in self.steps:
                     self.steps[event.number].failure = event.reason
                 case UserSaid():
+                    if event.turn == turn:
+                        self.steering.add(event.item.id)
                     turn = event.turn
                     said.append(event)
                 case Repacked() if event.before:
@@ -98,6 +101,9 @@ class Timeline:
 
     def before(self, step: Step) -> Step | None:
         return None if step.previous is None else self.steps[step.previous]
+
+    def label(self, said: UserSaid) -> str:
+        return "steered" if said.item.id in self.steering else f"Turn {said.turn}"
 
     def totals(self) -> Totals:
         totals = Totals(repacks=sum(len(step.repacks) for step in self.steps.values()))
@@ -127,7 +133,7 @@ def _estimate_appending(steps: list[Step], totals: Totals) -> None:
         billed = step.usage.input or step.estimated
         tokens = round(step.assembled.unmanaged * billed / max(step.assembled.tokens, 1))
         warm = before and before.sent.model == step.sent.model and not has_lapsed(before, step)
-        cached = min(held, tokens) if warm else 0
+        cached = min(max(held if warm else 0, step.usage.cached), tokens)  # any hit of ours, it would have had too
         charged = cached * info.cache_read + (tokens - cached) * info.cache_write
         totals.appended_tokens += tokens
         if info.input_price is not None and step.usage.cost is not None:

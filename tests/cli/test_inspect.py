@@ -29,11 +29,11 @@ def test_raw_is_the_body_and_nothing_else(inspect, log):
 
 
 def test_the_text_forms(inspect):
-    assert "r2 410 auth/[login].py the model ran read" in " ".join(inspect("--step", "3").split())
+    assert "auth/[login].py the model ran read" in " ".join(inspect("--step", "3").split())
     assert "its task ended" in inspect()
     assert "\n-def login():\n" in inspect("--step", "4", "--diff")
     assert "\x1b" not in inspect("--step", "3", "--diff")
-    assert "Turn 2  Now the README\n        repack 1.8k → 914: a new task" in inspect("--list")
+    assert "Turn 2  Now the README\n        repack 1.8k → 912: a new task" in inspect("--list")
     assert inspect("--find", "def login") == "Last seen at step 3. In 2 requests: 2-3.\n  def login():\n"
 
 

@@ -98,6 +98,15 @@ async def test_appending_is_estimated_at_the_real_cost_when_nothing_was_removed(
     assert "the same" in report.totals(totals)[1].text
 
 
+async def test_a_cache_warmed_by_another_session_is_not_counted_as_a_saving(root):
+    def story(log):
+        log.cached = 900
+        working(100, "x")(log)
+
+    totals = (await timeline_of(root, story)).totals()
+    assert totals.appended_cost == pytest.approx(totals.cost)
+
+
 async def test_the_comparison_goes_both_ways(root):
     saving = (await timeline_of(root, working(5, "x" * 40_000))).totals()
     assert "more" in report.totals(saving)[1].text

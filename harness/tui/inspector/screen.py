@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 
 from rich.text import Text
 from textual import events, work
@@ -68,7 +69,8 @@ class InspectorScreen(Screen[int | None]):
 
     def __init__(self, session: Session, can_fork: bool) -> None:
         super().__init__()
-        self.session, self.can_fork = session, can_fork
+        self.session, self.can_fork = Session(session.path), can_fork  # its own reader: the engine may move on
+        self._reader = AsyncExitStack()
         self.timeline = Timeline([])
         self.number = 0
         self.found: list[int] = []
@@ -93,15 +95,21 @@ class InspectorScreen(Screen[int | None]):
     @work(group="timeline")
     async def on_mount(self) -> None:
         try:
+            await self._reader.enter_async_context(self.session)
             self.timeline = await Timeline.of(self.session)
             latest = self.timeline.step()
         except HarnessError as error:
+            self._redraw_bars()
             self.facts.show([Line(report.one_line(f"Nothing to inspect: {error}."), "muted")])
             return
         self.query_one("#totals", Lines).show(report.totals(self.timeline.totals()))
         for view in self.query(StepsView):
             view.fill(self.timeline)
         self.choose(latest.number)
+
+    async def on_unmount(self) -> None:
+        self.workers.cancel_node(self)
+        await self._reader.aclose()
 
     def choose(self, number: int) -> None:
         self.number = number

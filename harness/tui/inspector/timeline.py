@@ -35,13 +35,14 @@ class Chosen(Message):
 class StepsView(Drawn):
     def __init__(self) -> None:
         super().__init__()
+        self.timeline = Timeline([])
         self.steps: list[Step] = []
         self.largest = 0
         self.chosen = 0
         self.marked: Collection[int] = ()  # the steps that a search found
 
     def fill(self, timeline: Timeline) -> None:
-        self.steps = list(timeline.steps.values())
+        self.timeline, self.steps = timeline, list(timeline.steps.values())
         self.largest = max(step.estimated for step in self.steps)
 
     def point_at(self, number: int, marked: Collection[int]) -> None:
@@ -91,7 +92,7 @@ class StepList(StepsView, can_focus=True):
     def _row(self, step: Step, lead: UserSaid | Repacked | None, width: int) -> Strip:
         if isinstance(lead, UserSaid):
             words = one_line(lead.typed or lead.item.text, "bold")
-            return self.look.line(Text.assemble((f"Turn {lead.turn:<2} ", "muted"), words), width - 1)
+            return self.look.line(Text.assemble((f"{self.timeline.label(lead):<7} ", "muted"), words), width - 1)
         if isinstance(lead, Repacked):
             note = one_line(f"↺ {amount(lead.before)} → {amount(lead.after)} · {lead.reason}", "muted")
             return self.look.line(Text(" " * 8) + note, width - 1)

@@ -90,6 +90,12 @@ async def test_the_mouse_chooses_steps_and_views(root):
         assert user.results == [None]
 
 
+async def test_it_outlasts_the_engines_hold_on_the_session(root):
+    async with inspecting(root) as user:
+        await user.app.engine.session.__aexit__()
+        assert "Step 1" in await user.press("home")
+
+
 async def test_a_session_without_requests(root):
     async with inspecting(root, lambda log: log.user("Hello")) as user:
         assert "no request yet" in await user.press("down", "right", "slash", "n", "c", "f", "tab", "end")
