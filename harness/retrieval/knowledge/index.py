@@ -22,6 +22,7 @@ MIGRATIONS = (
         source INTEGER, digest TEXT, place TEXT, title TEXT, tags TEXT, content TEXT
     );
     CREATE INDEX by_source ON passages (source);
+    CREATE INDEX by_title ON passages (lower(rtrim(title, '?？. ')));
     CREATE VIRTUAL TABLE search USING fts5 (
         title_terms, content_terms, tags_terms, content = passages, content_rowid = id, tokenize = ascii
     );

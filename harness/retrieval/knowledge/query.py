@@ -42,6 +42,7 @@ class Concept:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    text: str
     concepts: list[Concept]  # the rarest first
     phrases: list[str]  # quoted phrases and names, in FTS5's syntax
     bonuses: list[tuple[str, float]]  # needles for those and for neighbouring words, and what each adds to a score
@@ -95,12 +96,12 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, tota
     phrases = [phrase for phrase in boosts if phrase[1:] and all(term in found for term in phrase)]
     pairs = [pair for pair in dict.fromkeys(pairwise(said)) if pair[0] in found and pair[1] in found][:MOST_TERMS]
     bonuses = [(_needle(phrase), boosts[phrase] * sum(found[term].weight for term in phrase)) for phrase in phrases]
-    bonuses += [(_needle(pair), min(found[term].weight for term in pair) / 2) for pair in pairs]
+    bonuses += [(_needle(pair), min(found[term].weight for term in pair) / 4) for pair in pairs]
     concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
     weights = sorted([each.weight for each in concepts if not each.filler], reverse=True)
     # A long message is about several things, so no passage is expected to hold all of it.
     demand = sum(weights[:6]) + min(unknown, 3) * rarity(1, total)
-    return Query(concepts, [quote(" ".join(phrase)) for phrase in phrases], bonuses, demand)
+    return Query(message.strip(), concepts, [quote(" ".join(phrase)) for phrase in phrases], bonuses, demand)
 
 
 def _needle(phrase: Sequence[str]) -> str:

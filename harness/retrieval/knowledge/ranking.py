@@ -3,6 +3,7 @@
 FTS5 scores each row that matches, so a plain OR of a question's words costs time in proportion to the store.
 """
 
+import math
 import sqlite3
 from dataclasses import dataclass
 
@@ -17,6 +18,10 @@ CANDIDATES = 20
 SQL = """
 SELECT id, title_terms, content_terms, tags_terms FROM passages WHERE id IN
     (SELECT rowid FROM search WHERE search MATCH ? ORDER BY bm25(search, ?, ?, ?) LIMIT ?)
+"""
+SAME_TITLE = """
+SELECT id, title_terms, content_terms, tags_terms FROM passages
+WHERE lower(rtrim(title, '?？. ')) = lower(rtrim(?, '?？. ')) LIMIT 10
 """
 
 
@@ -39,7 +44,13 @@ def rank(connection: sqlite3.Connection, query: Query, weights: Weights, limit: 
     if len(rows) < limit and " AND " in match:
         match = " OR ".join([match, *(concept.match for concept in query.concepts[:2])])
         rows = connection.execute(SQL, (match, *arguments)).fetchall()
-    scored = (_scored(id, (title, content, tags), query, weights, length / total) for id, title, content, tags in rows)
+    # A question that is itself a title, as in a FAQ, is told from its neighbours by words that are not indexed.
+    is_question = query.text.count(" ") > 1 and weights.title > weights.content
+    titled = connection.execute(SAME_TITLE, (query.text,)).fetchall() if is_question else []
+    scored = []
+    for fields in {*rows, *titled}:
+        scored.append(row := _scored(fields[0], fields[1:], query, weights, max(1, length / total)))
+        row.score *= 2 if fields in titled else 1
     return match, sorted((row for row in scored if row.score), key=lambda row: (-row.score, row.id))
 
 
@@ -86,7 +97,7 @@ def _any(concepts: list[Concept]) -> str:
 
 
 def _scored(id: int, fields: tuple[str, str, str], query: Query, weights: Weights, average: float) -> Row:
-    """BM25 with field weights, plus phrases, times the share of the terms that the row holds."""
+    """BM25 with field weights, plus phrases, lowered for the terms that the row lacks."""
     title, content, tags = fields
     damping = K1 * (1 - B + B * len(content) / average)
     headings = title + tags
@@ -108,4 +119,4 @@ def _scored(id: int, fields: tuple[str, str, str], query: Query, weights: Weight
         for needle, bonus in query.bonuses:
             if needle in text:
                 score += bonus
-    return Row(id, score * held / possible, covered / query.demand if query.demand else 0, fields)
+    return Row(id, score * math.sqrt(held / possible), covered / query.demand if query.demand else 0, fields)

@@ -11,7 +11,7 @@ from harness.retrieval.knowledge.ranking import Row, rank
 
 # Raw BM25 scores depend on the size of the store, so relevance is judged by shares.
 ASKED_COVERAGE = 0.15
-SHARE_OF_BEST = 0.3
+SHARE_OF_BEST = 0.25
 SMALL_STORE = 50
 
 

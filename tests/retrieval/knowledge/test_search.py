@@ -77,6 +77,14 @@ def test_a_quoted_phrase_beats_scattered_words(root):
     assert '"cold start"' in found.debug.splitlines()[0]
 
 
+def test_a_question_that_is_a_title_finds_it(root):
+    rows = [(f"Method {at}", "A method.") for at in range(30)] + [
+        ("What is a method?", "A function of an object. " * 9)
+    ]
+    knowledge = holding(root, records(root / "a.jsonl", rows))
+    assert titles(knowledge.search("what is a method"))[0] == "What is a method?"
+
+
 def test_a_collections_weights_override_the_settings_at_once(root):
     rows = [("Cache", "Something else entirely."), ("Storage", "The cache is a cache of a cache.")]
     knowledge = holding(root, records(root / "a.jsonl", rows))
