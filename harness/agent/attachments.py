@@ -21,7 +21,6 @@ _QUOTED = r"""(?P<quoted>"[^"\n]{1,4096}"|'[^'\n]{1,4096}'|“[^”\n]{1,4096}�
 _BARE = r"""(?P<bare>(?:\\ |[^\s"`<>，。；：！？、（）【】《》「」『』“”‘’…])+)"""
 _MENTION = re.compile(rf"{_FENCED}|{_INLINE}|{AT}(?:{_QUOTED}|{_BARE})", re.MULTILINE)
 _RUN_ON = re.compile(rf"(\.[A-Za-z0-9]{{1,8}}(?::\d+(?:-\d+)?)?)(?:[{HAN}][^/.]*|'s\W*)$")
-_OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
 def mentions(text: str) -> list[str]:
@@ -42,9 +41,9 @@ def mention_of(target: str) -> str:
 
 def _without_punctuation(target: str) -> str:
     target = _RUN_ON.sub(r"\1", target[:4096].replace("\\ ", " "))
-    while target := target.rstrip(".,;:!?'*"):
-        if target[-1] not in _OPENERS or target.count(target[-1]) <= target.count(_OPENERS[target[-1]]):
-            break
+    unopened = {pair[1]: target.count(pair[1]) - target.count(pair[0]) for pair in ("()", "[]", "{}")}
+    while (target := target.rstrip(".,;:!?'*")) and unopened.get(target[-1], 0) > 0:
+        unopened[target[-1]] -= 1
         target = target[:-1]
     return target
 
