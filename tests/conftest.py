@@ -26,3 +26,9 @@ def root(tmp_path, monkeypatch):
     (project := tmp_path / "project").mkdir()
     monkeypatch.chdir(project)
     return project.resolve()
+
+
+@pytest.fixture
+def no_indexer(monkeypatch):
+    """For tests that are not about retrieval: starting its process costs more than they do."""
+    monkeypatch.setattr("harness.retrieval.library.Library.start", lambda self: None)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from harness.agent.journal import Journal
 from harness.agent.protocol import Output
 from harness.context import transient
-from harness.context.marks import fenced, marker
+from harness.context.marks import marker
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, ToolStarted
 from harness.records.items import Item
@@ -90,13 +90,13 @@ class Calls:
             reason = "the model changed it" if result.changed else "the model read it"
             item, whole = bench.item("code", str(result.span), result.text, reason, span=result.span), 0
         else:
-            item, whole = self._output(id, name, subject, result)
+            item, whole = self._output(name, subject, result)
         summary, changed = bench.clean(result.summary), {bench.clean(path): n for path, n in result.changed.items()}
         event = ToolFinished(id, bench.clean(name), subject, item, result.status, summary, result.diff, changed, whole)
         self._journal.record(event)
         return event
 
-    def _output(self, call_id: str, name: str, subject: str, result: Result) -> tuple[Item, int]:
+    def _output(self, name: str, subject: str, result: Result) -> tuple[Item, int]:
         bench = self._bench
         id, whole = bench.memory.new_id("r"), bench.clean(result.text)
         text, window = whole, bench.memory.info.window if bench.memory.info else 32_000
@@ -106,9 +106,6 @@ class Calls:
         original = bench.log.session.put_text(whole) if text != whole else ""
         untrimmed = min(count(whole[: UNMANAGED_ALLOWANCE * 4]), UNMANAGED_ALLOWANCE) if original else 0
         quotes = view.quotes_in(bench, subject, text)
-        if call_id not in bench.memory.open_calls:
-            who = "the user ran" if name == "shell" else "the project's check ran"
-            text = f"{marker(f'{who}: {clip(subject, 300)}')}\n{fenced(text)}"
         text = "\n".join(filter(None, [text, result.footer]))
         details = {"original": original, "quotes": quotes, "failure": result.failure}
         return bench.item("output", subject or name, text, f"the result of {name}", id, **details), untrimmed

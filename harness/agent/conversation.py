@@ -4,18 +4,20 @@ import asyncio
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness.agent import notes
 from harness.agent.approvals import Approvals
 from harness.agent.calls import Calls
 from harness.agent.intake import Intake
 from harness.agent.journal import Journal
 from harness.agent.launch import Launch
 from harness.agent.models import Speaker
-from harness.agent.protocol import Notice, Signal
+from harness.agent.protocol import Draft, Notice, Signal
 from harness.agent.questions import Questions
 from harness.agent.rules import Rules
 from harness.agent.summary import Summariser
@@ -23,8 +25,10 @@ from harness.config import Settings, cache_folder
 from harness.context.memory import Memory
 from harness.context.repack import repack
 from harness.errors import HarnessError
+from harness.llm import tokens
 from harness.llm.model import Model
-from harness.records.events import Event, ModelChosen, Repacked, Told, TurnEnded
+from harness.records.events import EntrySet, Event, ModelChosen, Repacked, Told, TurnEnded, Withdrawn
+from harness.records.items import Item
 from harness.records.messages import ToolSpec
 from harness.records.text import thousands
 from harness.retrieval.library import Library
@@ -95,15 +99,24 @@ class Conversation:
     def tool_specs(self) -> tuple[ToolSpec, ...]:
         return tuple(tool.spec for tool in tools_for(self.bench.settings).values())
 
+    async def take_up(self) -> None:
+        """Readies a session that has just been opened."""
+        await asyncio.to_thread(tokens.encoding)
+        self.recover()
+        self.rules.set_up()
+        await self.use_model(self.bench.settings)
+        for glob in self._launch.forbid:
+            notes.forbid(self.bench, (glob,))
+        notes.tell_mode(self.bench, self.approvals.mode)
+
     def recover(self) -> None:
         """Closes the turn that a crash, or the end of a fork, left open."""
         self.calls.abandon()
         if self.journal.memory.in_turn:
             self.journal.record(TurnEnded("interrupted", "the session stopped here"))
 
-    async def use_model(self) -> None:
-        """Takes up the model that the settings name."""
-        speakers = self._make_speakers(self.bench.settings)
+    async def use_model(self, settings: Settings) -> None:
+        speakers = self._make_speakers(settings)
         if not speakers:
             return
         info, memory = await speakers[0].info(), self.journal.memory
@@ -112,7 +125,10 @@ class Conversation:
         was_learnt = memory.info and memory.info.name == info.name and memory.told_window == info.window
         if info != memory.info and not was_learnt:
             self.journal.record(ModelChosen(info))
-        for text in await speakers[0].notices():
+        notices = await speakers[0].notices()
+        if settings.limits.spend is not None and info.input_price is None:
+            notices.append(f"The price of {info.name} is unknown, so the spend limit cannot stop it.")
+        for text in notices:
             self.journal.signal(Notice(text, "warning"))
 
     def learn_window(self, limit: int | None, refused_size: int) -> None:
@@ -130,15 +146,34 @@ class Conversation:
         return replace(event, messages=tuple(replace(each, text=bench.clean(each.text)) for each in event.messages))
 
     async def repack(self, reason: str) -> None:
-        self.journal.record(await self.plan_repack(reason))
+        memory, event = self.journal.memory, await self.plan_repack(reason)
+        unread = {slot.item.id for slot in memory.of_kind("message") if not memory.is_seen(slot)}
+        self.journal.record(event)
+        if any(placed.trimmed and placed.id in unread for placed in event.placed):
+            text = "Your message is too long for the window. The model gets part of it, and can recall the rest."
+            self.journal.record(Told(text, "warning"))
+
+    def withdraw(self, message: Item) -> None:
+        """Gives a message back to the user, and undoes what it did to the summary."""
+        self.journal.record(Withdrawn(message.id))
+        for entry in list(self.journal.memory.entries.values()):
+            if entry.source == message.id and entry.quote and not entry.enforced:
+                self.journal.record(EntrySet(replace(entry, state="retired")))
+            elif entry.successor == message.id:
+                self.journal.record(EntrySet(replace(entry, state="active", successor="")))
+        self.journal.signal(Draft(message.text))
 
     def summarise(self) -> None:
         self._summariser.consider(self._speakers[-1])
 
-    def report_fault(self, error: Exception) -> None:
+    def explain(self, error: Exception) -> str:
+        """Words for the user. For a fault of ours, the traceback goes to a file."""
+        if isinstance(error, HarnessError | OSError):
+            return self.bench.clean(str(error))
         path = cache_folder() / "last-fault.txt"
-        path.write_text(self.bench.clean("".join(traceback.format_exception(error))), encoding="utf-8")
-        self.journal.signal(Notice(f"A fault in harness: {self.bench.clean(repr(error))}. See {path}.", "error"))
+        with suppress(OSError):
+            path.write_text(self.bench.clean("".join(traceback.format_exception(error))), encoding="utf-8")
+        return self.bench.clean(f"A fault in harness: {error!r}. The session is intact; details are in {path}.")
 
     async def close(self, patience: float) -> None:
         await self._close_speakers(patience)

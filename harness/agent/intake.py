@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from harness.agent import attachments, pins
 from harness.agent.notes import end_task, note
 from harness.agent.rules import Rules
-from harness.context import changes, entries, speech, topics, transient
+from harness.context import entries, speech, topics, transient
 from harness.context.declarations import declared_pins
 from harness.context.marks import fenced, marker
 from harness.context.repack import IMAGE_TOKENS
@@ -81,8 +81,8 @@ class Intake:
                 )
         try:
             await self._references(message)
-        except HarnessError as error:
-            bench.library.report("code", str(error))
+        except Exception as error:  # the turn can do without references, whatever went wrong
+            bench.library.report("code", bench.clean(f"code search failed: {error}"))
 
     async def _references(self, message: Item) -> None:
         bench, memory = self._bench, self._bench.memory
@@ -101,8 +101,9 @@ class Intake:
                 if count("\n".join([*lines, line])) > share and len(lines) > 1:
                     break
                 lines.append(line)
-            signatures = "\n".join(changes.quotable([symbol.signature for symbol in hit.symbols[: len(lines) - 1]]))
-            quotes = view.quotes_in(bench, hit.path, f"{signatures}\n" + signatures.replace("\n", ":\n") + ":")
+            signatures = [symbol.signature for symbol in hit.symbols[: len(lines) - 1]]
+            as_written = "\n".join(signature + end for signature in signatures for end in ("", ":", " {"))
+            quotes = view.quotes_in(bench, hit.path, as_written)
             item = bench.item("reference", hit.path, "\n".join(lines), hit.reason, score=hit.score, quotes=quotes)
             bench.log.record(Captured(item))
             room -= item.tokens

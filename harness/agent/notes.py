@@ -2,15 +2,28 @@
 
 from msgspec.structs import replace
 
+from harness.config.settings import Mode
 from harness.context import session
 from harness.context.marks import marker
 from harness.records.events import Captured, EntrySet, TaskEnded, Told
 from harness.records.items import SURE, Entry
 from harness.tools.bench import Bench
 
+PLAN_MODE = "Change anything while plan mode is on; read and propose"
+
 
 def tell_model(bench: Bench, title: str, text: str) -> None:
     bench.log.record(Captured(bench.item("notice", title, marker(text), "the model had to be told")))
+
+
+def tell_mode(bench: Bench, mode: Mode) -> None:
+    """Only plan mode changes what the model should do. It is an entry, so that no repack can lose it."""
+    entries = bench.memory.entries.values()
+    entry = next((entry for entry in entries if entry.text == PLAN_MODE and entry.state == "active"), None)
+    if mode == "plan" and not entry:
+        note(bench, Entry(bench.memory.new_id("e"), "prohibition", PLAN_MODE, "user", priority="high"), typed=True)
+    elif mode != "plan" and entry:
+        note(bench, replace(entry, state="done"), typed=True)
 
 
 def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
@@ -19,7 +32,7 @@ def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
     bench.log.record(EntrySet(entry))
     is_doubtful = entry.state == "active" and entry.author == "user" and entry.confidence < SURE
     if (typed and entry.state != "retired") or is_doubtful:
-        tell_model(bench, f"{entry.id} was noted", f"session note {session.entry_line(entry)}")
+        tell_model(bench, f"word of your change to {entry.id}", f"session note {session.entry_line(entry)}")
     if entry.paths and not entry.enforced and entry.state == "active" and not (earlier and earlier.paths):
         paths = ", ".join(entry.paths)
         bench.log.record(

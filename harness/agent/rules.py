@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.agent import skills
 from harness.context import system
 from harness.errors import HarnessError
-from harness.records.events import Captured, Marked, Told
+from harness.records.events import Captured, Told
 from harness.records.items import Kind
 from harness.records.text import clip
 from harness.tools.bench import Bench
@@ -40,15 +40,15 @@ class Rules:
     def refresh(self) -> None:
         """Before each request, so that an edited rule holds from the next step."""
         bench, root = self._bench, self._bench.root
-        loaded = {slot.item.title: slot for slot in bench.memory.of_kind("rules") if slot.mark != "dropped"}
+        loaded = [slot.item.title for slot in bench.memory.of_kind("rules")]
         wanted = {self._load(path, "") for path in standing_rules(root)}
         for number, content in enumerate(bench.settings.context_mode.layers.system.content, 1):
             wanted.add(self._load(root / content, "") if self._is_file(content) else self._quote(number, content))
-        for title, slot in loaded.items():
+        for title in loaded:
             if title not in wanted and (path := root / title) in nested_rules(root, path.parent):
                 self._load(path, self._name(path.parent))
             elif title not in wanted:
-                bench.log.record(Marked(slot.item.id, "dropped"))
+                self._set("rules", title, "", "it no longer exists")
 
     def touch(self, names: Iterable[str]) -> None:
         """Brings in the rules of the folders that hold these paths."""
@@ -82,7 +82,7 @@ class Rules:
     def _set(self, kind: Kind, title: str, text: str, reason: str) -> None:
         bench = self._bench
         memory = bench.memory
-        known = (slot for slot in (*memory.slots.values(), *memory.gone.values()) if slot.item.layer == 0)
+        known = (slot for slots in (memory.slots, memory.gone) for slot in slots.values() if slot.item.layer == 0)
         slot = next((slot for slot in known if slot.item.title == title), None)
         if slot is None or slot.item.text != bench.clean(text):
             id = slot.item.id if slot else memory.new_id("s")

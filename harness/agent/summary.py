@@ -9,7 +9,7 @@ import msgspec
 from harness.agent.journal import Journal
 from harness.agent.models import Exchange, Speaker
 from harness.agent.notes import end_task, note
-from harness.context import entries, speech
+from harness.context import entries, speech, topics
 from harness.context.marks import shortened
 from harness.context.memory import Slot
 from harness.errors import HarnessError
@@ -101,7 +101,7 @@ class Summariser:
         except (msgspec.DecodeError, RecursionError):
             return
         latest = [slot for slot in memory.of_kind("message") if slot.task == memory.task][1:][-1:]
-        if proposals.new_task and latest and latest[0] in slots and memory.outcome == "done":
+        if proposals.new_task and latest and latest[0] in slots and not topics.continues(latest[0].item.text):
             end_task(self._bench, "you turned to another task", latest[0].item.id)
         for raw in proposals.changes[: entries.MOST_FROM_A_MESSAGE]:
             with suppress(msgspec.DecodeError, HarnessError):

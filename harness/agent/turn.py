@@ -3,18 +3,18 @@
 import asyncio
 import re
 import time
-from collections import Counter
 from typing import TYPE_CHECKING
 
+from harness.agent import citations
 from harness.agent.models import Exchange
 from harness.agent.notes import end_task, tell_model
-from harness.agent.protocol import Draft
+from harness.agent.protocol import Draft, Notice
 from harness.context import assembly
 from harness.context.budget import repack_reason
 from harness.context.repack import TooLarge
 from harness.errors import HarnessError
 from harness.llm.errors import Overflow, ReasoningRejected
-from harness.records.events import Assembled, Outcome, Told, ToolFinished, TurnEnded, Withdrawn
+from harness.records.events import Assembled, Outcome, ToolFinished, TurnEnded
 from harness.records.items import Item
 from harness.records.messages import Reply
 from harness.records.text import dollars, thousands
@@ -38,7 +38,7 @@ class Turn:
         self._memory = conversation.bench.memory
         self._steps = self._nudges = 0
         self._was_corrected = False
-        self._reads: Counter[str] = Counter()
+        self._reads: dict[str, list[str]] = {}  # range -> its items since the last change
 
     async def run(self, message: Item) -> None:
         outcome: Outcome = "error"
@@ -52,19 +52,15 @@ class Turn:
             outcome = "interrupted"
         except LimitReached as limit:
             outcome, reason = "limit", str(limit)
-        except HarnessError as error:
-            reason = str(error)
-            if isinstance(error, TooLarge) and message.tokens > self._bench.budget.limit // 2 and not self._steps:
-                self._on.journal.record(Withdrawn(message.id))
-                self._on.journal.signal(Draft(message.text))
         except Exception as error:
-            reason = f"A fault in harness: {error!r}. The session is intact."
-            self._on.report_fault(error)
+            reason = self._on.explain(error)
+            if isinstance(error, TooLarge) and message.tokens > self._bench.budget.limit // 2 and not self._steps:
+                self._on.withdraw(message)
         self._on.calls.abandon()
         if self._bench.task_done and outcome == "done":
             end_task(self._bench, "the model finished it")
         self._bench.task_done = False
-        self._on.journal.record(TurnEnded(outcome, self._bench.clean(reason)))
+        self._on.journal.record(TurnEnded(outcome, reason))
 
     async def _take_in(self, message: Item) -> None:
         await self._on.intake.attach(message)
@@ -75,7 +71,14 @@ class Turn:
     async def _step(self) -> bool:
         """Returns whether another follows."""
         while self._on.steering:
-            await self._take_in(self._on.intake.accept(*self._on.steering.pop(0)))
+            text, typed = self._on.steering.pop(0)
+            try:
+                message = self._on.intake.accept(text, typed)
+            except HarnessError as error:
+                self._on.journal.signal(Notice(self._on.explain(error), "error"))
+                self._on.journal.signal(Draft(typed or text))
+            else:
+                await self._take_in(message)
         self._check_limits()
         reply = await self._ask()
         self._steps += 1
@@ -132,34 +135,9 @@ class Turn:
                 raise HarnessError(f"The model's reply was {what}, {self._nudges} times in a row.")
             tell_model(self._bench, f"a reply was {what}", f"error: your reply was {what}; go on, or give your answer")
             return True
-        return self._trace_citations(reply.text)
-
-    def _trace_citations(self, answer: str) -> bool:
-        slots = (*self._memory.slots.values(), *self._memory.gone.values())
-        sources = [slot for slot in slots if slot.item.kind == "passage" or slot.stub.startswith(("search", "recall"))]
-        if "k" not in answer or not re.search(r"k\d", answer):
-            sources = [slot for slot in sources if slot.task == self._memory.task]
-        given = {id for slot in sources for id in re.findall(r"(?:^|as )\[(k\d+)\]", slot.item.text, re.MULTILINE)}
-        trace = self._bench.library.knowledge.trace(answer, given)
-        if trace.cited:
-            titles = [
-                f"[{id}] {slot.item.title}" if (slot := self._memory.find(id)) else f"[{id}]" for id in trace.cited
-            ]
-            self._on.journal.record(Told(f"Cited: {', '.join(titles)}"))
-        if not trace.correction:
-            return False
-        fault = (
-            f"cites {', '.join(trace.unfounded)}, which it was never given"
-            if trace.unfounded
-            else "fails the format check"
-        )
-        again = "." if self._was_corrected else ". The model is asked to correct it."
-        self._on.journal.record(Told(f"The answer {fault}{again}", "warning"))
-        if self._was_corrected:
-            return False
-        self._was_corrected = True
-        tell_model(self._bench, "an answer needed correcting", trace.correction)
-        return True
+        is_asked = citations.check_answer(self._bench, reply.text, may_correct=not self._was_corrected)
+        self._was_corrected |= is_asked
+        return is_asked
 
     def _touched(self, result: ToolFinished) -> list[str]:
         if result.item.span:
@@ -181,12 +159,13 @@ class Turn:
             if result.changed:
                 self._reads.clear()
             elif result.item.span and not result.summary:
-                self._reads[result.subject] += 1
-        if self._bench.managed and max(self._reads.values(), default=0) > MOST_REREADS:
-            again = [subject for subject, times in self._reads.items() if times > 1]
+                self._reads.setdefault(result.subject, []).append(result.item.id)
+        evictions = {subject: sum(id in self._memory.gone for id in ids[:-1]) for subject, ids in self._reads.items()}
+        if max(evictions.values(), default=0) >= MOST_REREADS:
+            again = ", ".join([subject for subject, times in evictions.items() if times][:8])
             raise LimitReached(
-                "The model keeps rereading code that does not fit together in the window: "
-                f"{', '.join(again[:8])}. {self._spend()} Narrow the task, pin ranges, or use a larger window."
+                f"The model keeps rereading code that does not fit together in the window: {again}. "
+                f"{self._spend()} Narrow the task, pin ranges, or use a larger window."
             )
 
     def _spend(self) -> str:

@@ -24,7 +24,6 @@ HARMLESS = (
     "knowledge.budget_tokens",
     "knowledge.timeout_seconds",
     "knowledge.synonyms",
-    "knowledge.collection",
     "limits.command_seconds",
     "permissions.forbid",
     "retrieval.tags",
@@ -38,7 +37,7 @@ def split(table: Table, prefix: str = "") -> tuple[Table, Table]:
     rest: Table = {}
     for key, value in table.items():
         name = prefix + key
-        if name in HARMLESS:
+        if name in HARMLESS or (key, value) == ("summary_model", "default"):
             harmless[key] = value
         elif isinstance(value, dict):
             harmless[key], inner = split(value, f"{name}.")

@@ -59,7 +59,7 @@ def manifest(memory: Memory, budget: Budget, now: float, stale: Collection[str] 
         title = ", ".join(list(memory.changed)[::-1][:10])
         rows.append(Row("", 1, "changes", title, scaled(shares.get("changes", 0)), "files changed in this session"))
     if (frame := shares.get("frame", 0)) > 0:
-        rows.append(Row("", 3, "frame", "stubs, headings and reasoning", scaled(frame), "rewritten at each repack"))
+        rows.append(Row("", 3, "frame", "stubs of what left, and reasoning", scaled(frame), "rewritten at each repack"))
     tokens: Any = tuple(sum(row.tokens for row in rows if row.layer == layer) for layer in range(4))
     rows += map(row, itertools.islice(reversed(memory.gone.values()), GONE_ROWS))
     budgets: Any = tuple(map(scaled, budget.layers))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from rapidfuzz import fuzz, process
 
+from harness.context import quotes
 from harness.context.marks import Count, fenced, marker
 from harness.context.memory import Memory
 from harness.context.task import Lines
@@ -14,7 +14,7 @@ from harness.records.items import Item, Span
 from harness.records.text import clip
 
 LARGEST_NOTICE = 1500  # tokens; past this, a repack shows the new text in place of the old
-LEAST_QUOTE = 8  # characters; shorter lines, such as "else:", say nothing about a file
+MOST_QUOTES = 60
 
 
 class Hunk(NamedTuple):
@@ -54,10 +54,6 @@ def follow(span: Span, changes: Sequence[Hunk], old: Lines, new: Lines, version:
     return replace(span, first=first, last=last, version=version)
 
 
-def quotable(lines: Sequence[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(line for line in map(str.strip, lines) if len(line) >= LEAST_QUOTE))
-
-
 class Comparison:
     """One file, as the request shows it and as it is now. `old` is empty when only output quotes the file."""
 
@@ -72,7 +68,7 @@ class Comparison:
         }
         quoted = {slot.item.id: lines for slot in slots if (lines := slot.quotes.get(path))}
         present = set(map(str.strip, new)) if quoted else set()
-        self.lost = tuple(dict.fromkeys(line for lines in quoted.values() for line in lines if line not in present))
+        self.lost = {line: place for lines in quoted.values() for line, place in lines.items() if line not in present}
         self.touched = (
             *(id for id, span in self.spans.items() if any(hunk.touches(span) for hunk in self.hunks)),
             *(id for id, lines in quoted.items() if not present.issuperset(lines)),
@@ -84,22 +80,25 @@ class Comparison:
     def silent(self) -> FileChanged:
         """After the model's own edit, which is its own correction."""
         spans = {id: follow(span, self.hunks, self.old, self.new, self.version) for id, span in self.spans.items()}
-        return FileChanged(self.path, dict(spans), self.touched, self.lost)
+        return FileChanged(self.path, dict(spans), self.touched, tuple(self.lost))
 
     def corrected(self, count: Count) -> FileChanged:
         shown = [hunk for hunk in self.hunks if any(map(hunk.touches, self.spans.values()))]
         diff = [line for hunk in shown for line in self._diff(hunk)]
         removed = {line[1:].strip() for line in diff if line.startswith("-")}
-        for line in [line for line in self.lost if line not in removed][:200]:
-            nearest = process.extractOne(line, self.new, scorer=fuzz.ratio, processor=str.strip, score_cutoff=60)
-            diff += [f"@@ +{nearest[2] + 1} @@", f"-{line}", f"+{nearest[0]}"] if nearest else ["@@ @@", f"-{line}"]
+        unexplained = [line for line in self.lost if line not in removed]
+        for line in unexplained[:MOST_QUOTES]:
+            now = quotes.successor(line, self.lost[line], self.new)
+            diff += ["@@ @@", f"-{line}"] if now is None else [f"@@ +{now + 1} @@", f"-{line}", f"+{self.new[now]}"]
         body = "\n".join(diff)
         if self.path in self.memory.missing:
             return replace(self._told("is back on disk; the code above is its text", count), needs_repack=True)
         if not diff:
             return self._told(f"changed on disk outside the lines in view; it now has {len(self.new)} lines", count)
-        if len(body) > LARGEST_NOTICE * 8 or count(body) > LARGEST_NOTICE:
-            return replace(self._told("changed on disk; the code above is its new text", count), needs_repack=True)
+        if len(unexplained) > MOST_QUOTES or len(body) > LARGEST_NOTICE * 8 or count(body) > LARGEST_NOTICE:
+            return replace(
+                self._told("changed on disk; all that is shown of it above is current", count), needs_repack=True
+            )
         return self._told("changed on disk; this diff supersedes its earlier text", count, diff)
 
     def unrefreshed(self, count: Count) -> FileChanged:
@@ -112,7 +111,7 @@ class Comparison:
         """Pins keep their lines, in case the file comes back."""
         event = self._told(f"{what}; its earlier text is void", count)
         spans = {id: span if self.memory.slots[id].held else None for id, span in self.spans.items()}
-        return replace(event, spans=spans, missing=True)
+        return replace(event, spans=spans, missing=any(spans.values()))
 
     def renamed(self, path: str, count: Count) -> FileChanged:
         event = self._told(f"was renamed to {path}", count)
@@ -131,6 +130,6 @@ class Comparison:
     def _told(self, what: str, count: Count, diff: Sequence[str] = ()) -> FileChanged:
         text = marker(f"{self.path} {what}") + ("\n" + fenced("\n".join(diff), "diff") if diff else "")
         title = clip(f"{self.path} {what.partition(';')[0]}", 200)
-        quotes = {self.path: quotable([line[1:] for line in diff if line[0] in "+ "])} if diff else {}
-        notice = Item(self.memory.new_id("r"), "notice", title, text, count(text), "a file changed", quotes=quotes)
+        shown = {self.path: quotes.quoted(self.new, (line[1:] for line in diff if line[0] in "+ "))} if diff else {}
+        notice = Item(self.memory.new_id("r"), "notice", title, text, count(text), "a file changed", quotes=shown)
         return replace(self.silent(), notice=notice, summary=f"{title}; the model is told.")

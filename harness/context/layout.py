@@ -34,7 +34,9 @@ def lay_out(memory: Memory, contents: Contents, files: task.Files, stub_room: in
     fresh = [s for s in slots if memory.replied_in_full and not memory.is_seen(s) and s.item.id in texts and s != reply]
     past = [slot for slot in slots if slot is not reply and slot not in fresh]
     sections = {
-        "Earlier tasks": _timeline([slot for slot in past if slot.task < memory.task], texts, stubs),
+        "Earlier tasks (the rules that the user gave in them still hold)": _timeline(
+            [slot for slot in past if slot.task < memory.task], texts, stubs
+        ),
         "Session notes": "\n".join(contents.entries),
         "Files changed in this session": contents.changes,
         "Code in view, as it is on disk now": _code(memory, contents, files),
@@ -43,7 +45,7 @@ def lay_out(memory: Memory, contents: Contents, files: task.Files, stub_room: in
     blocks = [f"## {title}\n{body}" for title, body in sections.items() if body]
     if past:
         blocks = [OPENING, *blocks, *([] if memory.replied_in_full else [CARRY_ON])]
-    latest = [texts[slot.item.id] for slot in fresh]
+    latest = [_passage(slot, texts[slot.item.id]) if slot.stub else texts[slot.item.id] for slot in fresh]
     turns = (
         [Message("user", "\n\n".join(blocks or [OPENING])), Message("assistant", texts[reply.item.id])] if reply else []
     )

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from harness.context.marks import marker
+from msgspec.structs import replace
+
+from harness.context.marks import fenced, marker
 from harness.records import events as log
-from harness.records.items import Entry, Item, Kind, Span
+from harness.records.items import Entry, Item, Kind, Quotes, Span
 from harness.records.messages import Message, ModelInfo, ToolCall, ToolSpec
 from harness.records.text import clip
 
@@ -23,7 +25,7 @@ class Slot:
     used: int  # the order of the latest item when this one was last needed
     tokens: int  # its share of the request
     span: Span | None  # where its lines are now
-    quotes: dict[str, tuple[str, ...]]
+    quotes: dict[str, Quotes]
     stub: str = ""  # the tool call that brought it, in one line
     mark: str = ""  # the user's word on it
     verbatim: bool = True  # the request shows its lines in one piece, as they are now
@@ -231,11 +233,17 @@ class Memory:
             self._admit(item, event.time, item.tokens + around)
             self.unmanaged += max(event.untrimmed_tokens, item.tokens) + around
             self.messages.append(Message("tool", item.text, call_id=event.call_id))
-        else:  # the user's own command
+        else:
+            who = "the user ran" if event.tool == "shell" else "the project's check ran"
+            heading = f"{who}: {clip(event.subject, 300)}"
             self._append(item, event.time)
+            self.slots[item.id].tokens += len(heading) // 2 + MESSAGE_TOKENS
+            self.pending[-1] = replace(item, text=f"{marker(heading)}\n{fenced(item.text)}")
         slot = self.slots[item.id]
         outcome = event.summary or ("" if event.status == "ok" else event.status)
-        slot.stub = f"{event.tool} {clip(event.subject, 70)}" + (f" → {outcome}" if outcome else "")
+        slot.stub = f"{event.tool} {item.span if item.span and event.changed else clip(event.subject, 70)}" + (
+            f" → {outcome}" if outcome else ""
+        )
         slot.trimmed = bool(item.original)
         if item.span and event.changed:
             slot.verbatim, slot.change = False, "edited"
@@ -247,7 +255,7 @@ class Memory:
             slot.verbatim, slot.change = False, "refreshed" if event.notice else "edited"
             if quoted := slot.quotes.get(event.path):
                 slot.lost += tuple(line for line in quoted if line in event.lost)
-                slot.quotes[event.path] = tuple(line for line in quoted if line not in event.lost)
+                slot.quotes[event.path] = {line: place for line, place in quoted.items() if line not in event.lost}
         if event.notice:
             self._append(event.notice, event.time)
         if event.needs_repack:

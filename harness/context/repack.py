@@ -189,7 +189,7 @@ class _Packer:
 
     def _current_text(self, slot: Slot) -> str:
         text = slot.item.text
-        for line in slot.lost:
+        for line in sorted(slot.lost, key=len, reverse=True):
             text = text.replace(line, marker("line since changed"))
         return text
 

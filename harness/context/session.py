@@ -72,6 +72,8 @@ class Words:
 
     def shed_sentences(self, room: int) -> None:
         """Repeats go first, then the insides of long passages, and old before new."""
+        if self.tokens <= room:
+            return
         quotes = [entry.quote for entry in self.memory.entries.values() if entry.quote and entry.state == "active"]
         pieces = {slot.item.id: speech.pieces(self.texts[slot.item.id]) for slot in self.messages if not slot.held}
         shapes = Counter(speech.shape(piece) for own in pieces.values() for piece in own)
@@ -88,21 +90,22 @@ class Words:
                     is_edge = place in (0, len(own) - 1) or (own[place - 1][-1] == piece[-1] == "\n")
                     rank = (shapes[speech.shape(piece)] < 3, is_edge, -len(own).bit_length(), age)
                     candidates.append((rank, id, place))
-        candidates.sort()
+        candidates.sort(reverse=True)
         while candidates and (excess := self.tokens - room) > 0:
             touched = set()
             while candidates and excess > 0:
-                _, id, place = candidates.pop(0)
+                _, id, place = candidates.pop()
                 excess -= self.count(pieces[id][place])
                 pieces[id][place] = ""
                 touched.add(id)
-            self.texts |= {id: _joined(pieces[id]) for id in touched}
-        self.texts = {id: text for id, text in self.texts.items() if text.strip("… \n")}
+            self.texts |= {id: _joined(pieces[id], id) for id in touched}
+        self.texts = {id: text for id, text in self.texts.items() if text}
 
 
-def _joined(pieces: list[str]) -> str:
+def _joined(pieces: list[str], id: str) -> str:
+    """With "…" for each run of pieces that were cut."""
     parts: list[str] = []
     for piece in pieces:
         if not (parts and parts[-1] == "… " and not piece.strip()):
             parts.append(piece or "… ")
-    return "".join(parts)
+    return f"{''.join(parts)}{marker(f'recall {id}')}" if "".join(pieces).strip() else ""

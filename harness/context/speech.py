@@ -35,6 +35,7 @@ def stretches(text: str) -> tuple[tuple[str, bool], ...]:
     )
 
 
+@lru_cache(maxsize=64)
 def spoken(text: str) -> str:
     """Only what can speak for the user: no logs, code or quotations, however short."""
     lines = _lines(FENCED.sub("", text))

@@ -23,6 +23,12 @@ CODE_NAME = re.compile(r"[\w.-]+(?:/[\w.-]*\w)+|\w+\.[a-z]{1,4}\b|[a-z]\w*_\w+|[
 WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d\u3040-\u9fff]{4,}")
 
 
+def continues(message: str) -> bool:
+    """Whether its first words lean on what came before."""
+    said = speech.sentences(speech.spoken(message))
+    return not said or bool(CONTINUES.search(said[0]) and not SWITCHES.search(said[0]))
+
+
 def opens_task(message: str, memory: Memory, symbols: Collection[str] = ()) -> bool:
     """`symbols` are words of the message that name a definition in the project."""
     said = speech.sentences(speech.spoken(message))
@@ -33,7 +39,7 @@ def opens_task(message: str, memory: Memory, symbols: Collection[str] = ()) -> b
     if SWITCHES.search(" ".join(said[:2])):
         return True
     was_asked = dialogue[-1].kind == "prose" and re.search(r"[?？]", dialogue[-1].text[-200:])
-    if memory.outcome != "done" or was_asked or CONTINUES.search(opening) or cues.kind_of(opening):
+    if memory.outcome != "done" or was_asked or continues(message) or cues.kind_of(opening):
         return False
     known = " ".join(speech.spoken(item.text) if item.kind == "message" else item.text for item in dialogue).lower()
     words = {word.lower() for word in WORD.findall(opening)}

@@ -39,7 +39,7 @@ async def discover(local: Sequence[Server] | None = None) -> Choice | None:
         if hosted.keys:
             return Choice(hosted.model, None, f"{hosted.label} ({hosted.key})")
     local = usual_servers() if local is None else local
-    answers = await asyncio.gather(*(_served(server.api_base) for server in local))
+    answers = await asyncio.gather(*(served_models(server.api_base) for server in local))
     choices = (
         Choice(models[0].name, server.api_base, server.label)
         for server, models in zip(local, answers, strict=True)
@@ -50,10 +50,10 @@ async def discover(local: Sequence[Server] | None = None) -> Choice | None:
 
 async def list_models(api_base: str | None = None) -> list[ModelInfo]:
     """Chat models that call tools: those at `api_base`, then those with a key, then the rest."""
-    return (await _served(api_base) if api_base else []) + await asyncio.to_thread(_hosted)
+    return (await served_models(api_base) if api_base else []) + await asyncio.to_thread(_hosted)
 
 
-async def _served(api_base: str) -> list[ModelInfo]:
+async def served_models(api_base: str) -> list[ModelInfo]:
     ollama, others = await asyncio.gather(servers.ollama_models(api_base), servers.openai_models(api_base))
     prefix = "ollama" if ollama else "openai"
     return [

@@ -3,13 +3,13 @@
 import asyncio
 import gc
 import logging
-import os
 import sys
 import threading
 from concurrent.futures import Future
 from importlib import import_module
 from typing import Any
 
+from harness.config.environment import set_switches
 from harness.llm.tokens import encoding
 
 SWITCHES = {
@@ -30,7 +30,7 @@ def warm() -> None:
     """Starts the import, if it has not started."""
     if _started.acquire(blocking=False):
         _loaded.set_running_or_notify_cancel()  # a cancelled waiter must not cancel it for the others
-        os.environ.update(SWITCHES)
+        set_switches(SWITCHES)
         threading.Thread(target=_load, name="litellm", daemon=True).start()
 
 

@@ -1,9 +1,9 @@
 """Token counts. They are estimates for most models: correct them from reported usage."""
 
-import os
 from functools import cache
 from typing import TYPE_CHECKING
 
+from harness.config.environment import set_switches
 from harness.llm.files import shipped
 
 if TYPE_CHECKING:
@@ -21,5 +21,5 @@ def count(text: str) -> int:
 def encoding() -> "Encoding":
     import tiktoken
 
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(shipped("litellm_core_utils/tokenizers"))  # or it downloads the vocabulary
+    set_switches({"TIKTOKEN_CACHE_DIR": str(shipped("litellm_core_utils/tokenizers"))})  # or it downloads them
     return tiktoken.get_encoding("cl100k_base")

@@ -38,6 +38,9 @@ class Span(Record, frozen=True):
         return self.path if self.whole else f"{self.path}:{self.first}-{self.last}"
 
 
+Quotes = dict[str, tuple[int, int, int]]  # a line -> its index, and fingerprints of the lines before and after
+
+
 class Item(Record, frozen=True):
     id: str  # m3 for the user's messages, s2 for L0, k7 for knowledge, r12 for the rest
     kind: Kind
@@ -49,7 +52,7 @@ class Item(Record, frozen=True):
     original: str = ""  # the content key of the untrimmed text, when `text` is less
     score: float | None = None
     failure: bool = False
-    quotes: dict[str, tuple[str, ...]] = {}  # path -> lines of that file which `text` shows
+    quotes: dict[str, Quotes] = {}  # path -> lines of that file which `text` shows
     images: tuple[str, ...] = ()
 
     @property

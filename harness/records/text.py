@@ -23,7 +23,11 @@ def clip(text: str, length: int) -> str:
 
 
 def thousands(count: float) -> str:
-    return f"{count / 1000:.1f}k" if count < 100_000 else f"{count / 1000:.0f}k"
+    if count < 1000:
+        return f"{count:.0f}"
+    if count < 999_500:
+        return f"{count / 1000:.1f}k" if count < 99_950 else f"{count / 1000:.0f}k"
+    return f"{count / 1e6:.1f}".removesuffix(".0") + "M"
 
 
 def dollars(cost: float) -> str:

@@ -17,6 +17,7 @@ from harness.workspace.processes import Outcome
 STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
 LONGEST_SECONDS = 3600
 LISTED_PATHS = 20
+OUR_SETTINGS = "./.harness/"  # the sandbox can protect it only if it exists
 
 
 class Arguments(Struct):
@@ -49,20 +50,18 @@ async def execute(call: Call, command: str, seconds: float | None = None, *, rea
     await call.commit()
     if read_only:
         return report(await attempt(box), is_log=False)
-    guard, notes = Guard(bench.root, forbidden), []
-    await asyncio.to_thread(lambda: (bench.checkpoints.before_command(bench.memory.turn), guard.before()))  # type: ignore[func-returns-value]
+    guard, notes = Guard(bench.root, [*forbidden, OUR_SETTINGS]), []
+    await asyncio.to_thread(_before, bench, guard)
     try:
         outcome = await attempt(box)
         if box and sandbox.denied(outcome):
             if await bench.gate.leaves_sandbox(command, outcome.output):
                 outcome = await attempt(None)
             else:
-                notes.append(
-                    "the sandbox allows no writes outside the project or to forbidden paths; do not work around it"
-                )
+                notes.append("the sandbox stops writes outside the project and to forbidden paths; do not evade it")
     finally:
-        notes += await _hold_the_line(bench, guard) if forbidden else []
-        changed = await asyncio.to_thread(bench.checkpoints.after_command, bench.memory.turn, bench.clean(command))
+        notes += await _hold_the_line(bench, guard)
+        changed = await asyncio.to_thread(_after, bench, command)
     result = report(outcome, is_log=True, notes=notes)
     result.changed = dict.fromkeys(changed[:LISTED_PATHS], (0, 0))
     bench.library.changed(set(changed))
@@ -90,7 +89,7 @@ def report(outcome: Outcome, *, is_log: bool, notes: list[str] | None = None) ->
         else summary or f"job {outcome.job}" * bool(outcome.job),
         "failed" if summary else "ok",
         trimming="log" if is_log else "text",
-        failure=bool(errors or (summary and output and is_log)),
+        failure=bool(errors or (summary and output)),
         footer=marker("; ".join(notes)) if notes else "",
     )
 
@@ -100,6 +99,16 @@ def job_list(bench: Bench) -> str:
     return "\n".join(lines) or "No background jobs."
 
 
+def _before(bench: Bench, guard: Guard) -> None:
+    bench.checkpoints.before_command(bench.memory.turn)
+    guard.before()
+
+
+def _after(bench: Bench, command: str) -> list[str]:
+    bench.secrets.refresh()  # it may have made some, and shown them
+    return bench.checkpoints.after_command(bench.memory.turn, bench.clean(command))
+
+
 async def _hold_the_line(bench: Bench, guard: Guard) -> list[str]:
     if not (paths := await asyncio.to_thread(guard.changed)):
         return []
@@ -107,9 +116,11 @@ async def _hold_the_line(bench: Bench, guard: Guard) -> list[str]:
     if not (task and task.cancelling()) and await bench.gate.keeps_forbidden(paths):
         return []
     kept = await asyncio.to_thread(guard.put_back)
-    what = f"the command changed forbidden paths, which were put back: {', '.join(paths[:LISTED_PATHS])}"
-    bench.log.record(Told(bench.clean(f"{what[0].upper()}{what[1:]}. The other versions are in {kept}."), "warning"))
-    return [what]
+    what = f"changed forbidden paths, which were put back: {', '.join(paths[:LISTED_PATHS])}"
+    if too_large := await asyncio.to_thread(guard.changed):
+        what += f" (except {', '.join(too_large[:LISTED_PATHS])}, too large to have a copy)"
+    bench.log.record(Told(bench.clean(f"The command {what}. The other versions are in {kept}."), "warning"))
+    return [f"the command {what}"]
 
 
 BASH = Tool(

@@ -3,8 +3,10 @@
 import asyncio
 from collections import Counter
 
+from harness.context import task
 from harness.context.marks import MARKER
 from harness.errors import HarnessError
+from harness.records.events import Used
 from harness.retrieval.code.symbols import syntax_errors
 from harness.tools import view
 from harness.tools.bench import Call
@@ -48,6 +50,7 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str) 
             first, last = min(first, line), max(last, line + given.count("\n"))
         first, last = max(first - CONTEXT_LINES, 1), min(last + CONTEXT_LINES, len(snapshot.lines))
         result.span = view.span_of(bench, place.name, snapshot, first, last)
+        bench.log.record(Used(task.overlapping(bench.memory, result.span)))
     return result
 
 

@@ -11,7 +11,7 @@ from harness.errors import HarnessError
 from harness.records.text import clip
 from harness.retrieval.text import terms
 from harness.store.session import Session
-from harness.tools import read
+from harness.tools import read, view
 from harness.tools.bench import Call
 from harness.tools.tool import Result, Tool
 from harness.workspace.files import lines_of
@@ -41,8 +41,10 @@ async def run(call: Call, arguments: Arguments) -> Result:
     room = room_for_result(bench.memory, bench.budget)
     room = room if arguments.limit > 0 else min(room, UNASKED_TOKENS)
     text = await recall(bench.memory, bench.log.session, arguments, room)
-    if slot and any(map(bench.snapshots.may_have_changed, slot.item.quotes)):
-        text = f"{marker('as it was then; the files that it shows may have changed')}\n{text}"
+    then = slot.item.quotes if slot else {}
+    now = view.quotes_in(bench, " ".join(then), "\n".join(line for lines in then.values() for line in lines))
+    if any(lines.keys() - now.get(path, {}).keys() for path, lines in then.items()):
+        text = f"{marker('as it was then; files that it shows have changed since')}\n{text}"
     return Result(text, trimming="none")
 
 

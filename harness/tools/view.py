@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from harness.context import changes, task
+from harness.context import task
 from harness.context.changes import Comparison, Hunk
 from harness.context.memory import Memory
+from harness.context.quotes import quoted
 from harness.errors import HarnessError
 from harness.records.events import FileChanged
-from harness.records.items import Span
+from harness.records.items import Quotes, Span
 from harness.tools.bench import Bench, count
 from harness.workspace.files import lines_of, read_bytes, signature
 from harness.workspace.linediff import changed_blocks
@@ -49,7 +50,7 @@ async def sync_file(bench: Bench, path: str, *, own_edit: bool = False) -> None:
     try:
         now = snapshots.take(path)
     except HarnessError:
-        if path not in memory.missing or not version:
+        if path not in memory.missing:
             bench.log.record(_vanished(bench, Comparison(memory, path, old, [], "", []), before))
         return
     hunks = [Hunk(*block) for block in changed_blocks(old, now.lines)] if version not in ("", now.version) else []
@@ -84,9 +85,14 @@ async def lines_at(bench: Bench, path: str, version: str) -> list[str]:
 
 
 async def files_in_view(bench: Bench) -> task.Files:
-    versions = followed(bench.memory).items()
-    present = [(path, version) for path, version in versions if version and path not in bench.memory.missing]
-    return {path: await lines_at(bench, path, version) for path, version in present}
+    files: dict[str, list[str]] = {}
+    versions: dict[str, str] = {}
+    while versions != (versions := followed(bench.memory)):  # a pin can arrive while the store is read
+        present = [
+            (path, version) for path, version in versions.items() if version and path not in bench.memory.missing
+        ]
+        files = {path: await lines_at(bench, path, version) for path, version in present}
+    return files
 
 
 def named_files(bench: Bench, text: str) -> list[str]:
@@ -99,20 +105,18 @@ def named_files(bench: Bench, text: str) -> list[str]:
     return list(names)[:MOST_QUOTED_FILES]
 
 
-def quotes_in(bench: Bench, subject: str, output: str) -> dict[str, tuple[str, ...]]:
+def quotes_in(bench: Bench, subject: str, output: str) -> dict[str, Quotes]:
     """The lines of project files that output shows, as that of grep, cat or a traceback does."""
-    lines = output.split("\n")
-    shown = {line.encode(): line for line in changes.quotable([*lines, *(LINE_PREFIX.sub("", line) for line in lines)])}
-    quotes = {}
-    for name in named_files(bench, f"{subject}\n{output}") if shown and bench.managed else ():
-        if (signature(bench.root / name) or [0])[0] > LARGEST_FOLLOWED:
-            continue
-        if name not in followed(bench.memory):
-            bench.snapshots.note(name)
-        with suppress(HarnessError):
-            if found := shown.keys() & map(bytes.strip, read_bytes(bench.root / name).split(b"\n")):
-                quotes[name] = tuple(line for key, line in shown.items() if key in found)
-    return quotes
+    lines, known = output.split("\n"), followed(bench.memory)
+    shown = {*lines, *(LINE_PREFIX.sub("", line) for line in lines)}
+    found = {}
+    for name in named_files(bench, f"{subject}\n{output}") if bench.managed else ():
+        if (signature(bench.root / name) or [0])[0] <= LARGEST_FOLLOWED:
+            if name not in known:
+                bench.snapshots.note(name)
+            with suppress(HarnessError):  # output is UTF-8, so only UTF-8 lines can be in it
+                found[name] = quoted(read_bytes(bench.root / name).decode("utf-8-sig", "replace").split("\n"), shown)
+    return {name: quotes for name, quotes in found.items() if quotes}
 
 
 def _vanished(bench: Bench, comparison: Comparison, before: Snapshot | None) -> FileChanged:

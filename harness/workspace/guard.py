@@ -14,7 +14,7 @@ from harness.workspace.checkpoints.tree import Tree
 from harness.workspace.checkpoints.vault import Vault
 from harness.workspace.ignore import slashed
 from harness.workspace.listing import ENVIRONMENT_MARKS, NEVER_LISTED
-from harness.workspace.paths import _folded, _readings, _spec
+from harness.workspace.paths import folded, readings_of, spec_of
 
 
 class Guard:
@@ -72,10 +72,10 @@ class _Forbidden:
     def __init__(self, root: Path, globs: tuple[str, ...]) -> None:
         self._base = slashed(root)
         self._named = {part for glob in globs for part in glob.strip().split("/")}
-        readings = {(base.rstrip("/") + "/", pattern) for glob in globs for base, pattern in _readings(root, glob)}
-        self._specs = [(base, _spec(pattern)) for base, pattern in readings]
+        readings = {(base.rstrip("/") + "/", pattern) for glob in globs for base, pattern in readings_of(root, glob)}
+        self._specs = [(base, spec_of(pattern)) for base, pattern in readings]
         self._starts = tuple(base + re.split(r"[*?[\\]", pattern)[0].lstrip("/") for base, pattern in readings)
-        self.hits = {ROOT} if self._matches(_folded(self._base)) else set()
+        self.hits = {ROOT} if self._matches(folded(self._base)) else set()
 
     def refresh(self) -> None:
         """The globs never change."""
@@ -83,7 +83,7 @@ class _Forbidden:
     def judge(self, paths: list[str]) -> dict[str, bool]:
         verdicts = {}
         for path in paths:
-            whole = _folded(self._base + path)
+            whole = folded(self._base + path)
             if path.endswith("/") and self._is_generated(path):
                 continue
             if self._matches(whole):

@@ -35,7 +35,7 @@ def locate(root: Path, path: str) -> Place:
 
 def is_protected(place: Place) -> bool:
     """Writing to git's or our own settings could run commands or lift rules."""
-    return not PROTECTED_FOLDERS.isdisjoint(_folded(place.name).split("/"))
+    return not PROTECTED_FOLDERS.isdisjoint(folded(place.name).split("/"))
 
 
 def forbidden_by(root: Path, path: str, globs: Iterable[str]) -> str | None:
@@ -45,15 +45,15 @@ def forbidden_by(root: Path, path: str, globs: Iterable[str]) -> str | None:
     real_root, place = _real(root), locate(root, path)
     given = Path(os.path.normpath(real_root / _checked(path)))
     for glob in globs:
-        for base, pattern in _readings(real_root, glob):
+        for base, pattern in readings_of(real_root, glob):
             for candidate in {given, place.path}:
-                name = Path(_folded(str(candidate)))
-                if name.is_relative_to(base) and _spec(pattern).match_file(name.relative_to(base)):
+                name = Path(folded(str(candidate)))
+                if name.is_relative_to(base) and spec_of(pattern).match_file(name.relative_to(base)):
                     return glob
     return None
 
 
-def _readings(root: Path, glob: str) -> list[tuple[str, str]]:
+def readings_of(root: Path, glob: str) -> list[tuple[str, str]]:
     """What a glob may mean, as pairs of a folder and a gitignore pattern below it."""
     glob = os.path.expanduser(glob.strip())  # noqa: PTH111 (Path's version raises for an unknown user)
     if not glob or "\0" in glob:
@@ -70,11 +70,11 @@ def _readings(root: Path, glob: str) -> list[tuple[str, str]]:
         for cut in {fixed, len(parts)}:  # brackets may be a pattern, or a name as in app/[id]/
             for folder in {Path(*parts[:cut]), _real(Path(*parts[:cut]))}:
                 readings.append((Path("/"), "/".join([_literal(folder.as_posix()).rstrip("/"), *parts[cut:]]) or "*"))
-    return [(_folded(str(base)), _folded(pattern)) for base, pattern in readings]
+    return [(folded(str(base)), folded(pattern)) for base, pattern in readings]
 
 
 @lru_cache(maxsize=1024)
-def _spec(pattern: str) -> "GitIgnoreSpec":
+def spec_of(pattern: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     try:
@@ -87,7 +87,7 @@ def _literal(name: str) -> str:
     return "".join("\\" + character if character in "\\*?[]" else character for character in name)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -118,6 +118,6 @@ def _as_on_disk(path: Path) -> Path:
     for part in path.parts[1:]:
         with suppress(OSError):
             if part not in (names := os.listdir(spelt)):  # noqa: PTH208
-                part = next((name for name in names if _folded(name) == _folded(part)), part)
+                part = next((name for name in names if folded(name) == folded(part)), part)
         spelt /= part
     return spelt

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.config.environment import users_environment
 from harness.errors import HarnessError
 from harness.secrets import Secrets
 from harness.workspace.running import Running
@@ -110,7 +111,7 @@ class Processes:
         if len(command.encode(errors="replace")) > LONGEST_COMMAND:
             raise HarnessError("The command is longer than 128 KB. Write it to a script and run that.")
         argv = [shutil.which("bash") or "/bin/sh", "-c", "--", command]
-        environment = {**os.environ, **UNATTENDED, "PWD": str(self._root)}
+        environment = {**users_environment(), **UNATTENDED, "PWD": str(self._root)}
         if sandbox:
             argv = await sandbox.wrap(argv)
             environment = sandbox.DEFAULTS | environment

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.secrets import Secrets
+from harness.secrets import Secrets, is_secret_file
 from harness.store.content import text_pieces, tree
 from harness.workspace.files import lines_of, read_text, signature
 
@@ -56,6 +56,8 @@ class Snapshots:
         text = read_text(path)
         digest = _digest(text)
         if name not in self._latest or self._latest[name][0] != digest:
+            if is_secret_file(name):
+                self._secrets.refresh()
             lines = list(map(_narrowed, lines_of(self._secrets.mask(text))))
             version, _ = tree(text_pieces("".join(f"{line}\n" for line in lines)))
             self._latest[name] = digest, Snapshot(lines, version, (signature(path) or [0])[0])

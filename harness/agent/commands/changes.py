@@ -65,9 +65,14 @@ async def _reverse(engine: "Engine", plan: Plan) -> None:
     bench, verb = engine.conversation.bench, "redo" if plan.redo else "undo"
     if not plan.turns:
         return engine.signal(Notice(f"There is nothing to {verb}. {plan.uncovered}".strip()))
+    if plan.conflicts and not plan.unsure:
+        raise HarnessError(f"Nothing was changed, because later edits overlap in {', '.join(plan.conflicts)}.")
     with_unsure = plan.redo
     if plan.unsure and not plan.redo:
         body = [*plan.unsure, "", *(f"$ {each}" for each in plan.commands), "", "Both versions are kept either way."]
+        body += [f"Later edits overlap in {', '.join(plan.conflicts)}, which stops an undo there."] * bool(
+            plan.conflicts
+        )
         choices = Choice("all", "Undo these too", "y"), Choice("some", "Leave these", "l"), Choice("no", "Cancel", "n")
         title = "These changed while a command ran, so the change may be yours."
         answer = await engine.conversation.questions.ask(title, "\n".join(body), choices)

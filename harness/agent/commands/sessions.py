@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from harness.agent import notes, pins
 from harness.agent.commands.command import command
-from harness.agent.protocol import Choice, Draft, Notice, Page
+from harness.agent.protocol import Choice, Notice, Page
 from harness.agent.sessions import export_session
 from harness.config import data_folder
 from harness.context import session as session_layer
 from harness.errors import HarnessError
-from harness.records.events import EntrySet, Told, Withdrawn
+from harness.records.events import Told
 from harness.records.text import clip
 from harness.store import transfer
 from harness.store.catalog import InUse
@@ -93,15 +93,8 @@ async def edit(engine: "Engine", _: str) -> None:
     bench = engine.conversation.bench
     if not (said := [slot for slot in bench.memory.of_kind("message") if slot.mark != "dropped"]):
         raise HarnessError("There is no message to edit.")
-    message = said[-1].item
     has_edits = any(slot.change == "edited" and slot.order > said[-1].order for slot in bench.memory.slots.values())
-    bench.log.record(Withdrawn(message.id))
-    for entry in list(bench.memory.entries.values()):
-        if entry.source == message.id and entry.quote and not entry.enforced:
-            bench.log.record(EntrySet(replace(entry, state="retired")))
-        elif entry.successor == message.id:
-            bench.log.record(EntrySet(replace(entry, state="active", successor="")))
-    engine.signal(Draft(message.text))
+    engine.conversation.withdraw(said[-1].item)
     if has_edits:
         engine.signal(Notice("The edits that followed it are still on disk. /undo takes them back."))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from msgspec.structs import replace
 
 from harness.agent.commands.command import command
-from harness.agent.notes import tell_model
+from harness.agent.notes import tell_mode
 from harness.agent.protocol import Notice
 from harness.config import load_settings, trust
 from harness.config.loading import untrusted_settings
@@ -40,11 +40,9 @@ async def effort(engine: "Engine", level: str) -> None:
 
 @command("mode plan|ask|auto-edit|auto", "Choose what runs without asking")
 async def mode(engine: "Engine", name: str) -> None:
-    approvals = engine.conversation.approvals
-    before, approvals.mode = approvals.mode, _one_of(name, get_args(Mode))
-    if (before == "plan") != (name == "plan"):
-        what = "on: read and propose, but change nothing" if name == "plan" else "off: you may make changes"
-        tell_model(engine.conversation.bench, f"mode {name}", f"plan mode is {what}")
+    conversation = engine.conversation
+    conversation.approvals.mode = _one_of(name, get_args(Mode))
+    tell_mode(conversation.bench, conversation.approvals.mode)
     engine.signal(Notice(f"Mode: {name}."))
 
 
