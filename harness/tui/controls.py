@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from textual import events
 
-from harness.agent.protocol import Interrupt
+from harness.agent.protocol import Answer, Interrupt
 from harness.tui.dialogs.registry import DIALOGS
 from harness.tui.keys import ACTIONS
 
@@ -62,7 +62,7 @@ class Controls:
         self.main.clear_selection()
         self.app.send(Interrupt())
         if approval := self.main.approval:
-            self.main.action_answer(approval.question.id, approval.question.choices[-1].id)
+            self.main.answer(Answer(approval.question.id, approval.question.choices[-1].id))
 
     def cancel(self) -> None:
         prompt = self.main.prompt

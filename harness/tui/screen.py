@@ -121,7 +121,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         from harness.tui.prompt.approval import Approval
 
         if self.approval:
-            self.approval.remove()
+            self.approval.display = False
+            self.set_timer(1, self.approval.remove)  # Textual raises on a click at a widget that has just gone
         self.approval = Approval(question, self.prompt.text) if question else None
         if self.approval:
             self.mount(self.approval, after=self.conversation)
@@ -131,9 +132,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self.approval and not queue:
             self.approval.typed(self.prompt.draft)
             if answer := self.approval.pending():
-                if self.approval.settled():
+                if self.approval.settled() or self.prompt.text.strip():
                     self.prompt.take()
-                    self._answer(answer)
+                    self.answer(answer)
                 return
             self.approval.settled()
         if (text := self.prompt.take()).strip():
@@ -150,7 +151,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.app.submit(text, queue)
             self.conversation.show(None)
 
-    def _answer(self, answer: Answer) -> None:
+    def answer(self, answer: Answer) -> None:
         self.app.send(answer)
         self._ask(None)
 
@@ -212,8 +213,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         await self.app.controls.perform(action)
 
     def action_answer(self, question: int, choice: str) -> None:
-        if self.approval and self.approval.question.id == question:
-            self._answer(Answer(question, choice))
+        if self.approval and self.approval.question.id == question and self.approval.settled():
+            self.answer(Answer(question, choice))
 
     def action_complete(self, index: int) -> None:
         self.prompt.complete(index)

@@ -83,7 +83,7 @@ async def test_help_and_the_palette(root):
     async with driving(FakeEngine(root)) as user:
         await user.press("f1")
         await user.sees("ctrl+o", "Keys and commands")
-        await user.press("q")
+        await user.press("escape", "escape")
         await user.sees("Ask anything")
         for search in ("undo the last", "file in view"):
             await user.press("ctrl+p")

@@ -17,6 +17,16 @@ async def test_keys_in_one_burst_keep_their_order(root):
         assert (user.submitted, user.draft) == (["ac\n锁定\nd"], "next")
 
 
+async def test_undo_brings_back_a_cleared_draft_and_takes_a_tall_one_away(root):
+    async with driving(FakeEngine(root)) as user:
+        await user.press("a", "ctrl+c", "ctrl+underscore")
+        assert user.draft == "a"
+        user.app.engine.emit(Draft("line\n" * 70))
+        await user.sees("line")
+        await user.press("ctrl+underscore")
+        assert user.draft == "a"
+
+
 async def test_a_short_paste_is_one_draft_and_a_long_one_folds(root):
     log = "".join(f"line {number}\n" for number in range(200))
     async with driving(FakeEngine(root)) as user:

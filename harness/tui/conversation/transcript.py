@@ -51,6 +51,8 @@ class Transcript:
                 self._settle(Reply())
             case ToolStarted():
                 self.calls[event.call_id] = self._call(event)
+            case ToolFinished(tool="note", status="ok") if event.summary and event.call_id not in self.calls:
+                pass  # the entry that it made has its own line
             case ToolFinished():
                 call = self.calls.pop(event.call_id, None) or self._call(event)
                 call.finish(event)

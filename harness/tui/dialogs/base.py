@@ -58,7 +58,7 @@ class Dialog(ModalScreen[Result | None]):
         Options { height: 1; }
     }
     """
-    BINDINGS = [("escape,ctrl+c", "dismiss")]
+    BINDINGS = [("escape,ctrl+c", "close")]
     app: "HarnessApp"
 
     def __init__(self, title: str, note: str, entry: Input) -> None:
@@ -69,9 +69,9 @@ class Dialog(ModalScreen[Result | None]):
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
-            self.dismiss()
+            self.action_close()
 
-    def finish(self, result: Result) -> None:
+    def action_close(self, result: Result | None = None) -> None:
         if self.is_active:  # a doubled key must not close the screen underneath
             self.dismiss(result)
 
@@ -86,7 +86,7 @@ class Ask(Dialog[str]):
 
     def on_input_submitted(self) -> None:
         if text := self.entry.value.strip():
-            self.finish(text)
+            self.action_close(text)
 
 
 class Options(Drawn):
@@ -174,7 +174,7 @@ class Picker(Dialog[Picked]):
 
     def action_pick(self, index: int, key: str = "enter") -> None:
         if index < len(self.list.options):
-            self.finish(Picked(self.list.options[index].value, key))
+            self.action_close(Picked(self.list.options[index].value, key))
 
 
 async def confirmed(app: "HarnessApp", question: str, yes: str) -> bool:

@@ -45,7 +45,7 @@ class Pager(Screen[None]):
     Pager PageBody { height: 1fr; margin: 1 0 0 2; }
     """
     BINDINGS = [
-        ("escape,q,ctrl+c", "dismiss"),
+        ("escape,q,ctrl+c", "close"),
         ("up,k", "lines(-1)"),
         ("down,j", "lines(1)"),
         ("pageup,b", "pages(-1)"),
@@ -70,7 +70,7 @@ class Pager(Screen[None]):
         yield self.foot
 
     def _say(self, text: str) -> None:
-        hints = (hint("esc", "close", "screen.dismiss"), hint("/", "search"), hint("n", "next"), hint("c", "copy"))
+        hints = (hint("esc", "close", "screen.close"), hint("/", "search"), hint("n", "next"), hint("c", "copy"))
         self.foot.text = dotted(*hints, one_line(text, "primary"))
         if self.foot.is_mounted:
             self.foot.redraw()
@@ -78,6 +78,10 @@ class Pager(Screen[None]):
     def on_text_selected(self) -> None:
         if text := self.get_selected_text():
             self.action_copy(text)
+
+    def action_close(self) -> None:
+        if self.is_active:
+            self.dismiss()
 
     def action_copy(self, text: str = "") -> None:
         self.app.copy_to_clipboard(text or self.page.text)

@@ -59,12 +59,14 @@ def _sides(row: Row, now: int) -> tuple[Text, Text]:
     if row.entry:
         return _entry_sides(row.entry)
     title = one_line(row.title, "" if row.state == "live" and row.kind not in ("frame", "prose", "notice") else "muted")
+    if row.state == "gone":
+        title.style = "overruled"
     if row.kind in SESSION_LABELS:
         title = Text.assemble((f"{SESSION_LABELS[row.kind]:<{LABEL_WIDTH}}", "muted"), title)
     if row.state == "gone":
         return title, Text(f"gone · {one_line(row.id).plain}" if row.id else "gone", "muted")
     if row.state == "expired":
-        return title, Text("expired, still sent", "warning")
+        return title, Text("expired, still sent", "thought")
     return title, Text(" ").join([*_notes(row, now), Text(f"{thousands(row.tokens):>5}", "muted")])
 
 

@@ -69,9 +69,9 @@ class Approval(Widget):
         return Answer(number, marked.id, self.draft.strip()) if marked.takes_text and self.cursor else None
 
     def settled(self) -> bool:
-        """Whether an Enter now is deliberate. A held key never is."""
+        """Whether an Enter or a click now is deliberate. A held key never is."""
         quiet, self._quiet_since = time.monotonic() - self._quiet_since, time.monotonic()
-        return quiet >= SETTLE_SECONDS or bool(self.draft.strip())
+        return quiet >= SETTLE_SECONDS
 
 
 class Title(Drawn):

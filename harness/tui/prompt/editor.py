@@ -134,6 +134,11 @@ class Prompt(TextArea):
     def action_edit_last(self) -> None:
         self.main.app.submit("/edit")
 
+    def action_undo(self) -> None:
+        if self.history.undo_stack:
+            self.move_cursor((0, 0))  # TextArea raises when an undo takes the cursor's line and the scrollbar away
+            self.undo()
+
     def action_delete_left(self) -> None:
         if self.selection.is_empty and (mark := self.pastes.mark_at_end(self.before_cursor)):
             row, column = self.cursor_location
