@@ -1,6 +1,7 @@
 """`harness index`: builds or updates the code index."""
 
 import argparse
+import gc
 import os
 import sys
 from contextlib import closing
@@ -38,7 +39,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def update(index: "CodeIndex") -> None:
+    gc.disable()  # indexing makes millions of objects and no cycles
     index.update(progress=lambda done, total: show_progress(f"indexing {done}/{total}"))
+    gc.enable()
     show_progress("")
 
 

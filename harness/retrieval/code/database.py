@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from harness.config import cache_folder
 
-FORMAT = 2  # raise it when tables, terms, tags or symbols change; the index is then built anew
+FORMAT = 5  # raise it when tables, terms, tags or symbols change; the index is then built anew
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;

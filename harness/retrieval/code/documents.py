@@ -38,34 +38,45 @@ class Document:
 
 
 def stamp_of(root: Path, path: str) -> str:
-    """Differs after any write; empty if the file is gone."""
+    """Size, times and inode. It differs after any write, and is empty if the file is gone."""
     return " ".join(map(str, signature(root / path) or ()))
 
 
-def read_document(root: Path, path: str, secrets: Secrets) -> Document:
-    document = Document(path, stamp_of(root, path))
-    text = _text(root, path, document.stamp)
-    if text is None:
-        return document
-    generated = is_generated(path, text)
-    document.readable, document.tags = True, sorted(path_tags(path) | ({"generated"} if generated else set()))
-    text = secrets.mask(text) if text and not generated else ""
-    lines = text.split("\n")
-    document.symbols = outline(path, text)
-    document.imports = imports_of(path, text)
-    document.spans = spans_of(lines, document.symbols)
-    document.chunks = ["\n".join(lines[first - 1 : last]) for first, last, _ in document.spans]
-    return document
+def read_documents(root: Path, stamps: dict[str, str], secrets: Secrets) -> list[Document]:
+    """A stamp must be older than this call, so that a save during it shows as a change."""
+    texts = {path: _text(root, path, stamp) for path, stamp in stamps.items()}
+    generated = {path for path, text in texts.items() if text and is_generated(path, text)}
+    masked = {path: secrets.mask(text) for path, text in texts.items() if text and path not in generated}
+    return [
+        Document(path, stamps[path])
+        if text is None
+        else _document(path, stamps[path], masked.get(path, ""), path in generated)
+        for path, text in texts.items()
+    ]
+
+
+def _document(path: str, stamp: str, text: str, generated: bool) -> Document:
+    found = {"generated": generated, "empty": stamp.startswith("0 ")}
+    tags = sorted(path_tags(path).union(tag for tag, applies in found.items() if applies))
+    symbols, lines = outline(path, text), text.split("\n")
+    spans = spans_of(lines, symbols)
+    chunks = ["\n".join(lines[first - 1 : last]) for first, last, _ in spans]
+    return Document(path, stamp, True, tags, symbols, imports_of(path, text), spans, chunks)
+
+
+def size_to_read(path: str, stamp: str) -> int:
+    """0 for a file that is known by its path alone."""
+    size = int(stamp.partition(" ")[0])
+    too_large = size > (LARGEST_CODE if language_of(path) else LARGEST_TEXT)
+    return 0 if too_large or BINARY.search(path) or path_tags(path) & {"data", "generated"} else size
 
 
 def _text(root: Path, path: str, stamp: str) -> str | None:
-    file = root / path
-    if not stamp or BINARY.search(path) or is_secret_file(path) or file.is_symlink():
+    if BINARY.search(path) or is_secret_file(path) or (file := root / path).is_symlink():
         return None
-    size, _, changed, _ = map(int, stamp.split())
-    if size > (LARGEST_CODE if language_of(path) else LARGEST_TEXT) or path_tags(path) & {"data", "generated"}:
-        return ""
-    if abs(time.time() - changed / 1e9) < CLOCK_TICK_SECONDS:
+    if not size_to_read(path, stamp):
+        return None if "text" in path_tags(path) else ""  # a large file of no known kind is probably binary
+    if abs(time.time() - int(stamp.split()[2]) / 1e9) < CLOCK_TICK_SECONDS:
         time.sleep(CLOCK_TICK_SECONDS)  # a second write in the same tick could leave the stamp as it is
     try:
         return read_text(file)
@@ -109,7 +120,7 @@ def spans_of(lines: list[str], symbols: list[Symbol]) -> list[Span]:
     spans = [
         (at + 1, min(at + CHUNK_LINES, end), owners[at])
         for start, end in pairwise(sorted(cuts))
-        if any(line.strip(" \t\r}]);,") for line in lines[start:end])
+        if "".join(lines[start:end]).strip(" \t\r}]);,")
         for at in range(start, end, CHUNK_LINES)
     ]
     return spans or [(1, 1, -1)]

@@ -9,7 +9,7 @@ from harness.retrieval.code.postings import DEFINES, key
 from harness.retrieval.code.snapshot import Snapshot
 
 SEPARATOR = re.compile(r"[./\\:]+")
-USED_NAME = re.compile(r"\b(?:(\w{3,}) ?\(|([A-Z]\w{2,}))")
+USED_NAME = re.compile(r"\b(?:(\w{3,})(?: ?\(|\.\w)|([A-Z]\w{2,}))")
 PACKAGE_SCOPED = ("go", "java", "kotlin", "csharp", "swift", "ruby", "php", "c", "cpp")  # names arrive with no import
 
 
@@ -92,7 +92,8 @@ def _nearness(path: str, other: str) -> tuple[bool, int]:
 
 
 def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
-    """The files that define what this part of `file` calls or names, each with those names."""
+    """The files that define what this part of `file` calls or names, each with those names; and the styles and
+    config that it imports."""
     own = {symbol.name for symbol in snapshot.outline(file).symbols}
     imported = imported_by(snapshot, file)
     reachable = {
@@ -102,7 +103,7 @@ def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
     language = language_of(snapshot.paths[file])
     names = [name for name in dict.fromkeys(map("".join, USED_NAME.findall(code))) if name not in own]
     found = snapshot.find([key(DEFINES, name.lower()) for name in names])
-    used: dict[int, list[str]] = {}
+    used: dict[int, list[str]] = {other: [] for other in imported if snapshot.tags[other] & {"style", "config"}}
     for number, name in enumerate(names):
         files = set(snapshot.chunk_files[found.chunk[found.key == number]].tolist())
         if not (language and language.name in PACKAGE_SCOPED and len(files) == 1):

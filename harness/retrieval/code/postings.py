@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, count
@@ -17,13 +17,14 @@ from harness.retrieval.code.languages import module_of
 from harness.retrieval.text import terms, word_terms, words
 
 Array = NDArray[Any]
-BODY, NAME, PATH, FILE_NAME = "", "name ", "path ", "file "  # the fields that hold terms
-DEFINES = "defines "  # holds whole names, in lower case
+# A key is a term's hash mixed with its field's. DEFINES holds whole names in lower case; the others hold terms.
+BODY = 0
+NAME, PATH, FILE_NAME, DEFINES = map(zlib.crc32, (b"a name", b"a path", b"a file name", b"a definition"))
 SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") else 32 for code in range(256))
 
 
-def key(field: str, term: str) -> int:
-    return zlib.crc32((field + term).encode(errors="replace"))
+def key(field: int, term: str) -> int:
+    return zlib.crc32(term.encode(errors="replace")) ^ field
 
 
 def phrase_keys(firsts: Array, seconds: Array) -> Array:
@@ -64,8 +65,8 @@ def build(documents: Sequence[Document]) -> Segment:
     is_source = np.array([not document.tags for document in documents])[files]
     pairs = np.flatnonzero((chunks[1:] == chunks[:-1]) & is_source[chunks[1:]])  # tests and docs get no phrases
     phrases = _pair(phrase_keys(keys[pairs], keys[pairs + 1]), chunks[pairs])
-    labels = np.array(list(_labels(documents)), np.uint32).reshape(-1, 2)
-    postings, counts = np.unique(np.r_[_pair(keys, chunks), phrases, _pair(*labels.T)], return_counts=True)
+    labels = np.array(_labels(documents), np.uint64)
+    postings, counts = np.unique(np.r_[_pair(keys, chunks), phrases, labels], return_counts=True)
     return _segment(postings, counts, files, np.bincount(chunks, minlength=len(files)))
 
 
@@ -78,7 +79,7 @@ def _body(texts: Iterable[str]) -> tuple[Array, Array]:
         found = text.encode().translate(SEPARATORS).decode().split() if text.isascii() else words(text)  # 8x as fast
         used += map(numbers.__getitem__, found)
         sizes.append(len(found))
-    meanings = [_word_keys(BODY, word) for word in numbers]
+    meanings = list(map(_word_keys, numbers))
     widths = np.fromiter(map(len, meanings), np.int32)
     order = np.array(used, np.int32)
     keys = np.fromiter(chain.from_iterable(meanings), np.uint32)
@@ -86,18 +87,20 @@ def _body(texts: Iterable[str]) -> tuple[Array, Array]:
     return keys[_ranges((widths.cumsum() - widths)[order], widths[order])], chunks.repeat(widths[order])
 
 
-def _labels(documents: Sequence[Document]) -> Iterator[tuple[int, int]]:
-    """The key and the chunk for each term of a path or a name."""
+def _labels(documents: Sequence[Document]) -> list[int]:
+    """A key and a chunk, joined as by `_pair`, for each term of a path or a name."""
+    labels = []
     first = 0
     for document in documents:
-        yield from ((found, first) for word in words(document.path) for found in _word_keys(PATH, word))
-        yield from ((key(FILE_NAME, term), first) for term in name_terms(document.path))
-        homes = {owner: first + at for at, (_, _, owner) in reversed(list(enumerate(document.spans)))}
+        labels += [(found ^ PATH) << 32 | first for word in words(document.path) for found in _word_keys(word)]
+        labels += [key(FILE_NAME, term) << 32 | first for term in name_terms(document.path)]
+        homes = {owner: at for at, (_, _, owner) in reversed(list(enumerate(document.spans, first)))}
         for number, symbol in enumerate(document.symbols):
             home = homes.get(number, first)
-            yield from ((found, home) for word in words(symbol.name) for found in _word_keys(NAME, word))
-            yield from ((key(DEFINES, name.lower()), home) for name in {symbol.name, symbol.qualified})
+            labels += [(found ^ NAME) << 32 | home for word in words(symbol.name) for found in _word_keys(word)]
+            labels += [key(DEFINES, name.lower()) << 32 | home for name in {symbol.name, symbol.qualified}]
         first += len(document.spans)
+    return labels
 
 
 @lru_cache(maxsize=1 << 14)
@@ -106,8 +109,8 @@ def name_terms(path: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _word_keys(field: str, word: str) -> tuple[int, ...]:
-    return tuple(key(field, term) for term in word_terms(word))
+def _word_keys(word: str) -> tuple[int, ...]:
+    return tuple(map(zlib.crc32, map(str.encode, word_terms.__wrapped__(word))))
 
 
 def merge(segments: Iterable[Segment], living: Array) -> Segment:
@@ -131,9 +134,10 @@ def _pair(keys: Array, chunks: Array) -> Array:
 
 
 def _segment(pairs: Array, counts: Array, files: Array, lengths: Array) -> Segment:
-    keys, starts = np.unique((pairs >> np.uint64(32)).astype(np.uint32), return_index=True)
+    keys = (pairs >> np.uint64(32)).astype(np.int64)
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
     return Segment(
-        keys,
+        keys[starts].astype(np.uint32),
         np.r_[starts, len(pairs)].astype(np.int32),
         pairs.astype(np.uint32).astype(np.min_scalar_type(len(files))),
         counts.clip(max=255).astype(np.uint8),

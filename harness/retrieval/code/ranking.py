@@ -1,5 +1,6 @@
 """Weighs the signals into one score a file."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.retrieval.code import graph
+from harness.retrieval.code.glossary import gloss
 from harness.retrieval.code.languages import type_names
 from harness.retrieval.code.postings import Array
 from harness.retrieval.code.query import Query
@@ -17,21 +19,22 @@ from harness.retrieval.code.snapshot import Snapshot
 # Fitted to bug reports by `tests.benchmarks.retrieval`; a point multiplies a file's odds by e.
 WEIGHTS = {
     "text": 3.8,
-    "symbol": 2.1,
-    "phrases": 1.7,
-    "names": 0.4,
-    "path": 1.1,
-    "file name": 2.2,
-    "module": 0.7,
+    "symbol": 1.9,
+    "phrases": 2.8,
+    "names": 0.8,
+    "path": 0.9,
+    "file name": 2.1,
+    "module": 0.9,
     "defines": 0.3,
-    "named": 3.0,
-    "mentioned": 1.3,
-    "traceback": 1.2,
-    "tested": 1.0,
+    "named": 3.4,
+    "mentioned": 0.9,
+    "traceback": 1.5,
+    "tested": 0.9,
     "looked up": 5.0,  # set by hand: no bug report is a bare name
 }
 PENALTIES = {
     "declarations": 2,
+    "empty": 3,
     "legacy": 3,
     "vendored": 4,
     "text": 4,
@@ -46,8 +49,11 @@ BUILT_IN = ON_REQUEST.union(PENALTIES)
 WANTED_KIND = 2
 NAMED_FIRST, NAMED_SHARE = 3, 0.3  # the points, and the least share, of a file that the headline names
 SHARE_TO_SCORE = 0.078  # the power that puts a file with an 8% share of the evidence at 0.82
-ENOUGH_COVERAGE, STRONG_COVERAGE = 0.45, 0.7
+ENOUGH_HELD, ENOUGH_SAID = 0.45, (1.8, 2.8)  # the part that the best file must hold, of a query clipped to this size
+MUCH_HELD, MUCH_SAID = 0.55, (1.5, 4.5)  # likewise, to leave no doubt
+MUCH_HELD_GLOSSED = 0.3  # a gloss brings spare words that no file need hold
 ENOUGH_SIMILARITY, LEAST_SIMILARITY = 0.42, 0.15
+MEANING, MEANING_IN_DOUBT, DISCOUNT = 7, 24, 0.7
 BEST_TESTS = 5
 
 
@@ -86,14 +92,16 @@ def rank(snapshot: Snapshot, query: Query, compare: Callable[[], Similarity | No
         allowed &= ~unwanted
     matched = allowed & (lexical > 0)
     best = int(np.where(matched, _sum(signals) + priors, -np.inf).argmax())
-    coverage = float(max(evidence.coverage[best], asked_for[best]) * matched[best])
-    confidence = coverage / ENOUGH_COVERAGE
-    doubt = 1 - coverage / STRONG_COVERAGE
+    held = math.inf if asked_for[best] and matched[best] else evidence.held[best] * matched[best]
+    confidence = held / np.clip(evidence.said, *ENOUGH_SAID) / ENOUGH_HELD
+    doubt = 1 - held / np.clip(evidence.said, *MUCH_SAID) / (
+        MUCH_HELD_GLOSSED if gloss(query.headline_text) else MUCH_HELD
+    )
     if similarity := compare() if doubt > 0 else None:
         closest = similarity.files.max()
-        closeness = np.where(similarity.known, similarity.files, 0.7 * closest)
-        signals = {name: values * (1 - 0.7 * doubt) for name, values in signals.items()}
-        signals["meaning"] = closeness * (5 + 20 * doubt)
+        closeness = np.where(similarity.known, similarity.files, 0.7 * closest)  # tests and new files have no vectors
+        signals = {name: values * (1 - DISCOUNT * doubt) for name, values in signals.items()}
+        signals["meaning"] = closeness * (MEANING + MEANING_IN_DOUBT * doubt)
         matched |= allowed & (similarity.files > LEAST_SIMILARITY)
         confidence = max(confidence, closest / ENOUGH_SIMILARITY)
     signals["kind"] = priors

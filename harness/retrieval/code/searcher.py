@@ -68,7 +68,7 @@ class Searcher:
         selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
         selection.add_best(limit, threshold)
         selection.add_dependencies(limit, threshold, depth, lambda path: current_text(self._root, path).split("\n"))
-        return sorted(selection.hits.values(), key=lambda hit: -hit.score)
+        return list(selection.hits.values())
 
     def _verified(self, find: Callable[[Snapshot], list[Found]]) -> list[Found]:
         """Indexes again any found file that has changed, and asks again. One that will not hold still is left out."""

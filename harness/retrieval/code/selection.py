@@ -12,7 +12,8 @@ from harness.retrieval.code.symbols import Symbol
 
 MOST_SYMBOLS = 5  # that merely match; those that the query names come on top
 WEAKEST_SYMBOL = 0.6  # of the file's best
-INHERITED = 0.35  # the part of a file's share that its dependencies divide among them
+INHERITED = 0.32
+SHORT_FILE, LONGEST_SYMBOL = 60, 300  # lines
 
 
 class Selection:
@@ -29,23 +30,29 @@ class Selection:
                 self._add(file, share, self._reason(file, symbols), symbols)
 
     def add_dependencies(self, limit: int, threshold: float, depth: int, lines_of: Callable[[str], list[str]]) -> None:
-        """A dependency is what a hit's best symbol uses. It inherits a part of that hit's share."""
-        parents = list(self.hits)
+        """The likeliest dependency of a hit inherits a part of its share, the next a third as much, and so on."""
+        shares, parents = self._ranking.shares, list(self.hits)
+        clarity = {file: share**4 for file, share in self._shares.items()}  # a doubtful hit brings nothing with it
         for _ in range(depth):
             known = set(self.hits)
             for parent in parents:
-                hit, inherited = self.hits[parent], INHERITED * self._shares[parent]
-                if not hit.symbols or len(self.hits) >= limit:
-                    continue
-                code = "\n".join(lines_of(hit.path)[hit.symbols[0].first - 1 : hit.symbols[0].last])
-                used = graph.used_by(self._snapshot, parent, code)
-                for file, names in used.items():
-                    share = float(self._ranking.shares[file]) + inherited / len(used)
-                    admitted = score_of(share, self._ranking.confidence) >= threshold
-                    if admitted and file not in self.hits and len(self.hits) < limit:
-                        symbols = [symbol for symbol in self._snapshot.outline(file).symbols if symbol.name in names]
-                        self._add(file, share, f"used by {hit.symbols[0].qualified or hit.path}", symbols)
+                used = self._dependencies(parent, lines_of) if clarity[parent] > 0.02 else {}
+                for place, file in enumerate(sorted(used.keys() - self.hits.keys(), key=lambda file: -shares[file])):
+                    inherited = INHERITED * clarity[parent] / 3**place
+                    share = min(shares[file] + inherited, *self._shares.values())
+                    if score_of(share, self._ranking.confidence) >= threshold and len(self.hits) < limit:
+                        clarity[file] = inherited
+                        symbols = [one for one in self._snapshot.outline(file).symbols if one.name in used[file]]
+                        self._add(file, share, f"used by {self.hits[parent].path.rpartition('/')[2]}", symbols)
             parents = [file for file in self.hits if file not in known]
+
+    def _dependencies(self, file: int, lines_of: Callable[[str], list[str]]) -> dict[int, list[str]]:
+        """What the hit's best symbol uses; in a short file, what any of it uses."""
+        hit = self.hits[file]
+        lines = lines_of(hit.path)
+        if len(lines) > SHORT_FILE and hit.symbols:
+            lines = lines[hit.symbols[0].first - 1 : hit.symbols[0].last]
+        return graph.used_by(self._snapshot, file, "\n".join(lines[:LONGEST_SYMBOL]))
 
     def _add(self, file: int, share: float, reason: str, symbols: list[Symbol]) -> None:
         signals = {name: round(float(values[file]), 2) for name, values in self._ranking.signals.items()}

@@ -14,15 +14,16 @@ from harness.retrieval.code.snapshot import Postings, Snapshot
 
 SATURATION = 1.2  # BM25's k1
 FILE_LENGTH_BIAS, CHUNK_LENGTH_BIAS = 0.75, 0.5  # BM25's b
+COMMON_PHRASE = 8  # a score that chance gives; the best of such matches is worth little
 MOST_TERMS = 150
-FEWEST_RARE_TERMS, ENOUGH_RARE_TERMS = 1.3, 4
-LABELLED = 1.5  # full coverage takes half of the terms in names too
+LABELLED = 1.5  # to hold all that was said, a file needs half of it in names too
 
 
 class Evidence(NamedTuple):
     signals: dict[str, Array]
     chunks: Array  # each chunk's score
-    coverage: Array  # how much of what was said each file holds, from 0 to 1
+    said: float  # how much the prose says, where a term that only one file has counts 1
+    held: Array  # how much of that each file holds
     named: Array  # the headline names this file and no other of that name
     sole_definer: Array  # of a name in the headline
 
@@ -43,16 +44,16 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
     paths, file_names = (snapshot.find([key(field, term) for term in terms]) for field in (PATH, FILE_NAME))
     in_body, in_names, in_paths = (_per_file(snapshot, found, len(terms)) for found in (body, names, paths))
 
-    def relative(scores: Array) -> Array:
-        return scores / float(max(scores[favoured].max(initial=0), scores.max() / 2) or 1)
+    def relative(scores: Array, damping: float = 0) -> Array:
+        return scores / float(max(scores[favoured].max(initial=0), scores.max() / 2) + damping or 1)
 
     def total(found: _PerFile, weights: Array, strength: Array | float) -> Array:
         return relative(np.bincount(found.file, strength * (weights * found.rarity)[found.term], size))
 
-    def best_chunk(scores: Array) -> Array:
+    def best_chunk(scores: Array, damping: float = 0) -> Array:
         best, scored = np.zeros(size), np.flatnonzero(scores)
         np.maximum.at(best, snapshot.chunk_files[scored], scores[scored])
-        return relative(best)
+        return relative(best, damping)
 
     chunks, chunk_weights = _chunk_scores(snapshot, body, headline + prose + whole)
     np.add.at(chunks, names.chunk, chunk_weights[names.key])
@@ -62,7 +63,7 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
             in_body, headline + prose, _saturated(in_body.counts, snapshot.lengths, FILE_LENGTH_BIAS, in_body.file)
         ),
         "symbol": best_chunk(chunks),
-        "phrases": best_chunk(_phrase_scores(snapshot, query)),
+        "phrases": best_chunk(_phrase_scores(snapshot, query), COMMON_PHRASE),
         "names": total(in_names, headline + prose, in_names.counts / (in_names.counts + 1)),
         "path": total(in_paths, whole, 1.0),
         "file name": _file_names(snapshot, file_names, (headline > 0) * in_body.rarity / math.log(size + 2)),
@@ -80,7 +81,7 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
     return Evidence(
         signals,
         chunks,
-        _coverage(terms, said, size, in_body, in_names, in_paths),
+        *_said_and_held(terms, said, size, in_body, in_names, in_paths),
         _shared(snapshot, map(named.get, query.headline.paths)) >= 1,
         _defined(snapshot, dict.fromkeys(query.headline.names, 1.0)) >= 1,
     )
@@ -132,15 +133,14 @@ def _saturated(counts: Array, lengths: Array, bias: float, places: Array) -> Arr
     return strength
 
 
-def _coverage(terms: list[str], said: Array, size: int, body: _PerFile, *labels: _PerFile) -> Array:
+def _said_and_held(terms: list[str], said: Array, size: int, body: _PerFile, *labels: _PerFile) -> tuple[float, Array]:
     """A term counts again in a name or a path. One that occurs nowhere may be what is to be built, so it counts
     for less; a Chinese bigram least, since most of them straddle two words."""
     absent = np.bincount(body.term, minlength=len(terms)) == 0
     worth = said * (1 + body.rarity) * np.where(absent, [0.7 if term.isascii() else 0.1 for term in terms], 1)
-    held = sum(np.bincount(found.file, worth[found.term], size) for found in (body, *labels))
-    rare = 2 + math.log(size)  # about the worth of a term that one file holds
-    enough = float(np.clip(worth.sum(), FEWEST_RARE_TERMS * rare, ENOUGH_RARE_TERMS * rare))
-    return np.minimum(1, np.divide(held, LABELLED * enough))
+    worth /= 1 + _rarity(np.ones(1), size)
+    held = np.sum([np.bincount(found.file, worth[found.term], size) for found in (body, *labels)], axis=0)
+    return worth.sum(), held / LABELLED
 
 
 def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:

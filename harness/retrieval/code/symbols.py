@@ -16,6 +16,9 @@ FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator
 NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
 NAME = re.compile(r"[\w$~]+[?!]?(?:(?:\.|::)[\w$~]+[?!]?)*")
 GENERICS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
+TRAILING_COMMENT = re.compile(r"\s#\s.*")
+LINE_BREAK_IN_BRACKETS = re.compile(r"(?<=\()\s+|,?\s+(?=\))")
+TYPE_BODIES = ("body", "declaration_list")
 NOT_SCOPES = ("prototype", "module", "exports", "this")
 
 
@@ -84,14 +87,14 @@ def _definitions(language: Language, root: Node, source: bytes) -> Iterator[Symb
     while waiting:
         node, scope = waiting.pop()
         role = roles.get(node.type)
-        if role == "value":
-            role = _value_role(node, scope)
+        if role == "value" and not (role := _value_role(node, scope)) and node.type == "assignment":
+            continue
         if role and (names := _names(node, role)):
             scope += names
             yield _symbol(node, scope, source)
             if role != "type" and not nests:
                 continue
-        if node.end_point[0] > node.start_point[0] or not scope or role == "type":
+        if node.end_point[0] > node.start_point[0] or not scope or role == "type" or node.type.endswith(TYPE_BODIES):
             waiting.extend((child, scope) for child in reversed(node.named_children) if child.named_child_count)
 
 
@@ -138,16 +141,17 @@ def _names(node: Node, role: str) -> tuple[str, ...]:
 
 
 def _symbol(node: Node, names: tuple[str, ...], source: bytes) -> Symbol:
-    start, row = node.start_byte, node.start_point[0]
+    start, (row, column), (last_row, last_column) = node.start_byte, node.start_point, node.end_point
     if source[start] in b"@[#" and (name := node.child_by_field_name("name")) and name.start_point[0] > row:
         start, row = name.start_byte - name.start_point[1], name.start_point[0]  # past its annotations
-    elif node.start_point[1] <= 24 and b"{" not in source[start - node.start_point[1] : start]:
-        start -= node.start_point[1]  # with `export const` or `type`
+    elif column <= 24 and b"{" not in source[start - column : start]:
+        start -= column  # with `export const` or `type`
     body = node.child_by_field_name("body")
     head = source[start : min((body or node).end_byte, start + 4 * SIGNATURE_LENGTH)]
     head = head[: body.start_byte - start] if body else head.partition(b"\n")[0]
-    signature = clip(re.sub(r"\n\s*#.*", "", head.decode(errors="ignore")), SIGNATURE_LENGTH).rstrip(" {:")
-    last = node.end_point[0] + (node.end_point[1] > 0)
+    written = LINE_BREAK_IN_BRACKETS.sub("", TRAILING_COMMENT.sub("", head.decode(errors="ignore")))
+    signature = clip(written, SIGNATURE_LENGTH).rstrip(" {:")
+    last = last_row + (last_column > 0)
     return Symbol(names[-1], ".".join(names[-4:]), row + 1, max(last, row + 1), signature)
 
 

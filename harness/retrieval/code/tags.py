@@ -36,9 +36,7 @@ BY_EXTENSION = {
 }
 EXTENSION_TAGS = {extension: tag for tag, extensions in BY_EXTENSION.items() for extension in extensions.split()}
 NAME_PATTERNS = {tag: re.compile(pattern, re.IGNORECASE) for tag, pattern in BY_NAME.items()}
-GENERATED_HEADER = re.compile(
-    r"^[#/*<!; -]+(@generated|.{0,60}generated.{0,100}do not (edit|modify)|do not edit.{0,60}generated)", re.I | re.M
-)
+COMMENT_LINE = re.compile(r"^ ?[#/*<;-].*", re.MULTILINE)
 MINIFIED_LINE = 300  # characters, on average
 
 
@@ -61,7 +59,9 @@ def _folder_tags(folder: str) -> frozenset[str]:
 
 def is_generated(path: str, text: str) -> bool:
     minified = language_of(path) is not None and len(text) > 2000 + MINIFIED_LINE * text.count("\n")
-    return minified or ("generated" in text[:600].lower() and bool(GENERATED_HEADER.search(text[:600])))
+    header = " ".join(COMMENT_LINE.findall(text[:600].lower()))
+    warned = "do not edit" in header or "do not modify" in header
+    return minified or "@generated" in header or (warned and "generated" in header)
 
 
 class UserTags:

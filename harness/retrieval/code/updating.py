@@ -11,12 +11,12 @@ import numpy as np
 
 from harness.retrieval.code import postings
 from harness.retrieval.code.database import DamagedIndex, Database
-from harness.retrieval.code.documents import Document, read_document, stamp_of
+from harness.retrieval.code.documents import Document, read_documents, size_to_read, stamp_of
 from harness.retrieval.code.tags import path_tags
 from harness.secrets import Secrets
 from harness.workspace.listing import not_ignored, project_files
 
-BATCH_CHARACTERS = 1_500_000
+BATCH_BYTES = 1_500_000
 SMALL_SEGMENT = 1000  # chunks
 MOST_SMALL_SEGMENTS = 12
 
@@ -33,10 +33,13 @@ def update(
         stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else stamps(sql, paths)
     if gone := stored.keys() - on_disk.keys():
         _store(database, gone, [])
-    changed = [path for path, stamp in on_disk.items() if stored.get(path) != stamp]
+    changed = {path: stamp for path, stamp in on_disk.items() if stored.get(path) != stamp}
     done = 0
-    for batch in _batches(root, secrets, sorted(changed, key=lambda path: bool(path_tags(path)))):  # plain source first
-        _store(database, [document.path for document in batch], batch)
+    for batch in _batches(changed):
+        with database.transaction() as sql:
+            current = stamps(sql, batch)  # another process may have got here first
+        if wanted := {path: stamp for path, stamp in batch.items() if current.get(path) != stamp}:
+            _store(database, wanted, read_documents(root, wanted, secrets))
         done += len(batch)
         if progress:
             progress(done, len(changed))
@@ -56,14 +59,17 @@ def load_segment(sql: sqlite3.Connection, number: int) -> postings.Segment:
     return postings.Segment.unpack(row[1])
 
 
-def _batches(root: Path, secrets: Secrets, paths: list[str]) -> Iterator[list[Document]]:
-    batch, size = [], 0
-    for path in paths:
-        batch.append(document := read_document(root, path, secrets))
-        size += sum(map(len, document.chunks)) + 300
-        if size >= BATCH_CHARACTERS or path == paths[-1]:
+def _batches(files: dict[str, str]) -> Iterator[dict[str, str]]:
+    """Plain source comes first, since it is what an unfinished index is asked for."""
+    batch, size = {}, 0
+    for path in sorted(files, key=lambda path: bool(path_tags(path))):
+        batch[path] = files[path]
+        size += size_to_read(path, files[path]) + 300
+        if size >= BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch, size = {}, 0
+    if batch:
+        yield batch
 
 
 def _store(database: Database, outdated: Iterable[str], documents: list[Document]) -> None:
