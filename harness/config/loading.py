@@ -85,8 +85,13 @@ def _explain(problem: str) -> str:
     unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?", problem)
     if not unknown:
         return problem.replace("`$.", "`")
-    known = {name for kind in msgspec.json.schema(Settings)["$defs"].values() for name in kind["properties"]}
-    near = difflib.get_close_matches(unknown[1], known - {unknown[1]}, 1)
+    from msgspec.inspect import type_info
+
+    table: Any = type_info(Settings)
+    for key in re.findall(r"\w+", re.sub(r"\[.*\]", "", unknown[2] or "")):
+        table = next(field.type for field in table.fields if field.encode_name == key)
+        table = getattr(table, "value_type", table)
+    near = difflib.get_close_matches(unknown[1], [field.encode_name for field in table.fields], 1)
     name = ".".join(filter(None, [unknown[2], unknown[1]]))
     return f"unknown setting `{name}`" + (f"; did you mean `{near[0]}`?" if near else "")
 

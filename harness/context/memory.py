@@ -260,6 +260,8 @@ class Memory:
             self._append(event.notice, event.time)
         if event.needs_repack:
             self.due = f"a diff could not bring {event.path} up to date"
+        elif not event.notice and any(item.id in event.touched for item in self.pending):
+            self.due = f"{event.path} was edited before its text was sent"  # which would come after the edit
         (self.missing.add if event.missing else self.missing.discard)(event.path)
 
     def _mark(self, event: log.Marked) -> None:

@@ -24,7 +24,7 @@ def successor(line: str, place: tuple[int, int, int], new: Sequence[str]) -> int
 
     def score(candidate: int) -> float:
         neighbours = (_print(new, candidate - 1) == before) + (_print(new, candidate + 1) == after)
-        return fuzz.ratio(line, new[candidate].strip()) + 30 * neighbours - min(abs(candidate - index), NEARBY) / 2
+        return fuzz.ratio(line, new[candidate].strip()) + 45 * neighbours - min(abs(candidate - index), NEARBY) / 2
 
     alike = (match[2] for match in process.extract(line, new, scorer=fuzz.ratio, processor=str.strip, limit=10))
     best = max([*range(max(index - NEARBY, 0), min(index + NEARBY, len(new))), *alike], key=score, default=None)

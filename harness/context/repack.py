@@ -112,7 +112,7 @@ class _Packer:
                 words.shed_bulk(slot, keep=room // 3 // len(unseen))
         # Past its budget the layer is flagged. Sentences go only when they would leave no room to work.
         newest = sum(self.count(words.texts[slot.item.id]) for slot in unseen)
-        words.shed_sentences(min(max(self.budget.layers[1], room // 2) + newest, room * 9 // 10))
+        words.shed_sentences(max(self.budget.layers[1], min(room // 2 + newest, room * 9 // 10)))
         for id, text in words.texts.items():
             self.contents.texts[id] = text
             self.contents.images += images.get(id, ())

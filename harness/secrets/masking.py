@@ -30,7 +30,7 @@ class Secrets:
     """The filter for one project. It may be shared between threads."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self._known = KnownValues()
         self._sources = Sources(root, self._known)
         self._lock = threading.RLock()
@@ -110,7 +110,7 @@ class Secrets:
     def _key(self) -> bytes:
         key = os.urandom(32)
         with suppress(OSError):  # on a full disk, masks still hide their values, but differ after a restart
-            path = data_folder(self._root) / "mask.key"
+            path = data_folder(self.root) / "mask.key"
             if not path.exists():
                 with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft, suppress(FileExistsError):
                     draft.write(key)

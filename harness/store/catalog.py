@@ -81,6 +81,6 @@ def _summary(path: Path) -> Summary | None:
                 return None
             row = database.execute("SELECT data FROM summary").fetchone()
             summary = msgspec.json.decode(row[0], type=Summary) if row else None
-            return summary if summary and summary.title else None
+            return msgspec.structs.replace(summary, id=path.stem) if summary and summary.title else None
     except (sqlite3.Error, msgspec.DecodeError) as error:
         return Summary(path.stem, "(damaged)", path.stat().st_mtime, problem=str(error)) if path.exists() else None

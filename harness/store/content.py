@@ -42,8 +42,11 @@ def tree(pieces: Iterable[str]) -> tuple[str, dict[str, str]]:
 
 
 def _runs(parts: list[str], average: int) -> Iterator[str]:
+    checksums = enumerate(map(zlib.crc32, map(str.encode, parts)), 1)
     start = 0
-    for end, part in enumerate(parts, 1):
-        if end == len(parts) or (zlib.crc32(part.encode()) % average == 0 and end - start > average // 4):
+    for end in [end for end, checksum in checksums if not checksum % average]:
+        if end - start > average // 4:
             yield "".join(parts[start:end])
             start = end
+    if start < len(parts):
+        yield "".join(parts[start:])

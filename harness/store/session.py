@@ -72,7 +72,7 @@ class Session:
                 await self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
                 await schema.migrate(self._database, f"session {self.id}")
                 for (data,) in await self._database.execute_fetchall("SELECT data FROM summary"):
-                    self.summary = msgspec.json.decode(data, type=Summary)
+                    self.summary = msgspec.structs.replace(msgspec.json.decode(data, type=Summary), id=self.id)
             except BaseException:
                 await self._database.close()
                 raise

@@ -34,7 +34,8 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str) 
     bench.library.changed({place.name})
 
     summary = f"+{change.added} -{change.removed}"
-    blocks = changed_blocks(lines_of(change.old_text), lines_of(change.new_text))
+    new_lines = lines_of(change.new_text)
+    blocks = changed_blocks(lines_of(change.old_text), new_lines)
     first, last = (blocks[0].new_start + 1, blocks[-1].new_end) if blocks else (1, 0)
     report = f"{'Created' if change.before is None else 'Changed'} {place.name}:{first}-{max(first, last)} ({summary})."
     text = "\n".join(filter(None, [report, change.note, *_new_errors(place.name, change)]))
@@ -42,10 +43,9 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str) 
     result.changed = {place.name: (change.added, change.removed)}
     if len(change.after) <= view.LARGEST_FOLLOWED:
         snapshot = await view.capture(bench, place.name)
-        start = change.new_text.find(
-            given, len("\n".join(lines_of(change.new_text)[: max(first - given.count("\n") - 2, 0)]))
-        )
-        if given and start >= 0:
+        # The call shows all of `given`, unchanged lines too.
+        before = "\n".join(new_lines[: max(first - given.count("\n") - 2, 0)])
+        if given and (start := change.new_text.find(given, len(before))) >= 0:
             line = change.new_text.count("\n", 0, start) + 1
             first, last = min(first, line), max(last, line + given.count("\n"))
         first, last = max(first - CONTEXT_LINES, 1), min(last + CONTEXT_LINES, len(snapshot.lines))

@@ -56,7 +56,7 @@ async def sync_file(bench: Bench, path: str, *, own_edit: bool = False) -> None:
     hunks = [Hunk(*block) for block in changed_blocks(old, now.lines)] if version not in ("", now.version) else []
     if comparison := Comparison(memory, path, old, now.lines, now.version, hunks):
         if comparison.spans:
-            bench.log.session.put_text(now.text)
+            bench.log.session.put_nodes(now.nodes)
         if own_edit:
             bench.log.record(comparison.silent())
         elif bench.settings.context_mode.layers.task.refresh_on_file_change:
@@ -75,8 +75,8 @@ async def capture(bench: Bench, path: str) -> Snapshot:
 
 
 def span_of(bench: Bench, path: str, snapshot: Snapshot, first: int, last: int) -> Span:
-    version = bench.log.session.put_text(snapshot.text)
-    return Span(path, first, last, version, whole=first == 1 and last == len(snapshot.lines))
+    bench.log.session.put_nodes(snapshot.nodes)
+    return Span(path, first, last, snapshot.version, whole=first == 1 and last == len(snapshot.lines))
 
 
 async def lines_at(bench: Bench, path: str, version: str) -> list[str]:

@@ -87,6 +87,7 @@ class _File:
 
     def __init__(self, path: Path, data: bytes | None, secrets: Secrets) -> None:
         self.path, self.data, self.secrets = path, data, secrets
+        self.name = str(path.relative_to(secrets.root) if path.is_relative_to(secrets.root) else path)
         self.encoding = encoding_of(data or b"")
         self.raw = require_text((data or b"").decode(self.encoding), path)
         if self.raw.count("\n") > MAX_LINES:
@@ -106,9 +107,7 @@ class _File:
         still_hidden = {new_text[start:end] for start, end in self.secrets.find(new_text)} if self.hidden else set()
         self.secrets.remember({self.text[start:end] for start, end in self.hidden} - still_hidden)
         new_view = self.secrets.mask(new_text)
-        return Change(
-            self.path, self.data, after, self.view, new_view, *unified(self.view, new_view, self.path.name), note
-        )
+        return Change(self.path, self.data, after, self.view, new_view, *unified(self.view, new_view, self.name), note)
 
     def _in_text(self, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
         """Turns positions in the view into positions in the text."""

@@ -1,10 +1,11 @@
 """Compares texts line by line, in time that grows with their length and no faster."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, count, islice
+from operator import ne
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Postfix, Prefix
+from rapidfuzz.distance import Indel, Prefix
 
 WINDOW = 4000  # lines compared at once; a larger insertion still gives a true diff, but not the shortest
 CONTEXT = 3
@@ -64,14 +65,14 @@ def excerpt(line: str, focus: int = 0) -> str:
 
 
 def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+    i = j = next(compress(count(), map(ne, old, new)), shortest := min(len(old), len(new)))
+    tail = min(next(compress(count(), map(ne, reversed(old), reversed(new))), shortest), shortest - i)
     numbers: dict[str, int] = {}  # rapidfuzz would compare the hashes of strings, and those can collide
-    a, b = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
-    i = j = Prefix.similarity(a, b)
-    tail = min(Postfix.similarity(a, b), len(a) - i, len(b) - j)
-    a_end, b_end = len(a) - tail, len(b) - tail
+    a_end, b_end = len(old) - tail, len(new) - tail
     yield 0, 0, i
     while i < a_end and j < b_end:
-        left, right = a[i : min(i + WINDOW, a_end)], b[j : min(j + WINDOW, b_end)]
+        windows = old[i : min(i + WINDOW, a_end)], new[j : min(j + WINDOW, b_end)]
+        left, right = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in windows)
         runs = Indel.editops(left, right).as_matching_blocks()[:-1]
         if i + len(left) < a_end or j + len(right) < b_end:  # matches near the edge may be better made next time
             runs = [run for run in runs if max(run.a, run.b) < WINDOW * 3 // 4] or runs

@@ -20,6 +20,7 @@ COARSEST_CLOCK = 2.0  # seconds: within this of a write, another can leave the s
 class Snapshot:
     lines: list[str]  # masked, and narrowed where too long
     version: str  # the content key of `text`
+    nodes: dict[str, str]  # `text` as the store takes it
     size: int  # bytes on disk
 
     @property
@@ -59,8 +60,8 @@ class Snapshots:
             if is_secret_file(name):
                 self._secrets.refresh()
             lines = list(map(_narrowed, lines_of(self._secrets.mask(text))))
-            version, _ = tree(text_pieces("".join(f"{line}\n" for line in lines)))
-            self._latest[name] = digest, Snapshot(lines, version, (signature(path) or [0])[0])
+            version, nodes = tree(text_pieces("".join(f"{line}\n" for line in lines)))
+            self._latest[name] = digest, Snapshot(lines, version, nodes, (signature(path) or [0])[0])
         return self._latest[name][1]
 
     def latest(self, name: str) -> Snapshot | None:

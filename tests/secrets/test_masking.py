@@ -176,7 +176,7 @@ def test_masking_is_idempotent_reversible_and_keeps_lines(secrets, text):
     masked = secrets.mask(text)
     assert "hunter2-horse" not in masked
     assert (secrets.mask(masked), masked.count("\n")) == (masked, text.count("\n"))
-    assert Secrets(secrets._root).unmask(masked, text) == text
+    assert Secrets(secrets.root).unmask(masked, text) == text
 
 
 @settings(max_examples=400)

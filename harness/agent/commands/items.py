@@ -139,5 +139,6 @@ async def _moved(bench: Bench, slot: Slot) -> FileChanged | None:
         return None
     old, now = await view.lines_at(bench, span.path, span.version), await view.capture(bench, span.path)
     hunks = [changes.Hunk(*block) for block in changed_blocks(old, now.lines)]
-    moved = changes.follow(span, hunks, old, now.lines, bench.log.session.put_text(now.text))
+    bench.log.session.put_nodes(now.nodes)
+    moved = changes.follow(span, hunks, old, now.lines, now.version)
     return FileChanged(span.path, {slot.item.id: moved}, needs_repack=not slot.gone)
