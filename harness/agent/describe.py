@@ -6,10 +6,8 @@ import time
 from harness.agent.protocol import Notice, Retrying, Signal, Status
 from harness.records.events import Captured, EntrySet, Event, FileChanged, Repacked, Told, ToolFinished, TurnEnded
 from harness.records.items import ENTRY_LABELS, Entry
-from harness.records.text import clip, counted, printable, thousands
-from harness.records.text import dollars as dollars
+from harness.records.text import clip, counted, dollars, printable, thousands
 
-count = counted
 SUBJECT_LENGTH = 100
 ENDINGS = {"interrupted": "Interrupted", "limit": "Stopped at a limit", "error": "Stopped by an error"}
 
