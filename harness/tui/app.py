@@ -71,7 +71,7 @@ class HarnessApp(App[None], inherit_bindings=False):
 
     def use_theme(self, name: str) -> None:
         theme = load_theme(name)
-        self.look = Look(theme)
+        self.look = Look(theme, self.console.color_system == "truecolor")
         self.register_theme(theme)
         self.theme = name
 
@@ -142,6 +142,7 @@ class HarnessApp(App[None], inherit_bindings=False):
     def on_ready(self) -> None:
         if not self.is_headless:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit, None, 128 + signal.SIGTERM)
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         self._hold(self._unsent)
         self.run_worker(self._follow_engine())
 
@@ -201,6 +202,8 @@ class HarnessApp(App[None], inherit_bindings=False):
                     self.send(self._unsent.pop(0))
             case Question():
                 self._call_user(event.title)
+                if self.screen is not self.main:
+                    self.notify("A question is waiting at the prompt", severity="warning")
             case TurnEnded() if event.outcome != "interrupted":
                 self._call_user(describe.ending(event) or "Done")
             case Closed():

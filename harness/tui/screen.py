@@ -50,7 +50,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Header, StatusLine, Activity { height: 1; }
         Menu { height: 0; }
         Conversation { height: 1fr; margin: 1 0 1 1; }
-        Layers { width: 36%; min-width: 42; max-width: 68; padding-top: 1; border-left: solid $panel; }
+        Layers { width: 36%; min-width: 42; max-width: 68; padding: 1 0; border-left: solid $panel; }
         #body { layout: horizontal; }
         #entry { height: auto; border-bottom: solid $panel; }
         #mark { width: 3; padding-left: 1; color: $primary; text-style: bold; }
@@ -60,7 +60,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Prompt:ansi .text-area--cursor { color: ansi_default; background: ansi_default; }
         &.short Conversation, &.short Approval { margin-top: 0; margin-bottom: 0; }
         &.layers-only #talk { display: none; }
-        &.layers-only Layers { width: 1fr; max-width: 100%; min-width: 0; border: none; padding-top: 0; }
+        &.layers-only Layers { width: 1fr; max-width: 100%; min-width: 0; border: none; padding: 0; }
     }
     """
     app: "HarnessApp"

@@ -4,6 +4,7 @@ import signal
 
 from harness.agent.engine import Engine
 from harness.config import load_settings
+from harness.config.loading import save_user_settings
 from tests.support.providers import Provider, call, say
 from tests.tui.driving import driving
 from tests.tui.terminal import Terminal
@@ -11,6 +12,7 @@ from tests.tui.terminal import Terminal
 
 def test_a_session_in_a_real_terminal_without_colour(root):
     (root / "login.py").write_text("LIMIT = 3\n")
+    save_user_settings(context_mode={"layers": {"task": {"use_embedding": False}}})
     script = [
         call("read", path="login.py"),
         call("edit", path="login.py", old_text="3", new_text="5"),
@@ -46,7 +48,7 @@ def test_an_engine_that_cannot_start_says_why_after_the_screen_closes(root):
         assert b"no session 'nothing'" in terminal.output.rpartition(b"\x1b[?1049l")[2]
 
 
-async def test_the_panes_change_what_the_model_gets(root):
+async def test_the_panes_change_what_the_model_gets(root, no_indexer):
     (root / "a b.py").write_text("SECRET_SAUCE = 1\n")
     script = [call("read", path="a b.py"), say("First answer."), say("Second answer.")]
     with Provider("openai", script, side=say("{}")) as provider:

@@ -1,7 +1,8 @@
 """Choosing the model and its reasoning effort."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
+from harness.config.settings import Effort
 from harness.llm.discovery import list_models
 from harness.records.messages import ModelInfo
 from harness.records.text import thousands
@@ -9,8 +10,6 @@ from harness.tui.dialogs.base import Option, Picker
 
 if TYPE_CHECKING:
     from harness.tui.app import HarnessApp
-
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 async def choose_model(app: "HarnessApp") -> None:
@@ -28,7 +27,7 @@ async def choose_model(app: "HarnessApp") -> None:
 
 async def choose_effort(app: "HarnessApp") -> None:
     current = app.main.status.effort if app.main.status else None
-    options = [Option(effort, effort) for effort in EFFORTS]
+    options = [Option(effort, effort) for effort in ("default", *get_args(Effort))]
     if picked := await app.push_screen_wait(Picker("Reasoning effort", options, current=current)):
         app.submit(f"/effort {picked.value}")
 

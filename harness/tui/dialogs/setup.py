@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from harness.agent.protocol import Notice
 from harness.config.loading import save_user_settings
-from harness.llm.discovery import PROVIDERS, list_models
+from harness.llm.discovery import PROVIDERS, served_models
 from harness.llm.providers import Provider
 from harness.tui.dialogs.base import Ask, Option, Picker
 from harness.tui.dialogs.models import model_option
@@ -44,10 +44,9 @@ async def _use_key(app: "HarnessApp", provider: Provider) -> bool:
 async def _use_server(app: "HarnessApp") -> bool:
     address, note = "", "An Ollama or OpenAI-compatible server"
     example = "http://127.0.0.1:8080/v1"
-    hosted = set(await list_models())
     while typed := await app.push_screen_wait(Ask("The server's address", note, address, example)):
         address = typed if "://" in typed else f"http://{typed}"
-        if models := [info for info in await list_models(address) if info not in hosted]:
+        if models := await served_models(address):
             options = [model_option(info) for info in models]
             if not (picked := await app.push_screen_wait(Picker("Model", options, free="use as typed"))):
                 return False

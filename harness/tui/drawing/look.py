@@ -14,6 +14,7 @@ from textual.theme import Theme
 from harness.records.text import clip, printable
 
 LAYER_STYLES = ("secondary", "accent", "primary", "warning")
+TINTS = ("raised", "added", "removed", "chosen")
 MARKDOWN = {
     "bold primary": ("h1", "h2"),
     "bold": ("h3", "h4", "h5", "h6", "table.header"),
@@ -25,7 +26,7 @@ MARKDOWN = {
 
 
 class Look:
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, theme: Theme, true_colour: bool = True) -> None:
         names = ("primary", "secondary", "accent", "success", "warning", "error")
         colours = {name: getattr(theme, name) for name in names}
         colours |= {"muted": theme.variables.get("text-muted", theme.foreground), "rule": theme.panel}
@@ -34,11 +35,19 @@ class Look:
         styles |= {"bold": Style(bold=True), "thought": styles["muted"] + Style(italic=True)}
         styles["overruled"] = styles["muted"] + Style(strike=True)
         if theme.ansi:  # the background is unknown, so nothing can be tinted
-            styles |= {"raised": Style(), "added": Style(), "removed": Style(), "chosen": Style(reverse=True)}
+            styles |= {
+                "raised": Style(),
+                "added": Style(),
+                "removed": Style(),
+                "chosen": Style.parse("reverse default"),
+            }
+        elif not true_colour:  # a faint tint would round to grey, or to something loud
+            grounds = zip(TINTS, (235, 22, 52, 237) if theme.dark else (255, 194, 224, 253), strict=True)
+            styles |= {name: Style(bgcolor=f"color({number})") for name, number in grounds}
         else:
             ground = Color.parse(theme.background or "black")
-            tints = {"raised": (theme.surface, 1), "added": (theme.success, 0.13), "removed": (theme.error, 0.13)}
-            for name, (value, share) in (tints | {"chosen": (theme.primary, 0.22)}).items():
+            tints = ((theme.surface, 1), (theme.success, 0.13), (theme.error, 0.13), (theme.primary, 0.22))
+            for name, (value, share) in zip(TINTS, tints, strict=True):
                 styles[name] = Style(bgcolor=ground.blend(Color.parse(value or ground), share).rich_color)
         styles |= {f"markdown.{part}": styles[name] for name, parts in MARKDOWN.items() for part in parts}
         self.styles = styles
@@ -63,7 +72,8 @@ class Look:
         return [Strip([other if number else first, *line]) for number, line in enumerate(lines)]
 
     def shade(self, lines: list[Strip], width: int, style: str) -> list[Strip]:
-        return [line.adjust_cell_length(width).apply_style(self.styles[style]) for line in lines]
+        tint = self.styles[style]
+        return [Strip(Segment.apply_style(line.adjust_cell_length(width), tint, tint), width) for line in lines]
 
 
 def one_line(text: str, style: str = "") -> Text:

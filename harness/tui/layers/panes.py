@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 EMPTY = ("", "Goals, rules and your words", "Pins and the code in use", "Command output, until it expires")
 DETAIL_LINES = 9
+WRAPS = 3  # more lines that an entry may take
 HEADING = -1  # a cursor's row when it is on the pane's heading
 
 Spot = tuple[int, int]  # a layer, and a row in it
@@ -65,31 +66,36 @@ class Layers(Drawn, can_focus=True):
         foot = self._details(width) if self.has_focus else foot[: height // 3]
         spaced = height - len(foot) >= 24
         lines: list[tuple[Strip, Spot | None]] = []
-        free = height - len(foot) - 4 - 3 * spaced
-        shares = self._shares(free)
-        for layer, room in enumerate(shares):
+        entries = (row for row in self.rows[1][:height] if row.entry)
+        wraps = sum(len(rows.draw(row, self.look, width, False, WRAPS, 0)) - 1 for row in entries)
+        for layer, room in enumerate(self._shares(height - len(foot) - 4 - 3 * spaced, wraps)):
             lines += [(Strip([]), None)] * (spaced and layer > 0)
             lines.append((self._heading(layer, width), (layer, HEADING)))
-            lines += self._pane(layer, room, free - sum(shares), width, now)
+            lines += self._pane(layer, room, wraps * (layer == 1), width, now)
         self._spots = [spot for _, spot in lines]
         self._count_down(now)
         return [line for line, _ in lines] + [Strip([])] * (height - len(lines) - len(foot)) + foot
 
-    def _shares(self, room: int) -> list[int]:
+    def _shares(self, room: int, wraps: int) -> list[int]:
         """Lines for each pane: equal shares of what there is, and what one does not need goes to the others."""
-        wanted = [max(len(layer), 1) for layer in self.rows]
-        shares = [0, 0, 0, 0]
         active = self.cursor[0] if self.has_focus else None
+        wanted = [
+            max(len(held) if layer == active else rows.worth_showing(held), 1) for layer, held in enumerate(self.rows)
+        ]
+        wanted[1] += wraps
+        shares = [0, 0, 0, 0]
         while room > 0 and (short := [layer for layer in (1, 2, 3, 0) if shares[layer] < wanted[layer]]):
             weights = {layer: 6 if layer == active else 3 if layer else 1 for layer in short}
             shares[min(short, key=lambda layer: shares[layer] / weights[layer])] += 1
             room -= 1
         return shares
 
-    def _pane(self, layer: int, room: int, spare: int, width: int, now: float) -> list[tuple[Strip, Spot | None]]:
+    def _pane(self, layer: int, room: int, wraps: int, width: int, now: float) -> list[tuple[Strip, Spot | None]]:
         held = self.rows[layer]
         if not held:
             return [(self.look.line(Text(f"  {EMPTY[layer]}", "thought"), width), None)] if room else []
+        spare = max(min(wraps, room - min(len(held), sum(bool(row.entry) for row in held) + 1)), 0)
+        room -= spare
         count = room - (len(held) > room > 1)
         first = min(self._first[layer], max(len(held) - count, 0))
         if self.has_focus and self.cursor[0] == layer:
@@ -100,7 +106,7 @@ class Layers(Drawn, can_focus=True):
         for at in shown:
             row, spot = held[at], (layer, at)
             clock = int(now) + 1 if rows.counts_down(row, now) else 0
-            drawn = rows.draw(row, self.look, width, self._is_chosen(spot), min(spare, 3), clock)
+            drawn = rows.draw(row, self.look, width, self._is_chosen(spot), min(spare, WRAPS), clock)
             lines += [(line, spot) for line in drawn]
             spare -= len(drawn) - 1
         if count < room:

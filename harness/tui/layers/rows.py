@@ -12,6 +12,7 @@ from harness.records.text import thousands
 from harness.tui.drawing.look import Look, dotted, meter, one_line
 
 LABEL_WIDTH = 8
+FADING_ROWS = 4
 ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
 KIND_LABELS = {"pin": "pinned", "code": "read", "reference": "ref", "passage": "doc", "prose": "said"}
 SESSION_LABELS = {"message": "You", "changes": "Changed"}
@@ -27,10 +28,15 @@ def by_layer(manifest: Manifest) -> list[list[Row]]:
     return layers
 
 
-def _order(position: int, row: Row) -> tuple[int, int, int]:
+def _order(position: int, row: Row) -> tuple[int, int, float, int]:
     fading = 1 if row.entry and row.entry.state != "active" else ("live", "expired", "gone").index(row.state)
     newest_first = row.state != "gone" and row.kind in ("message", "prose", "output", "notice", "code")
-    return fading, KIND_ORDER.get(row.kind, 3), -position if newest_first else position
+    return fading, KIND_ORDER.get(row.kind, 3), -(row.score or 0), -position if newest_first else position
+
+
+def worth_showing(held: list[Row]) -> int:
+    """The model's prose and what has expired would crowd a pane, so only the first few show until it is visited."""
+    return min(len(held), sum(row.state == "live" and row.kind != "prose" for row in held) + FADING_ROWS)
 
 
 def counts_down(row: Row, now: float) -> bool:

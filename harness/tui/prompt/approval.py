@@ -121,7 +121,7 @@ class Choices(Drawn):
             mark = f"{'›' if chosen else ' '} {printable(choice.key)}  "
             drawn = look.hang(look.lines(clickable(text, action), width - 6), mark, "bold primary")
             lines += look.shade(drawn, width - 1, "chosen") if chosen else drawn
-        send, stop = keys.label("send"), hint(keys.label("interrupt"), "refuses and stops")
+        send, stop = keys.label("send"), hint(keys.label("interrupt"), "stops")
         if answer:
             hints = dotted(hint("↑↓", "or a letter chooses"), hint(send, "confirms"), stop)
         else:
