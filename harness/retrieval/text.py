@@ -49,7 +49,7 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=1 << 16)
 def word_terms(word: str) -> tuple[str, ...]:
     """`getUserName` gives its three parts and then their join, which `get_user_name` shares. CJK gives bigrams."""
-    if UNSPACED_WORD.match(word):
+    if not word.isascii() and UNSPACED_WORD.match(word):
         pairs = (word[at : at + 2] for at in range(max(1, len(word) - 1)))
         return tuple(pair for pair in pairs if pair not in STOP_WORDS)
     if len(word) > LONGEST_WORD:

@@ -32,7 +32,7 @@ class Background:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            process_group=0,  # out of reach of Ctrl+C; in a session of its own, Linux would ignore its niceness
         )
         for job in (self._send, self._listen):
             threading.Thread(target=job, name="code index", daemon=True).start()

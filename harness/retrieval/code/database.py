@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from harness.config import cache_folder
 
-FORMAT = 5  # raise it when tables, terms, tags or symbols change; the index is then built anew
+FORMAT = 6  # raise it when tables, terms, tags or symbols change; the index is then built anew
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -18,6 +18,7 @@ CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, tags TEXT NOT NULL,
     segment INTEGER, chunks INTEGER NOT NULL  -- no segment: the file is left out
 );
+CREATE INDEX IF NOT EXISTS files_by_segment ON files (segment, chunks);
 CREATE TABLE IF NOT EXISTS outlines (file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE, data BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS vectors (
     path TEXT PRIMARY KEY, file INTEGER NOT NULL,  -- they outlive a save, since most stay good

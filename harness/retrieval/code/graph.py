@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
 
 from harness.retrieval.code.languages import extension_of, language_of, module_of
 from harness.retrieval.code.postings import DEFINES, key
 from harness.retrieval.code.snapshot import Snapshot
 
+DEEPEST = 20  # parts of a path
 SEPARATOR = re.compile(r"[./\\:]+")
 USED_NAME = re.compile(r"\b(?:(\w{3,})(?: ?\(|\.\w)|([A-Z]\w{2,}))")
 PACKAGE_SCOPED = ("go", "java", "kotlin", "csharp", "swift", "ruby", "php", "c", "cpp")  # names arrive with no import
@@ -15,35 +15,33 @@ PACKAGE_SCOPED = ("go", "java", "kotlin", "csharp", "swift", "ruby", "php", "c",
 
 def files_at(snapshot: Snapshot, written: str) -> list[int]:
     """The files that a path may mean. It can be a mere ending, or come from another machine."""
-    path = written.replace("\\", "/").lower()
-    parts = module_of(path).split("/")
-    name = path.rpartition("/")[2]
-    files = [
-        file for file in snapshot.by_name.get(parts[-1], ()) if f"/{snapshot.paths[file].lower()}".endswith(f"/{name}")
-    ]
-    exact = [file for file in files if snapshot.paths[file].lower() == path.removeprefix("./")]
-    return exact or _closest(snapshot, files, parts)
+    path = written.replace("\\", "/").lower().removeprefix("./")
+    parts, name = module_of(path).split("/")[-DEEPEST:], "/" + path.rpartition("/")[2]
+    files = [file for file in _ending_like(snapshot, parts) if f"/{snapshot.paths[file].lower()}".endswith(name)]
+    return [file for file in files if snapshot.paths[file].lower() == path] or _closest(snapshot, files, parts)
 
 
 def modules_named(snapshot: Snapshot, written: str) -> list[int]:
     """The files for the longest start of a name such as `shop.auth.login.User`."""
     parts = [part for part in SEPARATOR.split(written.lower()) if part not in ("", "@", "~", "crate", "super", "self")]
     for end in range(len(parts), 0, -1):
-        if files := _closest(snapshot, snapshot.by_name.get(parts[end - 1], ()), parts[:end]):
-            return files
+        if files := _ending_like(snapshot, parts[:end]):
+            return _closest(snapshot, files, parts[:end])
     return []
 
 
-def _closest(snapshot: Snapshot, files: Iterable[int], parts: list[str]) -> list[int]:
-    """Those whose paths share the longest ending with `parts`: all of either, or else two parts or more."""
-    shared = {}
-    for file in files:
-        own = snapshot.modules[file].split("/")
-        length = len(posixpath.commonprefix([own[::-1], parts[::-1]]))
-        if length >= min(2, len(own), len(parts)):
-            shared[file] = length
-    longest = max(shared.values(), default=0)
-    return [file for file, length in shared.items() if length == longest]
+def _ending_like(snapshot: Snapshot, parts: list[str]) -> list[int]:
+    """The files whose module paths end in the same two parts, or in the same one if either has no more."""
+    files = snapshot.by_ending.get("/".join(parts[-2:]), [])
+    return files + snapshot.by_ending.get(f"/{parts[-1]}", []) if len(parts) > 1 else files
+
+
+def _closest(snapshot: Snapshot, files: list[int], parts: list[str]) -> list[int]:
+    for length in range(len(parts), 1, -1) if len(files) > 1 else ():
+        ending = "/" + "/".join(parts[-length:])
+        if sharing := [file for file in files if f"/{snapshot.modules[file]}".endswith(ending)]:
+            return sharing
+    return files
 
 
 def imported_by(snapshot: Snapshot, file: int) -> list[int]:
@@ -68,12 +66,14 @@ def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
     else:
         files = files_at(snapshot, module) if language_of(module) else []
         files = files or [other for other in modules_named(snapshot, module) if _is_importable(snapshot, other, module)]
+    if len(files) == 1:
+        return files[0]
     return max(files, key=lambda other: _nearness(path, snapshot.paths[other]), default=None)
 
 
 def _at_module(snapshot: Snapshot, *modules: str) -> list[int]:
     for module in modules:
-        if files := [f for f in snapshot.by_name.get(module.rpartition("/")[2], ()) if snapshot.modules[f] == module]:
+        if files := [file for file in _ending_like(snapshot, module.split("/")) if snapshot.modules[file] == module]:
             return files
     return []
 

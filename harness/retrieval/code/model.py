@@ -36,7 +36,7 @@ class LocalModel:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import logging
 
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
         from huggingface_hub.utils.tqdm import tqdm
 
         class Progress(tqdm):
@@ -50,6 +50,8 @@ class LocalModel:
 
         logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
         try:
+            # Offline, this fails at once; a download would retry for half a minute.
+            get_hf_file_metadata(hf_hub_url(REPOSITORY, FILES[0]), token=False, timeout=5)
             for file in FILES:
                 hf_hub_download(REPOSITORY, file, local_dir=self._folder, token=False, tqdm_class=Progress)
         except Exception as error:  # the hub's errors share no base class

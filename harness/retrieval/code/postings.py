@@ -124,7 +124,7 @@ def merge(segments: Iterable[Segment], living: Array) -> Segment:
         parts.append((_pair(keys, chunks), segment.counts[kept], segment.files[alive], segment.lengths[alive]))
         offset += int(alive.sum())
     pairs, counts, files, lengths = map(np.concatenate, zip(*parts, strict=True))
-    order = pairs.argsort()
+    order = pairs.argsort(kind="stable")
     return _segment(pairs[order], counts[order], files, lengths)
 
 

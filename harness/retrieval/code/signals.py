@@ -67,12 +67,11 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
         "names": total(in_names, headline + prose, in_names.counts / (in_names.counts + 1)),
         "path": total(in_paths, whole, 1.0),
         "file name": _file_names(snapshot, file_names, (headline > 0) * in_body.rarity / math.log(size + 2)),
-        "module": _shared(snapshot, (snapshot.by_name.get(word, []) for word in query.words), 0.5),
+        "module": _shared(snapshot, (snapshot.by_ending.get(word, []) for word in query.words), 0.5),
         "defines": np.log1p(
             _defined(snapshot, dict.fromkeys(query.words, 0.4) | dict.fromkeys(query.whole.names, 1.0))
         ),
-        "looked up": _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0)).clip(max=1) ** 0.5
-        / max(1, len(query.words)) ** 1.5,
+        "looked up": _looked_up(snapshot, query),
         "named": _shared(snapshot, map(named.get, query.prose.paths)),
         "mentioned": _shared(snapshot, named.values()),
         "traceback": _in_frames(snapshot, query.frames),
@@ -148,6 +147,13 @@ def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
     found = _per_file(snapshot, snapshot.find([key(DEFINES, name) for name in names]), len(names))
     shares = np.array(list(names.values())) / np.bincount(found.term, minlength=len(names)).clip(min=1)
     return np.bincount(found.file, shares[found.term], len(snapshot.paths))
+
+
+def _looked_up(snapshot: Snapshot, query: Query) -> Array:
+    """A query that is little more than a name asks for its definition."""
+    defined = _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0))
+    values: Array = np.sqrt(defined.clip(max=1)) / max(1, len(query.words)) ** 1.5
+    return values
 
 
 def _shared(snapshot: Snapshot, groups: Iterable[list[int] | None], power: float = 1) -> Array:

@@ -116,11 +116,13 @@ class Snapshot:
         return {path: file for file, path in enumerate(self.paths)}
 
     @cached_property
-    def by_name(self) -> dict[str, list[int]]:
-        """The files for each last part of a module path."""
+    def by_ending(self) -> dict[str, list[int]]:
+        """The files for the last part of a module path, and for the last two: `login`, `auth/login`, `/setup`."""
         files = defaultdict(list)
         for file, module in enumerate(self.modules):
-            files[module.rpartition("/")[2]].append(file)
+            folder, _, name = module.rpartition("/")
+            files[name].append(file)
+            files[f"{folder.rpartition('/')[2]}/{name}"].append(file)
         return dict(files)
 
     @cached_property

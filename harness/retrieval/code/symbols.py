@@ -18,6 +18,7 @@ NAME = re.compile(r"[\w$~]+[?!]?(?:(?:\.|::)[\w$~]+[?!]?)*")
 GENERICS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 TRAILING_COMMENT = re.compile(r"\s#\s.*")
 LINE_BREAK_IN_BRACKETS = re.compile(r"(?<=\()\s+|,?\s+(?=\))")
+NO_DEFINITIONS = frozenset({"import_from_statement", "import_statement", "decorator", "argument_list", "string"})
 TYPE_BODIES = ("body", "declaration_list")
 NOT_SCOPES = ("prototype", "module", "exports", "this")
 
@@ -86,16 +87,18 @@ def _definitions(language: Language, root: Node, source: bytes) -> Iterator[Symb
     waiting: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     while waiting:
         node, scope = waiting.pop()
-        role = roles.get(node.type)
-        if role == "value" and not (role := _value_role(node, scope)) and node.type == "assignment":
+        role = roles.get(kind := node.type)
+        if role == "value" and not (role := _value_role(node, scope)) and kind == "assignment":
             continue
         if role and (names := _names(node, role)):
             scope += names
             yield _symbol(node, scope, source)
             if role != "type" and not nests:
                 continue
-        if node.end_point[0] > node.start_point[0] or not scope or role == "type" or node.type.endswith(TYPE_BODIES):
-            waiting.extend((child, scope) for child in reversed(node.named_children) if child.named_child_count)
+        elif kind in NO_DEFINITIONS:
+            continue
+        if not scope or role == "type" or kind.endswith(TYPE_BODIES) or node.end_point[0] > node.start_point[0]:
+            waiting += [(child, scope) for child in reversed(node.named_children) if child.named_child_count]
 
 
 @cache
@@ -149,7 +152,9 @@ def _symbol(node: Node, names: tuple[str, ...], source: bytes) -> Symbol:
     body = node.child_by_field_name("body")
     head = source[start : min((body or node).end_byte, start + 4 * SIGNATURE_LENGTH)]
     head = head[: body.start_byte - start] if body else head.partition(b"\n")[0]
-    written = LINE_BREAK_IN_BRACKETS.sub("", TRAILING_COMMENT.sub("", head.decode(errors="ignore")))
+    written = head.decode(errors="ignore").rstrip()
+    if "\n" in written:
+        written = LINE_BREAK_IN_BRACKETS.sub("", TRAILING_COMMENT.sub("", written))
     signature = clip(written, SIGNATURE_LENGTH).rstrip(" {:")
     last = last_row + (last_column > 0)
     return Symbol(names[-1], ".".join(names[-4:]), row + 1, max(last, row + 1), signature)

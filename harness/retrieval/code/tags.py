@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
+from harness.errors import HarnessError
 from harness.retrieval.code.languages import extension_of, language_of
 
 BY_FOLDER = {  # matched against "/a/b/"
@@ -68,7 +69,10 @@ class UserTags:
     """The tags that the user's settings give by glob."""
 
     def __init__(self, globs: Mapping[str, Sequence[str]]) -> None:
-        self._specs = {tag: GitIgnoreSpec.from_lines(patterns) for tag, patterns in globs.items()}
+        try:
+            self._specs = {tag.lower(): GitIgnoreSpec.from_lines(patterns) for tag, patterns in globs.items()}
+        except (ValueError, re.error) as error:
+            raise HarnessError(f"A glob in retrieval.tags is not valid: {error}.") from None
 
     def of(self, path: str) -> list[str]:
         return [tag for tag, spec in self._specs.items() if spec.match_file(path)]

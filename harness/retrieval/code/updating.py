@@ -4,21 +4,24 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice, pairwise
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from harness.errors import HarnessError
 from harness.retrieval.code import postings
 from harness.retrieval.code.database import DamagedIndex, Database
 from harness.retrieval.code.documents import Document, read_documents, size_to_read, stamp_of
 from harness.retrieval.code.tags import path_tags
 from harness.secrets import Secrets
-from harness.workspace.listing import not_ignored, project_files
+from harness.workspace.listing import not_ignored, walk
 
-BATCH_BYTES = 1_500_000
-SMALL_SEGMENT = 1000  # chunks
-MOST_SMALL_SEGMENTS = 12
+MOST_FILES = 200_000
+BATCH_BYTES = 2_400_000
+SEGMENT_SIZES = (0, 1000, 16_000)  # in chunks
+MOST_ALIKE = 12
 
 Progress = Callable[[int, int], object]
 
@@ -27,7 +30,7 @@ def update(
     root: Path, database: Database, secrets: Secrets, paths: set[str] | None = None, progress: Progress | None = None
 ) -> None:
     """Looks at the given paths, or else at the whole project."""
-    listed = project_files(root) if paths is None else not_ignored(root, paths)
+    listed = _all_files(root) if paths is None else not_ignored(root, paths)
     on_disk = {path: stamp for path in listed if (stamp := stamp_of(root, path))}
     with database.transaction() as sql:
         stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else stamps(sql, paths)
@@ -57,6 +60,13 @@ def load_segment(sql: sqlite3.Connection, number: int) -> postings.Segment:
     if row is None or zlib.crc32(row[1]) != row[0]:
         raise DamagedIndex
     return postings.Segment.unpack(row[1])
+
+
+def _all_files(root: Path) -> list[str]:
+    files = list(islice((path for folder in walk(root) for path in folder.files), MOST_FILES + 1))
+    if len(files) > MOST_FILES:
+        raise HarnessError(f"Not indexed: over {MOST_FILES:,} files. Start in a subfolder, or list some in .ignore.")
+    return sorted(files)
 
 
 def _batches(files: dict[str, str]) -> Iterator[dict[str, str]]:
@@ -98,13 +108,11 @@ def _add_segment(sql: sqlite3.Connection, segment: postings.Segment) -> None:
 
 
 def _tidy(sql: sqlite3.Connection) -> None:
-    """Merges the segments that saves leave behind, and drops those that no file uses."""
-    sizes = dict(sql.execute("SELECT segment, sum(chunks) FROM files WHERE segment GROUP BY segment"))
-    small = [number for number, size in sizes.items() if size < SMALL_SEGMENT]
-    if len(small) > MOST_SMALL_SEGMENTS:
-        living = np.array(sql.execute("SELECT id FROM files").fetchall())
-        _add_segment(sql, postings.merge([load_segment(sql, number) for number in small], living))
-        sizes = {number: size for number, size in sizes.items() if number not in small}
-        sizes[sql.execute("SELECT max(id) FROM segments").fetchone()[0]] = 0
-    unused = [row for row in sql.execute("SELECT id FROM segments").fetchall() if row[0] not in sizes]
-    sql.executemany("DELETE FROM segments WHERE id = ?", unused)
+    """Merges segments of like size, so that a query has few to visit, and drops those that no file uses."""
+    sizes = sql.execute("SELECT segment, sum(chunks) FROM files WHERE segment GROUP BY segment").fetchall()
+    for least, most in pairwise(SEGMENT_SIZES):
+        alike = [number for number, size in sizes if least <= size < most]
+        if len(alike) > MOST_ALIKE:
+            living = np.array(sql.execute("SELECT id FROM files").fetchall())
+            _add_segment(sql, postings.merge([load_segment(sql, number) for number in alike], living))
+    sql.execute("DELETE FROM segments WHERE id NOT IN (SELECT segment FROM files WHERE segment IS NOT NULL)")

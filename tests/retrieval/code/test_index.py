@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.config import Settings, cache_folder
+from harness.errors import HarnessError
 from harness.retrieval.code import updating
 from harness.retrieval.code.index import CodeIndex
 from tests.retrieval.code.shop import SHOP, indexed, paths, write
@@ -87,13 +88,21 @@ def test_an_interrupted_build_keeps_its_work(root, monkeypatch):
     assert totals == {len(SHOP) - 3}
 
 
+def test_too_many_files_or_a_bad_glob_is_a_clear_error(shop, root, monkeypatch):
+    with pytest.raises(HarnessError, match=r"retrieval\.tags"):
+        indexed(root, {"tags": {"x": ["[z-a]"]}}).search("tax")
+    monkeypatch.setattr(updating, "MOST_FILES", 3)
+    with pytest.raises(HarnessError, match="over 3 files"):
+        shop.update()
+
+
 EDITS = st.lists(st.tuples(st.sampled_from("abcdef"), st.lists(st.sampled_from(["fox", "owl", "elk"]), max_size=3)))
 
 
 @settings(max_examples=12)
 @given(edits=EDITS)
 def test_saves_leave_the_index_that_a_fresh_build_gives(tmp_path_factory, monkeypatch, edits):
-    monkeypatch.setattr(updating, "MOST_SMALL_SEGMENTS", 2)
+    monkeypatch.setattr(updating, "MOST_ALIKE", 2)
     root = tmp_path_factory.mktemp("saves")
     index = indexed(root)
     for name, words in edits:
