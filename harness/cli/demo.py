@@ -1,6 +1,7 @@
 """`harness demo`: a guided session on a sample project, with recorded replies."""
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from harness.agent.demo.stage import demo_settings, staged
 
+    # So that the copy is deleted when the terminal closes too. The front ends put their own handlers in place.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with staged() as root:
         if args.print or not (sys.stdin.isatty() and sys.stdout.isatty()):
             return _print(_demo(root, demo_settings(output_seconds=1), pace=0))

@@ -14,11 +14,12 @@ import json
 import os
 import random
 import re
+import sqlite3
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -138,7 +139,7 @@ class Soak:
         self.root, self.provider, self.random = root, provider, random.Random(seed)
         self.counts, self.problems, self.marks = Counter(), [], {}
         self.logged = self.wire = 0
-        self.samples = {}  # step -> (resident bytes, bytes in the session, bytes of other data, CPU seconds)
+        self.samples = {}  # step -> (resident bytes, bytes in the session)
 
     async def launch(self, steps, kill):
         """Runs one process for so many steps, then checks what it left."""
@@ -152,7 +153,7 @@ class Soak:
         try:
             while (line := await asyncio.wait_for(child.stdout.readline(), PATIENCE)).endswith(b"\n"):
                 if isinstance(event := SHOWN.decode(line), Event):
-                    shown.append(hash(line.rstrip()))
+                    shown.append(hash(msgspec.json.encode(event)))
                 self.follow(event, kill)
         except BaseException:
             child.kill()
@@ -194,6 +195,9 @@ class Soak:
         elif pick.random() < 0.02:
             self.counts["interrupts"] += 1
             later(pick.expovariate(15), self.send, Interrupt())
+        elif pick.random() < 0.01:
+            self.counts["steering messages"] += 1
+            later(pick.expovariate(15), self.send, Submit(f"Keep the change of step {step} small."))
         if pick.random() < 0.1:
             later(pick.expovariate(15), self.edit_outside, module(pick.randrange(MODULES)), f"mark-{step}-user")
 
@@ -219,7 +223,13 @@ class Soak:
         for path in data_folder(self.root).rglob("*"):
             with suppress(FileNotFoundError):  # a write-ahead log is a buffer of bounded size
                 sizes[path.parent.name == "sessions"] += 0 if path.name.endswith("-wal") else path.stat().st_size
-        self.samples[step] = process.memory_info().rss, sizes[True], sizes[False], sum(process.cpu_times()[:2])
+        rss, cpu = process.memory_info().rss, sum(process.cpu_times()[:2])
+        self.samples[step] = rss, sizes[True]
+        if step % 200 == 0:
+            print(
+                f"{step:>6}{rss / 1e6:>9.1f}{sizes[True] / 1e6:>12.2f}{sizes[False] / 1e6:>15.2f}{cpu:>8.1f}",
+                flush=True,
+            )
 
     async def check(self, shown):
         async with Catalog(self.root).find() as session:
@@ -251,16 +261,16 @@ def report(soak, script, steps):
     problems, samples = soak.problems, soak.samples
     early, middle, last = (max(step for step in samples if step <= steps * share) for share in (0.1, 0.5, 1))
     print(f"counts: {dict(sorted(soak.counts.items()))}\nprovider faults: {dict(script.faults)}")
-    print(f"{'step':>6}{'RSS MB':>9}{'session MB':>12}{'other data MB':>15}{'CPU s':>8}")
-    for step in (step for step in samples if step % early == 0):
-        rss, session, other, cpu = samples[step]
-        print(f"{step:>6}{rss / 1e6:>9.1f}{session / 1e6:>12.2f}{other / 1e6:>15.2f}{cpu:>8.1f}")
     rise = samples[last][0] / samples[early][0]
     print(f"memory after {last} steps: {rise:.3f} times that after {early}")
     before, after = ((samples[b][1] - samples[a][1]) / (b - a) for a, b in ((early, middle), (middle, last)))
-    stored = Catalog(soak.root).find().path.stat().st_size
+    stored = Catalog(soak.root).find().path
+    with closing(sqlite3.connect(stored)) as database:
+        kinds = "SELECT kind, sum(length(data)) FROM events GROUP BY kind"
+        parts = Counter(dict(database.execute(f"{kinds} UNION SELECT 'content', sum(length(data)) FROM content")))
     print(f"session growth a step: {before / 1e3:.1f} kB up to step {middle}, {after / 1e3:.1f} kB after")
-    print(f"{soak.wire / 1e6:.0f} MB of requests, and all else, are stored in {stored / 1e6:.1f} MB")
+    print(f"{soak.wire / 1e6:.0f} MB of requests, and all else, are stored in {stored.stat().st_size / 1e6:.1f} MB")
+    print("of which, in MB:", ", ".join(f"{kind} {size / 1e6:.1f}" for kind, size in parts.most_common(5)))
     problems += [f"a request was rejected: {why}" for why in soak.provider.rejections]
     problems += ["memory is not flat"] * (rise > FLAT) + ["the store grows ever faster"] * (after > before * STEADY)
     problems += ["a request lacked the user's rule"] * script.without_rule
@@ -280,6 +290,7 @@ async def main(args):
         os.environ.update({f"XDG_{kind}_HOME": f"{folder}/{kind}" for kind in ("CONFIG", "DATA", "CACHE")})
         make_project(root := Path(folder).resolve() / "project")
         soak = Soak(root, provider, args.seed)
+        print(f"{'step':>6}{'RSS MB':>9}{'session MB':>12}{'other data MB':>15}{'CPU s':>8}")
         await soak.launch(args.steps, kill=False)
         for _ in range(args.kills):
             await soak.launch(soak.random.randint(3, 20), kill=True)
@@ -295,5 +306,6 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--provider", choices=KINDS, default="anthropic")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
-    args = parser.parse_args()
+    if (args := parser.parse_args()).steps < 500:
+        parser.error("growth cannot be judged on fewer than 500 steps")
     sys.exit(asyncio.run(front_end(*args.child) if args.child else main(args)))

@@ -20,7 +20,7 @@ WINDOW = 32_000
 GO_ON = "Go on."
 NO_NOTES = '{"changes": [], "new_task": false}'
 OFF_SCRIPT = "These replies are recorded, so I cannot answer that. With a model, `harness` can."
-PAUSED = "That did not go as recorded, so the recording pauses here. I can try it again."
+PAUSED = "That did not go as recorded, so the recording pauses here. I can try it again, or you can start afresh."
 DIVERGED = "The files no longer match the recording, so it cannot go on. `harness demo` starts afresh."
 SECONDS_A_WORD, SECONDS_TO_THINK = 0.06, 1.2
 
