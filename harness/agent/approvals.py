@@ -10,6 +10,7 @@ from harness.agent.questions import Questions
 from harness.config import config_folder, data_folder
 from harness.config.settings import Permissions
 from harness.context.memory import Memory
+from harness.records.text import clip
 from harness.tools.bench import Refused
 from harness.workspace.edits import Change
 from harness.workspace.paths import Place, forbidden_by, is_protected, locate
@@ -68,8 +69,9 @@ class Approvals:
         if parts := verdict.destructive or (verdict.asks if self.mode != "auto" else []):
             rules = list(dict.fromkeys(part.rule or "" for part in parts))
             grants = [f"run {rule}" for rule in rules] if all(rules) and not verdict.destructive else []
-            reasons = "; ".join(dict.fromkeys(f"`{part.text[:80]}` {part.reason}" for part in parts[:4]))
-            await self._ask(f"Run this? {reasons}", command, "bash", grants, ", ".join(f"`{rule}`" for rule in rules))
+            named = (("It" if part.text == command.strip() else f"`{clip(part.text, 80)}`", part) for part in parts[:4])
+            reasons = "; ".join(dict.fromkeys(f"{name} {part.reason}" for name, part in named))
+            await self._ask(f"Run this? {reasons}.", command, "bash", grants, ", ".join(f"`{rule}`" for rule in rules))
         return verdict
 
     async def foreign_tool(self, name: str, arguments: str) -> None:

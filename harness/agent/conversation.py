@@ -60,10 +60,10 @@ class Project:
 
 class Conversation:
     def __init__(
-        self, project: Project, session: Session, history: list[Event], publish: Callable[[list[Event | Signal]], None]
+        self, project: Project, session: Session, memory: Memory, publish: Callable[[list[Event | Signal]], None]
     ) -> None:
         root, settings, self._launch = project.root, project.settings, project.launch
-        self.journal = Journal(session, Memory.of(history), publish)
+        self.journal = Journal(session, memory, publish)
         self.questions = Questions(self.journal.signal, project.secrets.mask, self._launch.unattended)
         self.approvals = Approvals(root, settings.permissions, self.journal.memory, self.questions, self._launch.yes)
         self.bench = Bench(

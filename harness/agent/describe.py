@@ -50,7 +50,7 @@ def repack(event: Repacked) -> str:
     """Empty for a session's first layout."""
     if not event.before:
         return ""
-    left = f", {counted(len(event.left), 'item')} left" if event.left else ""
+    left = f", {counted(len(event.left), 'item')} removed" if event.left else ""
     return _one_line(f"Repacked {thousands(event.before)} → {thousands(event.after)} tokens{left}: {event.reason}")
 
 

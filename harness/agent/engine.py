@@ -27,6 +27,7 @@ from harness.agent.shell import run_shell
 from harness.agent.status import StatusFeed
 from harness.agent.turn import Turn
 from harness.config import Settings
+from harness.context.memory import Memory
 from harness.errors import HarnessError
 from harness.llm import loading
 from harness.records.events import Event
@@ -123,7 +124,9 @@ class Engine:
         async with AsyncExitStack() as held:
             held.enter_context(self.catalog.claim(session))
             history = await (await held.enter_async_context(session)).events()
-            conversation = Conversation(self.project, session, history, self._publish)
+            conversation = Conversation(
+                self.project, session, await asyncio.to_thread(Memory.of, history), self._publish
+            )
             if self._held:
                 conversation.approvals.mode = self.conversation.approvals.mode
                 await self.conversation.close(0)
@@ -154,11 +157,12 @@ class Engine:
 
     async def _start(self, cleanup: AsyncExitStack) -> None:
         if not self.launch.speaker:
-            loading.warm()
             self.project.settings = await startup.with_a_model(self.settings)
-        self._head_start(asyncio.to_thread(self.project.library.start))
         self._queued += await startup.open_first_session(self)
+        self._head_start(asyncio.to_thread(self.project.library.start))
         self._status.start()
+        if not self.launch.speaker:
+            loading.warm()  # only now, as it shares the interpreter with opening a long session
         self._head_start(self._probe())
         if not self.launch.unattended:
             from harness.workspace.watcher import Watcher

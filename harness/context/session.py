@@ -20,7 +20,8 @@ def entry_line(entry: Entry) -> str:
         notes.append(f"{entry.state}{f' by {entry.successor}' if entry.successor else ''}: no longer applies")
     elif entry.confidence < SURE:
         notes.append("unsure: ask before relying on it")
-    return f"- {ENTRY_LABELS[entry.kind]}: {entry.text} ({'; '.join(notes)})"
+    says_no_itself = entry.kind == "prohibition" and cues.kind_of(entry.text) == "prohibition"  # "Never: don't …"
+    return f"- {'Rule' if says_no_itself else ENTRY_LABELS[entry.kind]}: {entry.text} ({'; '.join(notes)})"
 
 
 def entry_lines(memory: Memory, words: str) -> Iterator[tuple[Entry, str]]:

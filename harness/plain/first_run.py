@@ -1,10 +1,10 @@
 """The set-up, when no key and no local server was found."""
 
-import os
 from collections.abc import Awaitable, Callable
 
+from harness.agent.first_run import WELCOME, adopt_key, with_scheme
 from harness.config.loading import save_user_settings
-from harness.llm.discovery import PROVIDERS, list_models
+from harness.llm.discovery import PROVIDERS, served_models
 from harness.llm.providers import Provider
 from harness.records.text import printable
 
@@ -14,7 +14,7 @@ Write = Callable[[str], None]
 
 async def choose_model(ask: Ask, write: Write) -> str:
     """The arguments for `/model`, or nothing when the user gives up with an empty line."""
-    write("No API key or local model server was found. To look around without one, quit and run `harness demo`.")
+    write(WELCOME)
     labels = [*(provider.label for provider in PROVIDERS), "A server of your own (Ollama, llama.cpp, LM Studio, vLLM)"]
     while (number := await _choose("Provider", labels, ask, write)) is not None:
         step = _use_key(PROVIDERS[number], ask, write) if number < len(PROVIDERS) else _use_server(ask, write)
@@ -28,15 +28,14 @@ async def _use_key(provider: Provider, ask: Ask, write: Write) -> str:
     write(f"The key lasts for this run. To keep it, add `export {provider.key}=…` to your shell's profile.")
     if not (key := await ask(f"{provider.label} API key", True)):
         return ""
-    os.environ[provider.key] = key.rpartition(f"{provider.key}=")[2].strip("'\" ").replace("\0", "")
-    save_user_settings(model=provider.model, api_base=None)
+    adopt_key(provider, key)
     return provider.model
 
 
 async def _use_server(ask: Ask, write: Write) -> str:
     while typed := await ask("Address, such as http://127.0.0.1:8080/v1", False):
-        address, hosted = typed if "://" in typed else f"http://{typed}", set(await list_models())
-        if not (names := [info.name for info in await list_models(address) if info not in hosted]):
+        address = with_scheme(typed)
+        if not (names := [info.name for info in await served_models(address)]):
             write(printable(f"No model was found at {address}. Is the server running?"))
         elif (number := await _choose("Model", names, ask, write) if names[1:] else 0) is not None:
             save_user_settings(model=names[number], api_base=address)

@@ -34,7 +34,7 @@ class Catalog:
             if not (listed := self.summaries()):
                 raise HarnessError("this project has no sessions yet")
             name = listed[0].id
-        paths = [path for path in self.folder.glob("*.db") if name in path.stem]
+        paths = [path for path in self.folder.glob("*.db") if name and name in path.stem]
         if not paths:
             raise HarnessError(f"no session {name!r} in this project; `harness sessions` lists them")
         if len(paths) > 1:

@@ -1,5 +1,6 @@
 """One session's file: its event log, and the content that the events refer to."""
 
+import asyncio
 import contextlib
 import json
 import sqlite3
@@ -129,7 +130,7 @@ class Session:
         names = [kind.__name__ for kind in kinds]
         with self._explained():
             rows = await self._database.execute_fetchall(f"SELECT data FROM events {only} ORDER BY number", names)
-            return [EVENTS.decode(zlib.decompress(data)) for (data,) in rows]
+            return await asyncio.to_thread(lambda: [EVENTS.decode(zlib.decompress(data)) for (data,) in rows])
 
     async def text(self, key: str) -> str:
         """The text or request body stored under `key`."""

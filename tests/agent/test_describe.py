@@ -15,7 +15,10 @@ LEFT = (Departure("r1", "ls", 9, "expired"),)
         (ToolFinished("c", "bash", "make\n\x1b[2Jall [/b]", RESULT, "failed", "exit 1"), "bash  make all [/b]  exit 1"),
         (ToolFinished("c", "write", "a.py", RESULT, "refused"), "write a.py  refused"),
         (ToolFinished("c", "bash", "make", RESULT, "unknown"), "bash  make  outcome unknown"),
-        (Repacked("new task", (), (), (), LEFT, 0, 9000, 2500), "Repacked 9.0k → 2.5k tokens, 1 item left: new task"),
+        (
+            Repacked("new task", (), (), (), LEFT, 0, 9000, 2500),
+            "Repacked 9.0k → 2.5k tokens, 1 item removed: new task",
+        ),
         (Repacked("start", (), (), (), (), 0, 0, 2500), ""),
         (FileChanged("a.py"), ""),
         (TurnEnded("done"), ""),

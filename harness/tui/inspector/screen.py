@@ -224,7 +224,7 @@ class InspectorScreen(Screen[int | None]):
             self.found, self.pages.sought = [], ()
             self._say("")
             self.choose(self.number)
-        else:
+        elif self.is_active:  # a second Escape can arrive while it closes
             self.dismiss(None)
 
     def action_move(self, by: int) -> None:
@@ -266,5 +266,5 @@ class InspectorScreen(Screen[int | None]):
             self._say(f"Copied the {self.pages.view} view of step {self.number}.")
 
     def action_fork(self) -> None:
-        if self.can_fork and self.number:
+        if self.can_fork and self.number and self.is_active:
             self.dismiss(self.number)
