@@ -93,6 +93,7 @@ class Call(Block):
     status: str = "ok"
     syntax: str = "text"
     id: str = ""
+    trimmed: bool = False
 
     def extend(self, text: str) -> None:
         self.text = (self.text + text)[-LIVE_CHARACTERS:]
@@ -100,6 +101,7 @@ class Call(Block):
     def finish(self, event: ToolFinished) -> None:
         self.live, self.subject, self.id, self.status = False, event.subject, event.item.id, event.status
         self.text, self.outcome = event.diff or event.item.text, describe.tool_outcome(event)
+        self.trimmed = bool(event.item.original and not event.diff)
         self.syntax = "diff" if event.diff else event.item.span.path if event.item.span else "text"
 
     def body(self, look: Look, width: int) -> list[Strip]:
@@ -128,8 +130,7 @@ class Call(Block):
             rows = self.text.rstrip().split("\n")
             lines, left = code_lines("\n".join(rows[:OPEN_LINES]), self.syntax, look, width), len(rows) - OPEN_LINES
         rest = "/diff" if self.syntax == "diff" else f"/open {printable(self.id)}"
-        more = Text(f"{counted(left, 'more line')}: {rest}", "muted")
-        return lines + (look.lines(more, width) if left > 0 else [])
+        return lines + (look.lines(Text(f"{rest} shows all of it", "muted"), width) if left > 0 or self.trimmed else [])
 
 
 @dataclass(eq=False)

@@ -86,7 +86,14 @@ class Transcript:
     def _stream(self, kind: str) -> Block:
         if kind not in self._streams:
             self._streams[kind] = Prose("", live=True) if kind == "text" else Thought("", live=True)
-            self._add(self._streams[kind])
+            late = self._streams.get("text") if kind == "reasoning" else None
+            if late and self.blocks[-1:] == [late]:  # reasoning that comes only with the whole reply still goes first
+                self.blocks.pop()
+                self._add(self._streams[kind])
+                self._changed(late)
+                self._add(late)
+            else:
+                self._add(self._streams[kind])
         if kind == "text" and (thought := self._streams.get("reasoning")) and thought.live:
             thought.live = False
             self._changed(thought)
