@@ -5,6 +5,7 @@ Those of a released format must never be made again: they prove that what users 
 
 import asyncio
 import sqlite3
+import sysconfig
 from contextlib import closing
 from pathlib import Path
 
@@ -19,8 +20,9 @@ DATABASES = Path(__file__).resolve().with_name("formats")
 
 async def record(root):
     demo = Demo(root, demo_settings())
-    mask = demo.secrets.mask
-    demo.secrets.mask = lambda text: mask(text).replace(str(root), "~/shop-api")  # all stored text passes here
+    mask, library = demo.secrets.mask, sysconfig.get_path("stdlib")
+    # All stored text passes the filter, so that is where this machine's paths are taken out.
+    demo.secrets.mask = lambda text: mask(text).replace(str(root), "~/shop-api").replace(library, "~/python")
     await play_through(demo, lambda event: None)
     export, database = shipped_folder("sessions") / f"lockout.v{VERSION}.jsonl", DATABASES / f"lockout.v{VERSION}.db"
     async with demo.catalog.find() as session:

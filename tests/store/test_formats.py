@@ -54,7 +54,7 @@ async def test_it_opens_whole(stored):
         everything = b"".join([line async for line in export_lines(session)]).decode()
     assert sum(isinstance(event, UserSaid) for event in events) == 3
     assert any(isinstance(event, Repacked) and event.left for event in events)
-    assert not re.search(r"harness-demo-|site-packages|/(?:tmp|home|Users|var)/", everything)
+    assert not re.search(r"[\s\"']/\w+/", everything)  # an absolute path
 
 
 async def test_it_resumes(stored, root, capsys):
