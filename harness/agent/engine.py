@@ -49,7 +49,7 @@ class Engine:
     def __init__(self, root: Path, settings: Settings, launch: Launch | None = None) -> None:
         self.root, self.launch = root.resolve(), launch or Launch()
         self.secrets, self.catalog, self._status = Secrets(self.root), Catalog(self.root), StatusFeed(self)
-        library = Library(self.root, settings, self._status.notice)
+        library = Library(self.root, settings, self.secrets, self._status.notice)
         processes, mcp = Processes(self.root, self.secrets), McpClients(settings.mcp_servers, self.root)
         self.project = Project(self.root, settings, self.launch, self.secrets, library, processes, mcp)
         self._inbox: asyncio.Queue[Submit | None] = asyncio.Queue()

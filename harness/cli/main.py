@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from types import ModuleType
@@ -27,6 +28,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a locale may not have every character
     try:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()

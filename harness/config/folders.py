@@ -13,9 +13,10 @@ def config_folder() -> Path:
     return platformdirs.user_config_path(APP)
 
 
-def data_folder(root: Path) -> Path:
+def data_folder(root: Path, *, create: bool = True) -> Path:
     """Holds what cannot be rebuilt: sessions, checkpoints and knowledge."""
-    return _private(platformdirs.user_data_path(APP) / _key(root))
+    folder = platformdirs.user_data_path(APP) / _key(root)
+    return _private(folder) if create else folder
 
 
 def cache_folder(root: Path | None = None) -> Path:

@@ -82,18 +82,20 @@ def _checked(table: Table, source: str) -> Settings:
 
 
 def _explain(problem: str) -> str:
-    unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?", problem)
-    if not unknown:
-        return problem.replace("`$.", "`")
-    from msgspec.inspect import type_info
+    from msgspec.inspect import LiteralType, type_info
 
-    table: Any = type_info(Settings)
-    for key in re.findall(r"\w+", re.sub(r"\[.*\]", "", unknown[2] or "")):
-        table = next(field.type for field in table.fields if field.encode_name == key)
-        table = getattr(table, "value_type", table)
-    near = difflib.get_close_matches(unknown[1], [field.encode_name for field in table.fields], 1)
-    name = ".".join(filter(None, [unknown[2], unknown[1]]))
-    return f"unknown setting `{name}`" + (f"; did you mean `{near[0]}`?" if near else "")
+    what, _, place = problem.partition(" - at ")
+    place = place.strip("`").removeprefix("$.")
+    kind: Any = type_info(Settings)
+    for key in re.findall(r"\w+", re.sub(r"\[.*\]", "", place)):
+        kind = next((field.type for field in getattr(kind, "fields", ()) if field.encode_name == key), None)
+        kind = getattr(kind, "value_type", kind)  # of a table of tables
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", what, re.DOTALL):
+        near = difflib.get_close_matches(unknown[1], [field.encode_name for field in kind.fields], 1)
+        name = f"{place}.{unknown[1]}" if place else unknown[1]
+        return f"unknown setting `{name}`" + (f"; did you mean `{near[0]}`?" if near else "")
+    words = [word for each in getattr(kind, "types", [kind]) if isinstance(each, LiteralType) for word in each.values]
+    return f"`{place}`: {what}" + (f"; choose one of {', '.join(map(str, words))}" if words else "")
 
 
 def _merge(base: Table, over: Table) -> Table:

@@ -11,6 +11,7 @@ from harness.records.items import Entry, Item, Kind, Quotes, Span
 from harness.records.messages import Message, ModelInfo, ToolCall, ToolSpec
 from harness.records.text import clip
 
+SCALE_STEP = 0.02  # a smaller correction would only rewrite every figure of the manifest
 MESSAGE_TOKENS = 4  # what a provider adds around each message or call
 
 
@@ -208,7 +209,8 @@ class Memory:
         if usage.input:
             self.cached = usage.cached / usage.input
             # Far outside this range, the server is not reporting the size of our request.
-            if 0.5 < (ratio := usage.input / max(self.assembled_tokens, 1)) < 2.5:
+            ratio = usage.input / max(self.assembled_tokens, 1)
+            if 0.5 < ratio < 2.5 and abs(ratio - self.scale) > SCALE_STEP:
                 self.scale = max(1.0, ratio)
         if not (event.prose or reply.calls):
             return

@@ -57,7 +57,7 @@ def _load() -> None:
         litellm.disable_token_counter = True  # usage is what the server reports, or zero
         litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # real files repeat a token more than 100 times
         # An interrupt can land after litellm has made a call's coroutine in a thread, and before it is awaited.
-        warnings.filterwarnings("ignore", "coroutine '.*completion.*' was never awaited", RuntimeWarning)
+        warnings.filterwarnings("ignore", "coroutine '.*(completion|Handler).*' was never awaited", RuntimeWarning)
         for name in LOGGERS:  # they would write over the screen
             logging.getLogger(name).disabled = True
         _loaded.set_result(litellm)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from harness.config import Settings
 from harness.errors import HarnessError
+from harness.secrets import Secrets
 
 if TYPE_CHECKING:
     from harness.retrieval.code.index import CodeIndex
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
 
 
 class Library:
-    def __init__(self, root: Path, settings: Settings, on_news: Callable[[], None]) -> None:
+    def __init__(self, root: Path, settings: Settings, secrets: Secrets, on_news: Callable[[], None]) -> None:
         """`on_news` may be called from any thread."""
-        self._root, self._settings, self._on_news = root, settings, on_news
+        self._root, self._settings, self._secrets, self._on_news = root, settings, secrets, on_news
         self._news: dict[str, str] = {}
         self._lock = threading.Lock()
         self._code: CodeIndex | None = None
@@ -45,7 +46,7 @@ class Library:
     def knowledge(self) -> "Knowledge":
         from harness.retrieval.knowledge.base import Knowledge
 
-        return Knowledge(self._root, self._settings)
+        return Knowledge(self._root, self._settings, secrets=self._secrets)
 
     def start(self) -> None:
         try:

@@ -31,7 +31,7 @@ def test_a_file_saved_on_windows_reads_the_same_if_it_is_valid_toml(root):
         ('modle = "x"', "`modle`; did you mean `model`"),
         ("[context_mode.layers.task]\nmax_file = 1", "`context_mode.layers.task.max_file`; did you mean `max_files`"),
         ('[mcpServers."a.b"]\ncomand = "x"', "did you mean `command`"),
-        ('[context_mode]\neviction = "soon"', "context_mode.eviction"),
+        ('[context_mode]\neviction = "soon"', "context_mode.eviction.*batched, immediate"),
         ("model = ", "line 1|end of document"),
     ],
 )

@@ -13,9 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
-import platformdirs
 
-from harness.config import data_folder, folders
+from harness.config import data_folder
 from harness.errors import HarnessError
 from harness.retrieval.knowledge.database import Damaged
 from harness.retrieval.knowledge.index import Index, Key, Source
@@ -37,8 +36,7 @@ class Changes:
 
 
 def home(root: Path) -> Path:
-    """Unlike `data_folder`, this creates nothing."""
-    return platformdirs.user_data_path(folders.APP) / folders._key(root) / "knowledge"
+    return data_folder(root, create=False) / "knowledge"
 
 
 def collection_name(name: str) -> str:
