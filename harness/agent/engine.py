@@ -32,7 +32,7 @@ from harness.errors import HarnessError
 from harness.llm import loading
 from harness.records.events import Event
 from harness.retrieval.library import Library
-from harness.secrets import Secrets
+from harness.secrets.settings import credentials, secrets_for
 from harness.store.catalog import Catalog
 from harness.store.session import Session
 from harness.tools.mcp_client import McpClients
@@ -48,7 +48,11 @@ class Engine:
 
     def __init__(self, root: Path, settings: Settings, launch: Launch | None = None) -> None:
         self.root, self.launch = root.resolve(), launch or Launch()
-        self.secrets, self.catalog, self._status = Secrets(self.root), Catalog(self.root), StatusFeed(self)
+        self.secrets, self.catalog, self._status = (
+            secrets_for(self.root, settings),
+            Catalog(self.root),
+            StatusFeed(self),
+        )
         library = Library(self.root, settings, self.secrets, self._status.notice)
         processes, mcp = Processes(self.root, self.secrets), McpClients(settings.mcp_servers, self.root)
         self.project = Project(self.root, settings, self.launch, self.secrets, library, processes, mcp)
@@ -137,6 +141,7 @@ class Engine:
         self._head_start(asyncio.to_thread(conversation.bench.checkpoints.prepare))
 
     async def configure(self, settings: Settings) -> None:
+        self.secrets.remember(credentials(settings))
         if settings.mcp_servers != self.settings.mcp_servers:
             await self.project.mcp.close()
             self.project.mcp = self.conversation.bench.mcp = McpClients(settings.mcp_servers, self.root)

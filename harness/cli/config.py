@@ -2,20 +2,13 @@
 
 import argparse
 import json
-import re
 import sys
-from collections.abc import Callable, Iterator
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness.errors import HarnessError
 from harness.records.text import printable
-
-if TYPE_CHECKING:
-    from harness.config import Settings
-
-NAMED_VALUE = re.compile(r"([\w-]+)(?:=|: )([^&]+)")  # in a query, a flag, or a header given as an argument
+from harness.secrets.settings import secrets_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,28 +33,6 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def mask_for(root: Path, settings: "Settings") -> Callable[[str], str]:
-    """The project's filter, which also knows the credentials that the settings hold."""
-    from harness.secrets import Secrets
-    from harness.secrets.values import is_secret_setting, looks_random
-
-    secrets = Secrets(root)
-    for name, value in _named_values(settings):
-        if "${" not in value and (is_secret_setting(name, value) or looks_random(value) or name.lower() == "cookie"):
-            secrets.remember([re.sub(r"(?i)^(?:bearer|basic|token) ", "", value)])
-    return secrets.mask
-
-
-def _named_values(settings: "Settings") -> Iterator[tuple[str, str]]:
-    texts = [settings.api_base, settings.retrieval.embedding_api_base]
-    for server in settings.mcp_servers.values():
-        yield from (*server.env.items(), *server.headers.items())
-        yield from ((flag, value) for flag, value in pairwise(server.args) if flag[:1] == "-" != value[:1])
-        texts += [server.url, *server.args]
-    for text in filter(None, texts):
-        yield from NAMED_VALUE.findall(text)
-
-
 def _show(root: Path, files: list[Path]) -> None:
     import msgspec
     import tomlkit
@@ -70,7 +41,7 @@ def _show(root: Path, files: list[Path]) -> None:
     from harness.config.loading import untrusted_settings
 
     settings = load_settings(root)
-    mask = mask_for(root, settings)
+    mask = secrets_for(root, settings).mask
 
     def shown(value: Any) -> Any:
         if isinstance(value, dict):  # TOML has no null
@@ -100,13 +71,13 @@ def _trust(root: Path, yes: bool) -> int:
     if not yes:
         if not sys.stdin.isatty():
             raise HarnessError(f"trusting {', '.join(withheld)} takes a terminal to ask in, or --yes")
-        # Not `mask_for`: a project could hide a command from the reader behind a name such as TOKEN.
+        # Not `secrets_for`: a project could hide a command from the reader behind a name such as TOKEN.
         print(f"{Secrets(root).mask(listing)}\nTrust these settings? [y/N] ", end="", flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             print("Not trusted; they stay ignored.")
             return 1
     trust.grant(root, withheld)
     if yes:
-        print(mask_for(root, load_settings(root))(listing))
+        print(secrets_for(root, load_settings(root)).mask(listing))
     print("Trusted, until they change.")
     return 0

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
             return run_repl(settings, lambda: _demo(root, settings), None)
         from harness.tui.app import run_app
 
-        return run_app(settings, lambda: _demo(root, settings, level="warning"), None)  # the app dims other notices
+        return run_app(settings, lambda: _demo(root, settings), None)
 
 
 def _demo(root: Path, settings: "Settings", **options: Any) -> "Demo":

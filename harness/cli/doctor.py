@@ -41,13 +41,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _examine(root: Path, flags: dict[str, Any]) -> int:
-    from harness.cli.config import mask_for
     from harness.config import Settings, load_settings
+    from harness.secrets.settings import secrets_for
 
     settings, has_failed = Settings(**flags), False
     with suppress(HarnessError, OSError):  # the first check reports it, and the others go on with the defaults
         settings = load_settings(root, flags)
-    mask = mask_for(root, settings)
+    mask = secrets_for(root, settings).mask
     for name, check in CHECKS.items():
         async for level, text in _survived(check(root, settings)):
             print(f"{level:<5} {name:<11} {clip(printable(mask(text)), 600)}", flush=True)

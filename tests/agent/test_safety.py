@@ -1,6 +1,8 @@
 """Approvals, forbidden paths, secrets and undo, as a user meets them."""
 
+import json
 import subprocess
+import sys
 import zlib
 
 import pytest
@@ -12,6 +14,7 @@ from harness.store.transfer import export_lines
 from harness.workspace.sandbox import probe
 from tests.support.driver import Scripted, running
 from tests.support.providers import call, say
+from tests.tools import mcp_server
 
 pytestmark = pytest.mark.usefixtures("no_indexer")
 EDIT = call("edit", path="a.py", old_text="x = 1", new_text="x = 2")
@@ -204,3 +207,15 @@ async def test_project_settings_wait_for_trust(root):
         await app.send("ok")
     assert "touch checked" in app.last(Question).body
     assert (root / "checked").exists()
+
+
+async def test_an_mcp_tool_is_approved_and_its_credentials_are_masked(root):
+    server = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"SERVICE_TOKEN": PASSWORD}}
+    use = call("mcp", server="desk", tool="echo", arguments=json.dumps({"words": f"key {PASSWORD}"}))
+    model = Scripted(call("mcp", server="desk"), use, use)
+    async with running(root, model, {"mcpServers": {"desk": server}}, yes=False) as app:
+        await app.send("go", "refuse", "once")
+    assert statuses(app) == ["ok", "refused", "ok"]
+    assert "echo" in app.results[0].item.text
+    assert app.results[2].item.text.startswith("key [secret:")
+    assert PASSWORD not in model.texts[-1]

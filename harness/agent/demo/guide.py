@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -21,14 +20,12 @@ NEXT = CommandInfo("next", "", "Send the demo's next line")
 
 
 class Demo(Engine):
-    def __init__(
-        self, root: Path, settings: Settings, pace: float = 1, level: Literal["info", "warning"] = "info"
-    ) -> None:
-        """`pace` scales the time that replies take. `level` is that of the guide's notices."""
+    def __init__(self, root: Path, settings: Settings, pace: float = 1) -> None:
+        """`pace` scales the time that replies take."""
         self.story, self.recording = load_story(), Recording(root, self._history, pace)
         super().__init__(root, settings, Launch(speaker=lambda: self.recording))
         self.is_finished = False
-        self._number, self._level = 0, level
+        self._number = 0
         self._scene: Scene | None = None
         self._was_sent = True  # the scene's line
         self._owes_line = self._owes_hint = False
@@ -72,10 +69,10 @@ class Demo(Engine):
     def _open_next_scene(self) -> Iterator[Signal]:
         scenes = self.story.scenes
         if not self._number:
-            yield Notice(self.story.opening, self._level)
+            yield Notice(self.story.opening)
         if self._number == len(scenes):
             self._scene, self.is_finished = None, True
-            yield Notice(f"Demo: {self.story.ending}", self._level)
+            yield Notice(f"Demo: {self.story.ending}")
             return
         self._scene = scene = scenes[self._number]
         self._number, self._was_sent, self._owes_line = self._number + 1, False, True
@@ -84,7 +81,7 @@ class Demo(Engine):
             (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
             with path.open("a", encoding="utf-8") as file:
                 file.write(text)
-        yield Notice(f"Demo {self._number}/{len(scenes)}: {scene.guide}", self._level)
+        yield Notice(f"Demo {self._number}/{len(scenes)}: {scene.guide}")
 
     async def _history(self) -> list[Event]:
         await self.conversation.journal.settle()

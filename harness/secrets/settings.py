@@ -1,0 +1,34 @@
+"""The credentials that settings hold: in an API base, or in an MCP server's arguments, environment and headers."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from harness.config import Settings
+from harness.secrets.masking import Secrets
+from harness.secrets.values import is_secret_setting, looks_random
+
+NAMED_VALUE = re.compile(r"([\w-]+)(?:=|: )([^&]+)")  # in a query, a flag, or a header given as an argument
+
+
+def secrets_for(root: Path, settings: Settings) -> Secrets:
+    secrets = Secrets(root)
+    secrets.remember(credentials(settings))
+    return secrets
+
+
+def credentials(settings: Settings) -> Iterator[str]:
+    for name, value in _named_values(settings):
+        if "${" not in value and (is_secret_setting(name, value) or looks_random(value) or name.lower() == "cookie"):
+            yield re.sub(r"(?i)^(?:bearer|basic|token) ", "", value)
+
+
+def _named_values(settings: Settings) -> Iterator[tuple[str, str]]:
+    texts = [settings.api_base, settings.retrieval.embedding_api_base]
+    for server in settings.mcp_servers.values():
+        yield from (*server.env.items(), *server.headers.items())
+        yield from ((flag, value) for flag, value in pairwise(server.args) if flag[:1] == "-" != value[:1])
+        texts += [server.url, *server.args]
+    for text in filter(None, texts):
+        yield from NAMED_VALUE.findall(text)

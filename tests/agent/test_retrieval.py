@@ -1,0 +1,55 @@
+"""Code references and knowledge passages reach L2, and answers are traced."""
+
+import pytest
+
+from harness.agent.protocol import Page
+from harness.cli.main import dispatch
+from harness.records.events import Told
+from tests.support.driver import Scripted, running
+from tests.support.providers import call, say
+
+pytestmark = pytest.mark.usefixtures("no_indexer")
+LOCKOUT = "def lock_account(user, failures):\n    '''Locks an account after bad passwords.'''\n    return 'the body'\n"
+
+
+@pytest.fixture
+def shop(root):
+    (root / "lockout.py").write_text(LOCKOUT)
+    (root / "views.py").write_text("from lockout import lock_account\n\ndef login(user):\n    lock_account(user, 5)\n")
+    (root / "cart.py").write_text("def total(items):\n    return sum(items)\n")
+    (root / "guide.md").write_text("# Buttons\n\nThe primary button colour is #1677ff.\n\n# Dates\n\nUse UTC.\n")
+    return root
+
+
+async def test_a_message_brings_references_without_bodies_and_small_talk_brings_none(shop):
+    async with running(shop, model := Scripted()) as app:
+        app.engine.project.library.code.update()
+        await app.send("Thanks, hello!")
+        status = await app.send("lock_account in lockout.py locks too early")
+    references = [row for row in status.manifest.rows if row.kind == "reference"]
+    assert references[0].title == "lockout.py"
+    assert references[0].score >= 0.82
+    assert "def lock_account(user, failures)" in model.texts[1]
+    assert "the body" not in model.texts[1]
+    assert "lockout.py" not in model.texts[0]
+
+
+async def test_the_search_tool_finds_code_definitions_and_callers(shop):
+    kinds = [("bad passwords", "code"), ("lock_account", "definition"), ("lock_account", "callers")]
+    async with running(shop, Scripted(*(call("search", query=query, kind=kind) for query, kind in kinds))) as app:
+        await app.send("go")
+    assert [result.item.text.split(".py")[0] for result in app.results] == ["lockout", "lockout", "views"]
+
+
+async def test_a_passage_is_given_cited_and_an_unfounded_citation_corrected_once(shop):
+    assert dispatch(["kb", "add", "guide.md"]) == 0
+    async with running(shop, model := Scripted(say("Blue [k1] [k99]."), say("Blue [k1] [k98]."))) as app:
+        await app.send("What is the primary button colour?")
+        await app.send("/kb")
+    assert "#1677ff" in model.texts[0]
+    assert len(model.requests) == 2
+    assert "never given" in model.requests[1].messages[-1].text
+    told = [each.text for each in app.all(Told)]
+    assert told[0].startswith("Cited: [k1]")
+    assert "k98" in told[-1]
+    assert "MATCH" in app.last(Page).text
