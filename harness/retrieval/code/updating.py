@@ -3,6 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
@@ -30,19 +31,20 @@ def update(
     root: Path, database: Database, secrets: Secrets, paths: set[str] | None = None, progress: Progress | None = None
 ) -> None:
     """Looks at the given paths, or else at the whole project."""
+    with database.transaction() as sql:  # before the listing, or a file that another process adds would seem gone
+        stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else stamps(sql, paths)
     listed = _all_files(root) if paths is None else not_ignored(root, paths)
     on_disk = {path: stamp for path in listed if (stamp := stamp_of(root, path))}
-    with database.transaction() as sql:
-        stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else stamps(sql, paths)
     if gone := stored.keys() - on_disk.keys():
-        _store(database, gone, [])
+        with _changing(database) as sql:
+            sql.executemany("DELETE FROM files WHERE path = ? AND stamp = ?", [(path, stored[path]) for path in gone])
     changed = {path: stamp for path, stamp in on_disk.items() if stored.get(path) != stamp}
     done = 0
     for batch in _batches(changed):
         with database.transaction() as sql:
             current = stamps(sql, batch)  # another process may have got here first
         if wanted := {path: stamp for path, stamp in batch.items() if current.get(path) != stamp}:
-            _store(database, wanted, read_documents(root, wanted, secrets))
+            _store(root, database, read_documents(root, wanted, secrets))
         done += len(batch)
         if progress:
             progress(done, len(changed))
@@ -82,23 +84,34 @@ def _batches(files: dict[str, str]) -> Iterator[dict[str, str]]:
         yield batch
 
 
-def _store(database: Database, outdated: Iterable[str], documents: list[Document]) -> None:
-    readable = [document for document in documents if document.readable]
-    segment = postings.build(readable) if readable else None
+@contextmanager
+def _changing(database: Database) -> Iterator[sqlite3.Connection]:
     with database.transaction(write=True) as sql:
-        sql.executemany("DELETE FROM files WHERE path = ?", zip(outdated))
-        ids = []
-        for document in documents:
-            row = (document.path, document.stamp, " ".join(document.tags), len(document.spans))
-            file = sql.execute("INSERT INTO files (path, stamp, tags, chunks) VALUES (?, ?, ?, ?)", row).lastrowid
-            if document.readable:
-                ids.append(file)
-                data = msgspec.msgpack.encode((document.symbols, document.spans, document.imports))
-                sql.execute("INSERT INTO outlines VALUES (?, ?)", (file, data))
-        if segment:
-            _add_segment(sql, replace(segment, files=np.array(ids)[segment.files]))
+        yield sql
         _tidy(sql)
         database.advance("files")
+
+
+def _store(root: Path, database: Database, documents: list[Document]) -> None:
+    readable = [document for document in documents if document.readable]
+    segment = postings.build(readable) if readable else None
+    with _changing(database) as sql:
+        stored = stamps(sql, (document.path for document in documents))
+        current = {path for path, stamp in stored.items() if stamp == stamp_of(root, path)}  # by another process
+        ids = {document.path: _add_file(sql, document) for document in documents if document.path not in current}
+        if segment:
+            files = np.array([ids.get(document.path, 0) for document in readable])  # 0 is no file's id
+            _add_segment(sql, replace(segment, files=files[segment.files]))
+
+
+def _add_file(sql: sqlite3.Connection, document: Document) -> int | None:
+    sql.execute("DELETE FROM files WHERE path = ?", [document.path])
+    row = (document.path, document.stamp, " ".join(document.tags), len(document.spans))
+    file = sql.execute("INSERT INTO files (path, stamp, tags, chunks) VALUES (?, ?, ?, ?)", row).lastrowid
+    if document.readable:
+        data = msgspec.msgpack.encode((document.symbols, document.spans, document.imports))
+        sql.execute("INSERT INTO outlines VALUES (?, ?)", (file, data))
+    return file
 
 
 def _add_segment(sql: sqlite3.Connection, segment: postings.Segment) -> None:
