@@ -68,6 +68,6 @@ async def test_the_panes_change_what_the_model_gets(root, no_indexer):
             await user.send(" again")
             await user.sees("Second answer.")
             await user.press("f3")
-            await user.sees("Inspector")
+            await user.sees("Inspector", "This session")
     assert "migrations/" in provider.steps[-1].text and "SECRET_SAUCE" in provider.steps[-1].text
     assert "First answer." not in provider.steps[-1].text
