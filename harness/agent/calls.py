@@ -7,6 +7,7 @@ from harness.agent.journal import Journal
 from harness.agent.protocol import Output
 from harness.context import transient
 from harness.context.marks import marker
+from harness.context.memory import CHANGED
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, ToolStarted
 from harness.records.items import Item
@@ -87,12 +88,14 @@ class Calls:
         bench = self._bench
         subject = bench.clean(result.subject) or subject
         if result.span:
-            reason = "the model changed it" if result.changed else "the model read it"
+            reason = CHANGED if result.changed else "the model read it"
             item, whole = bench.item("code", str(result.span), result.text, reason, span=result.span), 0
         else:
             item, whole = self._output(name, subject, result)
         summary, changed = bench.clean(result.summary), {bench.clean(path): n for path, n in result.changed.items()}
-        event = ToolFinished(id, bench.clean(name), subject, item, result.status, summary, result.diff, changed, whole)
+        event = ToolFinished(
+            id, bench.clean(name), subject, item, result.status, summary, result.diff, changed, whole, result.base
+        )
         self._journal.record(event)
         return event
 

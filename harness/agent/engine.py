@@ -1,10 +1,10 @@
 """The engine: takes operations from a front end, one at a time, and gives back events."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 from harness.agent import startup
 from harness.agent.commands import registry
@@ -61,7 +61,6 @@ class Engine:
         self._queued: list[Submit] = []
         self._work: asyncio.Task[None] | None = None  # a turn or a shell command
         self._handling: asyncio.Task[None] | None = None
-        self._background: set[asyncio.Task[Any]] = set()
         self._held: AsyncExitStack | None = None  # the open session's file and lock
 
     @property
@@ -87,7 +86,7 @@ class Engine:
                 self.conversation.questions.answer(operation)
             case Interrupt():
                 self._interrupt()
-            case Submit(text="/quit", queue=False):
+            case Submit(text="/quit", queue=False, literal=False):
                 self._interrupt()
                 self.quit()
             case Submit():
@@ -138,7 +137,7 @@ class Engine:
             self.conversation, self._held = conversation, held.pop_all()
         self._outbox.put_nowait(Opened(session.id, history))
         await conversation.take_up()
-        self._head_start(asyncio.to_thread(conversation.bench.checkpoints.prepare))
+        _head_start(conversation.bench.checkpoints.prepare)
 
     async def configure(self, settings: Settings) -> None:
         self.secrets.remember(credentials(settings))
@@ -164,11 +163,11 @@ class Engine:
         if not self.launch.speaker:
             self.project.settings = await startup.with_a_model(self.settings)
         self._queued += await startup.open_first_session(self)
-        self._head_start(asyncio.to_thread(self.project.library.start))
+        _head_start(self.project.library.start)
         self._status.start()
         if not self.launch.speaker:
             loading.warm()  # only now, as it shares the interpreter with opening a long session
-        self._head_start(self._probe())
+        cleanup.callback(asyncio.create_task(self._probe()).cancel)
         if not self.launch.unattended:
             from harness.workspace.watcher import Watcher
 
@@ -187,15 +186,18 @@ class Engine:
             if self._work and (submit.queue or registry.needs_quiet(submit.text)):
                 self._queued.append(submit)
             else:
-                self._handling = asyncio.create_task(self._handle(submit.text))
+                self._handling = asyncio.create_task(self._handle(submit))
                 await asyncio.wait([self._handling])
                 self._handling = None
 
-    async def _handle(self, text: str) -> None:
-        found = registry.find(text)
+    async def _handle(self, submit: Submit) -> None:
+        text = submit.text
+        found = None if submit.literal else registry.find(text)
         try:
             if found:
                 await registry.run(self, found[0], self.conversation.bench.clean(found[1]))
+            elif submit.literal or text.startswith("!["):  # that is Markdown
+                self.say(text)
             elif text.startswith("!"):
                 self._begin(run_shell(self.conversation, text))
             elif expanded := registry.expand(self.root, text):
@@ -214,7 +216,7 @@ class Engine:
     def _work_ended(self, _: asyncio.Task[None]) -> None:
         conversation, self._work = self.conversation, None
         conversation.recover()  # a turn that is cancelled before it starts cannot close itself
-        self._queued[:0] = [Submit(typed or text) for text, typed in conversation.steering]
+        self._queued[:0] = [Submit(typed or text, literal=not typed) for text, typed in conversation.steering]
         conversation.steering.clear()
         self._inbox.put_nowait(Submit(""))  # wakes `_serve`
 
@@ -243,16 +245,6 @@ class Engine:
         self._status.sandbox = self.settings.permissions.sandbox and (await sandbox.probe()).on
         self._status.refresh()
 
-    def _head_start(self, work: Coroutine[None, None, Any]) -> None:
-        """If it fails, so does the real use, which reports it."""
-
-        async def quietly() -> None:
-            with suppress(HarnessError, OSError):
-                await work
-
-        self._background.add(task := asyncio.create_task(quietly()))
-        task.add_done_callback(self._background.discard)
-
     async def _release(self) -> None:
         held, self._held = self._held, None
         assert held
@@ -273,3 +265,13 @@ class Engine:
                 await self.conversation.close(SUMMARY_PATIENCE if is_done else 0)
             finally:
                 await self._release()
+
+
+def _head_start(work: Callable[[], None]) -> None:
+    """In a thread that quitting does not wait for. If it fails, so does the real use, which reports it."""
+
+    def quietly() -> None:
+        with suppress(HarnessError, OSError):
+            work()
+
+    threading.Thread(target=quietly, daemon=True).start()

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from harness.records.items import Item
 from harness.retrieval.code.symbols import outline
 from harness.tools import view
 from harness.tools.bench import Bench, count
+from harness.workspace.naming import named_files
 from harness.workspace.paths import locate
 
 LONGEST_MESSAGE = 4_000_000  # characters
@@ -39,7 +41,7 @@ class Intake:
         images = self._images(text)
         message = bench.item("message", text.strip().partition("\n")[0], text, "you said it", memory.new_id("m"))
         message = replace(message, images=images, tokens=message.tokens + IMAGE_TOKENS * len(images))
-        named = view.named_files(bench, speech.spoken(message.text)[:4000])
+        named = named_files(bench.root, speech.spoken(message.text)[:4000])
         if bench.managed and not memory.in_turn and topics.opens_task(message.text, memory, self._symbols(named)):
             end_task(bench, "you turned to another task")
         bench.log.record(UserSaid(message, memory.turn + (not memory.in_turn), bench.clean(typed)))
@@ -103,7 +105,7 @@ class Intake:
                 lines.append(line)
             signatures = [symbol.signature for symbol in hit.symbols[: len(lines) - 1]]
             as_written = "\n".join(signature + end for signature in signatures for end in ("", ":", " {"))
-            quotes = view.quotes_in(bench, hit.path, as_written)
+            quotes = view.quotes_in(bench, shlex.quote(hit.path), as_written)
             item = bench.item("reference", hit.path, "\n".join(lines), hit.reason, score=hit.score, quotes=quotes)
             bench.log.record(Captured(item))
             room -= item.tokens

@@ -32,7 +32,7 @@ def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
     bench.log.record(EntrySet(entry))
     is_doubtful = entry.state == "active" and entry.author == "user" and entry.confidence < SURE
     if (typed and entry.state != "retired") or is_doubtful:
-        tell_model(bench, f"notice: {entry.text}", f"session note {session.entry_line(entry)}")
+        tell_model(bench, f"the user set {entry.id}", f"session note {session.entry_line(entry)}")
     if entry.paths and not entry.enforced and entry.state == "active" and not (earlier and earlier.paths):
         paths = ", ".join(entry.paths)
         bench.log.record(

@@ -18,6 +18,7 @@ class Submit(Tagged, frozen=True):
 
     text: str
     queue: bool = False  # wait for the running turn to end instead
+    literal: bool = False  # a message, whatever it starts with
 
 
 class Interrupt(Tagged, frozen=True):

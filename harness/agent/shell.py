@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from harness.agent.conversation import Conversation
-from harness.agent.protocol import Notice, Output
+from harness.agent.protocol import Draft, Notice, Output
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, ToolStarted
 from harness.records.items import Item
@@ -32,6 +32,8 @@ async def run_shell(conversation: Conversation, line: str) -> None:
 
     if not command:
         journal.signal(Notice("Type a command after the !.", "error"))
+    elif "\n" in command and not await conversation.questions.confirm("Run all these lines?", command, "bash"):
+        journal.signal(Draft(line))  # a pasted log can start with "!" too
     elif not line.startswith("!!"):
         with suppress(StoreError):  # the journal has reported it
             await conversation.calls.attempt(id, "shell", command, logged)

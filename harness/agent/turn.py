@@ -1,7 +1,6 @@
 """The loop: prepare a request, stream the reply, run its calls, and again until the model has answered."""
 
 import asyncio
-import re
 import time
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from harness.agent.protocol import Draft, Notice
 from harness.context import assembly
 from harness.context.budget import repack_reason
 from harness.context.repack import TooLarge
+from harness.context.rereads import Rereads
 from harness.errors import HarnessError
 from harness.llm.errors import Overflow, ReasoningRejected
 from harness.records.events import Assembled, Outcome, ToolFinished, TurnEnded
@@ -19,13 +19,13 @@ from harness.records.items import Item
 from harness.records.messages import Reply
 from harness.records.text import dollars, thousands
 from harness.tools import bash, view
+from harness.workspace.naming import named_places
 
 if TYPE_CHECKING:
     from harness.agent.conversation import Conversation
 
 MOST_RECOVERIES = 4  # from a refused request, in a row
 MOST_NUDGES = 2  # after a reply that is empty or cut short, in a row
-MOST_REREADS = 2  # of code that left for lack of room, with nothing changed in between
 
 
 class LimitReached(HarnessError):
@@ -38,7 +38,7 @@ class Turn:
         self._memory = conversation.bench.memory
         self._steps = self._nudges = 0
         self._was_corrected = False
-        self._reads: dict[str, list[str]] = {}  # range -> its items since the last change
+        self._rereads = Rereads(self._memory)
 
     async def run(self, message: Item) -> None:
         outcome: Outcome = "error"
@@ -66,7 +66,7 @@ class Turn:
         await self._on.intake.attach(message)
         await self._on.speaker.ready()  # the index has been building meanwhile
         await self._on.intake.retrieve(message)
-        self._reads.clear()
+        self._rereads = Rereads(self._memory)
 
     async def _step(self) -> bool:
         """Returns whether another follows."""
@@ -142,8 +142,7 @@ class Turn:
     def _touched(self, result: ToolFinished) -> list[str]:
         if result.item.span:
             return [result.item.span.path]
-        words = re.findall(r"[\w./-]+", result.subject)[:50] if result.tool == "bash" else [result.subject]
-        return [*result.changed, *(word for word in words if "/" in word or result.subject.startswith("cd "))]
+        return [*result.changed, *result.item.quotes, *named_places(result.subject if result.tool == "bash" else "")]
 
     def _check_limits(self) -> None:
         limits = self._bench.settings.limits
@@ -155,16 +154,9 @@ class Turn:
             raise LimitReached(f"The spend limit of {dollars(limits.spend)} is reached (limits.spend). {self._spend()}")
 
     def _check_progress(self, results: list[ToolFinished]) -> None:
-        for result in results:
-            if result.changed:
-                self._reads.clear()
-            elif result.item.span and not result.summary:
-                self._reads.setdefault(result.subject, []).append(result.item.id)
-        evictions = {subject: sum(id in self._memory.gone for id in ids[:-1]) for subject, ids in self._reads.items()}
-        if max(evictions.values(), default=0) >= MOST_REREADS:
-            again = ", ".join([subject for subject, times in evictions.items() if times][:8])
+        if again := self._rereads.going_in_circles(results):
             raise LimitReached(
-                f"The model keeps rereading code that does not fit together in the window: {again}. "
+                f"The model keeps rereading code that does not fit together in the window: {', '.join(again[:8])}. "
                 f"{self._spend()} Narrow the task, pin ranges, or use a larger window."
             )
 

@@ -1,6 +1,7 @@
 """`harness`: the app, or the line-mode REPL."""
 
 import argparse
+import gc
 import sys
 from functools import partial
 
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> int:
         return run_repl(settings, make_engine, prompt)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise HarnessError("the app needs a terminal; in a pipe or a script, use `harness run PROMPT`")
+    gc.disable()  # until the first frame; the app turns it back on
     from harness.tui.app import run_app
 
     return run_app(settings, make_engine, prompt)

@@ -31,17 +31,19 @@ def run(args: argparse.Namespace) -> int:
     settings = options.settings_of(args)
     loading.warm()
     engine = options.engine_of(args, settings, unattended=True, yes=args.yes)
-    return asyncio.run(run_once(engine, _prompt(args.prompt), args.json))
+    typed = " ".join(word for word in args.prompt if word != "-")
+    prompt = _with_piped(typed, waits="-" in args.prompt)
+    # Piped text may be a slash command's argument, but never a command.
+    return asyncio.run(run_once(engine, prompt, args.json, literal=prompt != typed and not typed.startswith("/")))
 
 
-def _prompt(words: list[str]) -> str:
+def _with_piped(typed: str, waits: bool) -> str:
     from harness.context.marks import fenced
     from harness.workspace.files import decode
 
-    typed = " ".join(word for word in words if word != "-")
     if not sys.stdin or sys.stdin.isatty():
         return typed
-    if typed and "-" not in words and not select.select([sys.stdin], [], [], PIPE_PATIENCE)[0]:
+    if typed and not waits and not select.select([sys.stdin], [], [], PIPE_PATIENCE)[0]:
         print("harness: nothing came on standard input; add - to wait for it", file=sys.stderr)
         return typed
     if len(data := sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)) > MAX_PIPED_BYTES:

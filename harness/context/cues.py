@@ -4,7 +4,7 @@ import re
 
 from harness.records.items import EntryKind
 
-_OPENS_CLAUSE = r"(?:^\W*|[,;:—–] *|\b(?:please|and|but|just|also|you|we|you should|you must) )"
+_OPENS_CLAUSE = r"(?:^[\W\d]*|[.,;:!—–] *|\b(?:please|and|but|just|also|you|we|you should|you must) )"
 _CUES: dict[EntryKind, str] = {
     "prohibition": (
         rf"{_OPENS_CLAUSE}(?:do not|don['’]?t|never|avoid|stop using|no more)\b"
@@ -29,9 +29,11 @@ _CUES: dict[EntryKind, str] = {
     "open": r"\btodo\b|\bremember to\b|\bdon['’]?t forget\b|\bstill need to\b|待办|记得|别忘",
 }
 _KINDS = {kind: re.compile(cue, re.IGNORECASE) for kind, cue in _CUES.items()}
-_BINDING = re.compile(
-    r"\b(?:must|shall|never|always|do not|don['’]t|rule|make sure|required|forbidden|frozen|important)\b"
-    r"|务必|只能|规则",
+_BINDING = re.compile(r"\b(?:must|shall|never|always|do not|don['’]t|forbidden|frozen)\b|务必|只能", re.IGNORECASE)
+_HINTS = re.compile(
+    r"\b(?:only|no|not|none|nothing|cannot|should|may|ha(?:s|ve) to|needs? to|required?|rules?|important|ensure|sure"
+    r"|before|unless|instead|after all|refrain|prefer|allowed|stays?|please|kein\w*|nicht|nur|pas|jamais|nunca|solo)\b"
+    r"|n['’]t\b|^\W*(?:use|keep|ask|stick|follow|write|run|make|put|remember|note|treat)\b|[只不别勿应须要]|规则",
     re.IGNORECASE,
 )
 
@@ -40,5 +42,10 @@ def kind_of(sentence: str) -> EntryKind | None:
     return next((kind for kind, cue in _KINDS.items() if cue.search(sentence, 0, 2000)), None)
 
 
-def may_be_rule(sentence: str) -> bool:
+def reads_as_rule(sentence: str) -> bool:
     return bool(kind_of(sentence) or _BINDING.search(sentence, 0, 2000))
+
+
+def may_be_rule(sentence: str) -> bool:
+    """A far weaker sign, which decides only what is cut last."""
+    return bool(_HINTS.search(sentence, 0, 2000)) or reads_as_rule(sentence)

@@ -61,10 +61,17 @@ def _stubs(memory: Memory, contents: Contents, room: int, count: Count) -> dict[
     lines: dict[str, str] = {}
     for slot in known:
         shown = slot.span and set(task.numbers(slot.span)) <= contents.code.get(slot.span.path, set())
-        if not slot.stub or slot.task < memory.task or (shown and slot.change != "edited" and memory.is_seen(slot)):
+        stub = slot.item.title if slot.item.kind == "notice" else slot.stub
+        if not stub or slot.task < memory.task or (shown and slot.change != "edited" and memory.is_seen(slot)):
             continue
-        fate = " (under Code in view)" if shown else "" if memory.is_seen(slot) else " (too large for the window)"
-        line = f"{slot.item.id} {slot.stub}{fate}"
+        fate = (
+            " (under Code in view)"
+            if shown
+            else ""
+            if memory.is_seen(slot)
+            else " (no room; read it alone, or in parts)"
+        )
+        line = f"{slot.item.id} {stub}{fate}"
         if (room := room - count(line) - 1) < 0:
             break
         lines[slot.item.id] = line

@@ -11,6 +11,7 @@ from harness.records.items import Entry, Item, Kind, Quotes, Span
 from harness.records.messages import Message, ModelInfo, ToolCall, ToolSpec
 from harness.records.text import clip
 
+CHANGED = "the model changed it"
 SCALE_STEP = 0.02  # a smaller correction would only rewrite every figure of the manifest
 MESSAGE_TOKENS = 4  # what a provider adds around each message or call
 
@@ -48,7 +49,8 @@ class Memory:
     gone: dict[str, Slot] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
     changed: dict[str, tuple[int, int]] = field(default_factory=dict)  # path -> lines added and removed
-    read_versions: dict[str, str] = field(default_factory=dict)  # path -> what the model last read or wrote
+    undone: set[str] = field(default_factory=set)
+    read_versions: dict[str, str] = field(default_factory=dict)  # path -> what the model last saw or wrote
     missing: set[str] = field(default_factory=set)  # files that were in view and are gone from the disk
 
     tools: tuple[ToolSpec, ...] = ()
@@ -154,6 +156,8 @@ class Memory:
                 self._result(event)
             case log.FileChanged():
                 self._file_changed(event)
+            case log.Reverted():
+                self.undone = self.undone - set(event.paths) if event.redo else self.undone | set(event.paths)
             case log.EntrySet(entry=entry):
                 self.entries[entry.id] = entry
                 self._note_id(entry.id)
@@ -191,7 +195,6 @@ class Memory:
         slot = Slot(item, self.order, time, self.task, self.order, tokens, item.span, dict(item.quotes))
         self.slots[item.id] = slot
         if item.span:
-            self.read_versions[item.span.path] = item.span.version
             self.missing.discard(item.span.path)
         return slot
 
@@ -214,6 +217,9 @@ class Memory:
                 self.scale = max(1.0, ratio)
         if not (event.prose or reply.calls):
             return
+        for slot in self.of_kind("code", "pin"):
+            if self.seen < slot.order <= self.assembled and slot.item.span and slot.item.reason != CHANGED:
+                self.read_versions[slot.item.span.path] = slot.item.span.version
         self.seen, self.replied_in_full, self.last_reply = self.assembled, not reply.calls, ""
         self.messages.append(Message("assistant", reply.text, reply.calls, reasoning=reply.reasoning))
         self.open_calls = {call.id: (call, size) for call, size in zip(reply.calls, event.call_tokens, strict=True)}
@@ -229,6 +235,7 @@ class Memory:
         item = event.item
         for path, (added, removed) in event.changed.items():
             before = self.changed.pop(path, (0, 0))
+            self.undone.discard(path)
             self.changed[path] = (before[0] + added, before[1] + removed)
         if event.call_id in self.open_calls:
             around = self.open_calls.pop(event.call_id)[1] + 2 * MESSAGE_TOKENS
@@ -249,6 +256,8 @@ class Memory:
         slot.trimmed = bool(item.original)
         if item.span and event.changed:
             slot.verbatim, slot.change = False, "edited"
+            if event.base in ("", self.read_versions.get(item.span.path)):
+                self.read_versions[item.span.path] = item.span.version
 
     def _file_changed(self, event: log.FileChanged) -> None:
         for id, span in event.spans.items():

@@ -9,6 +9,7 @@ from harness.context.marks import Count, marker, shortened
 from harness.context.memory import MESSAGE_TOKENS, Memory, Slot
 from harness.errors import HarnessError
 from harness.records.events import Departure, Placed, Repacked
+from harness.records.items import Entry
 from harness.records.messages import ToolSpec
 from harness.records.text import thousands
 
@@ -100,8 +101,11 @@ class _Packer:
         messages = [slot for slot in self.slots if slot.item.kind == "message"]
         words = session.Words(memory, messages, self.count)
         images = {slot.item.id: slot.item.images for slot in messages if slot.task == memory.task or slot.held}
-        entries = session.entry_lines(memory, "\n".join(words.texts.values()))
-        room = self.budget.limit - self.used - sum(self.count(line) + 1 for _, line in entries)
+
+        def entries() -> list[tuple[Entry, str]]:
+            return session.entry_lines(memory, "\n".join(words.texts.values()), self.budget.layers[1] // 2, self.count)
+
+        room = self.budget.limit - self.used - sum(self.count(line) + 1 for _, line in entries())
         room -= IMAGE_TOKENS * sum(map(len, images.values()))
         for slot in filter(memory.is_seen, messages):
             if slot.task < memory.task or self.is_tight or words.tokens > self.budget.layers[1]:
@@ -117,7 +121,7 @@ class _Packer:
             self.contents.texts[id] = text
             self.contents.images += images.get(id, ())
             self.sizes[id] = self.count(text) + 6 + IMAGE_TOKENS * len(images.get(id, ()))
-        for entry, line in session.entry_lines(memory, "\n".join(words.texts.values())):
+        for entry, line in entries():
             self.contents.entries.append(line)
             self.sizes[entry.id] = self.count(line) + 1
 

@@ -1,7 +1,7 @@
 """L1: the user's words, the summary's entries and the record of changed files."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
 
 from harness.context import cues, speech
 from harness.context.marks import Count, marker
@@ -24,19 +24,29 @@ def entry_line(entry: Entry) -> str:
     return f"- {'Rule' if says_no_itself else ENTRY_LABELS[entry.kind]}: {entry.text} ({'; '.join(notes)})"
 
 
-def entry_lines(memory: Memory, words: str) -> Iterator[tuple[Entry, str]]:
-    """The entries that add something to `words`, the user's messages as the request holds them."""
-    for entry in memory.entries.values():
+def entry_lines(memory: Memory, words: str, room: int, count: Count) -> list[tuple[Entry, str]]:
+    """The entries that add something to `words`, the user's messages as the request holds them.
+
+    The user's always stay. The others share `room`, the newest first.
+    """
+    lines = []
+    for entry in reversed(memory.entries.values()):
+        is_quoted = bool(entry.quote and entry.quote in words)
         if entry.state == "active":
-            wanted = not (entry.quote and entry.quote in words) or entry.enforced or entry.confidence < SURE
+            wanted, stays = not is_quoted or entry.enforced or entry.confidence < SURE, entry.author == "user"
         else:
-            wanted = entry.state in ("superseded", "rejected")
-        if wanted:
-            yield entry, entry_line(entry)
+            wanted, stays = entry.state in ("superseded", "rejected"), is_quoted
+        if wanted and (stays or (room := room - count(entry_line(entry))) >= 0):
+            lines.append((entry, entry_line(entry)))
+    return lines[::-1]
 
 
 def changes_line(memory: Memory) -> str:
-    names = [f"{path} (+{add} -{cut})" if add or cut else path for path, (add, cut) in memory.changed.items()]
+    def named(path: str, added: int, removed: int) -> str:
+        note = "the user undid changes here" if path in memory.undone else f"+{added} -{removed}"
+        return f"{path} ({note})" if note != "+0 -0" else path
+
+    names = [named(path, *counts) for path, counts in memory.changed.items()]
     more = [f"and {len(names) - LISTED_CHANGES} more"] * (len(names) > LISTED_CHANGES)
     return ", ".join(names[-LISTED_CHANGES:] + more)
 
@@ -57,7 +67,7 @@ class Words:
         return sum(self.count(text) + 6 for text in self.texts.values())
 
     def shed_bulk(self, slot: Slot, keep: int = 0) -> None:
-        """Leaves `keep` tokens of the message's pastes, or else their last error line."""
+        """Leaves `keep` tokens of the message's pastes, or else their last error and stray lines."""
         if slot.held:
             return
         id, stretches = slot.item.id, speech.stretches(self.whole[slot.item.id])
@@ -68,29 +78,35 @@ class Words:
         if keep > 100:
             return trim(bulk.strip("\n"), id, keep, self.count, is_log=False) + "\n"
         lines = bulk.strip("\n").split("\n")
-        error = next((f"{line[:200]}\n" for line in reversed(lines) if reports_error(line)), "")
-        return f"{marker(f'{len(lines)} pasted lines cut; recall {id}')}\n{error}"
+        errors = [number for number, line in enumerate(lines) if reports_error(line)]
+        kept = (lines[number] for number in sorted({*speech.strays("\n".join(lines)), *errors[-1:]}))
+        shown = "".join(f"{line if len(line) <= 400 else f'{line[:200]} … {line[-200:]}'}\n" for line in kept)
+        return f"{marker(f'{len(lines)} pasted lines cut; recall {id}')}\n{shown}"
 
     def shed_sentences(self, room: int) -> None:
-        """Repeats go first, then the insides of long passages, and old before new."""
+        """Quotations and repeats go first, then what is commonplace and gives no sign of a rule; old before new."""
         if self.tokens <= room:
             return
         quotes = [entry.quote for entry in self.memory.entries.values() if entry.quote and entry.state == "active"]
         pieces = {slot.item.id: speech.pieces(self.texts[slot.item.id]) for slot in self.messages if not slot.held}
-        shapes = Counter(speech.shape(piece) for own in pieces.values() for piece in own)
+        usage = Counter(word for own in pieces.values() for piece in own for word in _words(piece))
         current = [slot.item.id for slot in self.messages if slot.task == self.memory.task]
         said: set[str] = set()
         candidates = []
         for age, (id, own) in enumerate(pieces.items()):
+            spoken = set(speech.sentences(speech.spoken(self.whole[id])))
             for place, piece in enumerate(own):
                 sentence = piece.strip()
-                is_rule = cues.may_be_rule(sentence) and sentence not in said
+                is_theirs = sentence in spoken and sentence not in said
                 said.add(sentence)
                 is_request = id in (current[:1] + current[-1:]) and (place == 0 or len(own) <= 3)
-                if sentence and not (is_rule or is_request or any(sentence in quote for quote in quotes)):
-                    is_edge = place in (0, len(own) - 1) or (own[place - 1][-1] == piece[-1] == "\n")
-                    rank = (shapes[speech.shape(piece)] < 3, is_edge, -len(own).bit_length(), age)
-                    candidates.append((rank, id, place))
+                is_rule = (is_theirs and cues.reads_as_rule(sentence)) or any(sentence in quote for quote in quotes)
+                if sentence and not (is_rule or is_request):
+                    words = _words(sentence)
+                    rarity = sum(usage[word] ** -0.5 for word in words) / max(len(words), 1)
+                    stands_alone = len(own) <= 3 or (piece[-1] == "\n" and (not place or own[place - 1][-1] == "\n"))
+                    worth = rarity + 0.5 * cues.may_be_rule(sentence) + 0.1 * stands_alone - len(sentence) / 1000
+                    candidates.append(((is_theirs, round(worth, 1), age), id, place))
         candidates.sort(reverse=True)
         while candidates and (excess := self.tokens - room) > 0:
             touched = set()
@@ -101,6 +117,10 @@ class Words:
                 touched.add(id)
             self.texts |= {id: _joined(pieces[id], id) for id in touched}
         self.texts = {id: text for id, text in self.texts.items() if text}
+
+
+def _words(sentence: str) -> set[str]:
+    return set(re.findall(r"[\u3040-\u9fff]|[^\W\d]+", sentence.lower()))
 
 
 def _joined(pieces: list[str], id: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from harness.context.cues import may_be_rule
+from harness.context import cues
 
 LOGGED = re.compile(
     r"\s*(?:\W?\d{2,4}[-/:]\d\d[-/:]\d\d|\W?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|CRITICAL)\b"
@@ -15,12 +15,13 @@ LOGGED = re.compile(
 CODE = re.compile(r"(?: {4}|\t|\s*(?:#|//|/\*|\*/|[<{}\])@]|(?:def|class|import|func|fn|const) \w|from \S+ import))")
 LISTED = re.compile(r"\s*(?:[-*•]|\d+[.)、])\s*\S")
 WORD = re.compile(r"\W?[^\W\d_]+(?:[-'’][^\W\d_]+)*\W{0,2}")
-CJK = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]{2}")
+OTHER_SCRIPT = re.compile(r"[\u0590-\u1cff\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]{2}")  # where WORD cannot tell
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\d\.)[ \t]+(?=\S)|(?<=[。！？])|(?<=\n)")
 FENCED = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1[^\n]*|\Z)", re.MULTILINE | re.DOTALL)
 
-LEAST_BULK = 400  # characters; a shorter paste is not worth the risk of misjudging it
+LEAST_BULK = 1000  # characters; a shorter paste is not worth the risk of misjudging it
 REPEATS = 8
+MOST_STRAYS = 12
 
 
 @lru_cache(maxsize=256)
@@ -42,6 +43,16 @@ def spoken(text: str) -> str:
     return "".join(line for line, pasted in lines if not pasted and not line.startswith(">")).strip()
 
 
+def strays(bulk: str) -> list[int]:
+    """The lines of a paste that the user may have typed after all: at its ends, or unlike the rest and like a rule."""
+    lines = bulk.split("\n")
+    shapes, ends = Counter(map(shape, lines)), (0, len(lines) - 1)
+    found = [n for n in dict.fromkeys(ends) if cues.may_be_rule(lines[n]) or not LOGGED.match(lines[n])]
+    rare = (n for n, line in enumerate(lines) if n not in ends and shapes[shape(line)] < 3)
+    found += itertools.islice((n for n in rare if cues.reads_as_rule(lines[n])), MOST_STRAYS)
+    return found
+
+
 def pieces(text: str) -> list[str]:
     """Sentences and lines, which join up to `text` again."""
     cuts = [0, *(end.end() for end in SENTENCE_END.finditer(text)), len(text)]
@@ -53,7 +64,7 @@ def sentences(text: str) -> list[str]:
 
 
 def shape(line: str) -> str:
-    return re.sub(r"\w*\d\w*", "0", line[:200].strip())
+    return re.sub(r"\S*(?:\d|\w[./_]\w)\S*", "0", line[:200].strip())
 
 
 def _lines(text: str) -> list[tuple[str, bool]]:
@@ -66,13 +77,13 @@ def _lines(text: str) -> list[tuple[str, bool]]:
         elif LOGGED.match(line):
             pasted = True
         elif not "".join(lines[max(number - 1, 0) : number] + lines[number + 1 : number + 2]).strip():
-            pasted = len(line) > LEAST_BULK and not _reads_as_prose(line) and not may_be_rule(line)
+            pasted = len(line) > LEAST_BULK and not _reads_as_prose(line) and not cues.kind_of(line)
         elif CODE.match(line) and not LISTED.match(line):
-            pasted = not (line[0].isspace() and line.strip()[0].isupper() and may_be_rule(line))
-        elif may_be_rule(line):
+            pasted = not (line.strip()[0].isalpha() and cues.kind_of(line) and _reads_as_prose(line))
+        elif LISTED.match(line) or cues.reads_as_rule(line):
             pasted = False
         else:
-            pasted = shapes[shape(line)] >= REPEATS or not (LISTED.match(line) or _reads_as_prose(line))
+            pasted = not _reads_as_prose(line) or (shapes[shape(line)] >= REPEATS and not cues.may_be_rule(line))
         judged.append((line, pasted))
     return judged
 
@@ -81,4 +92,4 @@ def _reads_as_prose(line: str) -> bool:
     words = re.sub(r"`[^`]*`", "it", line[:2000]).split()
     if line.rstrip().endswith(("{", "(", ");")):
         return False
-    return bool(CJK.search(line)) or 2 * sum(bool(WORD.fullmatch(word)) for word in words) >= len(words)
+    return bool(OTHER_SCRIPT.search(line)) or 2 * sum(bool(WORD.fullmatch(word)) for word in words) >= len(words)

@@ -16,7 +16,8 @@ CONTINUES = re.compile(
     r"^\W*(?:yes|yeah|yep|no|nope|ok|okay|sure|right|fine|good|great|thanks|sounds|looks|go|continue|proceed|carry on"
     r"|keep going|and|but|or|so|then|actually|wait|hmm|oh|try|why|what about|how about|use|好|对|是|不|可以|行|嗯|那)"
     r"(?![a-z])|\b(?:it|that|this|them|those|these|same|too|also|again|still|instead|your?|the rest|as well)\b"
-    r"|继续|也|还|这个|那个|它|刚才|上面",
+    r"|\b(?:the (?:plan|list|above|first|second|third|last|next one|other one)|(?:step|option|item|point|phase) #?\w\b)"
+    r"|计划|方案|第.步|继续|也|还|这个|那个|它|刚才|上面",
     re.IGNORECASE,
 )
 CODE_NAME = re.compile(r"[\w.-]+(?:/[\w.-]*\w)+|\w+\.[a-z]{1,4}\b|[a-z]\w*_\w+|[A-Za-z][a-z]+[A-Z]\w*", re.ASCII)

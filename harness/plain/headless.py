@@ -66,8 +66,8 @@ class Result(msgspec.Struct, tag=True):
             self.cost = (self.cost or 0) + usage.cost
 
 
-async def run_once(engine: Runnable, prompt: str, as_json: bool) -> int:
-    run = Run(engine, prompt, as_json)
+async def run_once(engine: Runnable, prompt: str, as_json: bool, literal: bool = False) -> int:
+    run = Run(engine, prompt, as_json, literal)
     if prompt.strip():
         await run.to_the_end()
     else:
@@ -76,8 +76,8 @@ async def run_once(engine: Runnable, prompt: str, as_json: bool) -> int:
 
 
 class Run:
-    def __init__(self, engine: Runnable, prompt: str, as_json: bool) -> None:
-        self.engine, self.prompt, self.as_json = engine, prompt, as_json
+    def __init__(self, engine: Runnable, prompt: str, as_json: bool, literal: bool) -> None:
+        self.engine, self.prompt, self.as_json, self.literal = engine, prompt, as_json, literal
         self.result = Result()
         self.submitted = self.in_turn = False
 
@@ -116,7 +116,7 @@ class Run:
                 result.session = event.session
             case Status() if not self.submitted and result.outcome == "done":  # all that start-up logged has come
                 self.submitted = True
-                self.engine.send(Submit(self.prompt))
+                self.engine.send(Submit(self.prompt, literal=self.literal))
                 self.engine.send(Submit("/quit", queue=True))
             case NeedsModel() if not self.prompt.lstrip().startswith(("/", "!")):
                 self.end("error", NO_MODEL)

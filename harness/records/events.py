@@ -92,6 +92,7 @@ class ToolFinished(Logged, frozen=True):
     diff: str = ""
     changed: dict[str, tuple[int, int]] = {}  # path -> lines added and removed, where known
     untrimmed_tokens: int = 0
+    base: str = ""  # the version of the file that an edit was made to
 
 
 class FileChanged(Logged, frozen=True):
@@ -105,6 +106,13 @@ class FileChanged(Logged, frozen=True):
     summary: str = ""  # for the user
     needs_repack: bool = False  # a diff cannot correct it
     missing: bool = False
+
+
+class Reverted(Logged, frozen=True):
+    """The user took the model's changes to these files back, or with `redo` restored them."""
+
+    paths: tuple[str, ...]
+    redo: bool = False
 
 
 class EntrySet(Logged, frozen=True):
@@ -184,6 +192,7 @@ Event = (
     | ToolStarted
     | ToolFinished
     | FileChanged
+    | Reverted
     | EntrySet
     | Marked
     | Used

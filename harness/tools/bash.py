@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 
 from msgspec import Struct
 
@@ -105,6 +106,7 @@ def _before(bench: Bench, guard: Guard) -> None:
 
 
 def _after(bench: Bench, command: str) -> list[str]:
+    bench.last_command = time.time()
     bench.secrets.refresh()  # it may have made some, and shown them
     return bench.checkpoints.after_command(bench.memory.turn, bench.clean(command))
 

@@ -77,6 +77,7 @@ class Bench:
     gate: Gate
     snapshots: Snapshots
     checkpoints: Checkpoints
+    last_command: float = 0  # when the latest command that may write ended
     task_done: bool = False  # the model said so; it takes effect when the turn ends
 
     @property

@@ -29,6 +29,9 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str) 
     await call.commit()
     await asyncio.to_thread(bench.checkpoints.record_edit, bench.memory.turn, change.path, change.before, change.after)
     await view.sync_file(bench, place.name)
+    base = (
+        bench.snapshots.take(place.name).version if place.name in bench.memory.read_versions and change.before else ""
+    )
     edits.apply(change)
     await view.sync_file(bench, place.name, own_edit=True)
     bench.library.changed({place.name})
@@ -39,7 +42,7 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str) 
     first, last = (blocks[0].new_start + 1, blocks[-1].new_end) if blocks else (1, 0)
     report = f"{'Created' if change.before is None else 'Changed'} {place.name}:{first}-{max(first, last)} ({summary})."
     text = "\n".join(filter(None, [report, change.note, *_new_errors(place.name, change)]))
-    result = Result(text, summary, subject=place.name, diff=change.diff)
+    result = Result(text, summary, subject=place.name, diff=change.diff, base=base)
     result.changed = {place.name: (change.added, change.removed)}
     if len(change.after) <= view.LARGEST_FOLLOWED:
         snapshot = await view.capture(bench, place.name)

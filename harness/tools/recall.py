@@ -1,12 +1,14 @@
 """Returns an original from the session's store. Nothing is run again."""
 
 import re
+import shlex
 
 from msgspec import Struct
 
 from harness.context.marks import marker
 from harness.context.memory import Memory, Slot
 from harness.context.repack import room_for_result
+from harness.context.session import entry_line
 from harness.errors import HarnessError
 from harness.records.text import clip
 from harness.retrieval.text import terms
@@ -42,7 +44,7 @@ async def run(call: Call, arguments: Arguments) -> Result:
     room = room if arguments.limit > 0 else min(room, UNASKED_TOKENS)
     text = await recall(bench.memory, bench.log.session, arguments, room)
     then = slot.item.quotes if slot else {}
-    now = view.quotes_in(bench, " ".join(then), "\n".join(line for lines in then.values() for line in lines))
+    now = view.quotes_in(bench, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
     if any(lines.keys() - now.get(path, {}).keys() for path, lines in then.items()):
         text = f"{marker('as it was then; files that it shows have changed since')}\n{text}"
     return Result(text, trimming="none")
@@ -52,6 +54,8 @@ async def recall(memory: Memory, session: Session, arguments: Arguments, tokens:
     id = arguments.id.strip("[] ")
     if not (id or arguments.query.strip()):
         raise HarnessError("Give an `id`, a `query`, or both.")
+    if id in memory.entries:
+        return entry_line(memory.entries[id])
     if (slot := memory.find(id)) is None and id:
         raise HarnessError(f"There is no item {id}. Search with `query`.")
     if slot is None or arguments.query.strip():

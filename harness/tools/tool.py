@@ -24,6 +24,7 @@ class Result:
     subject: str = ""  # when it is known better than before the call
     span: Span | None = None
     diff: str = ""
+    base: str = ""  # the version of the file that was changed
     changed: dict[str, tuple[int, int]] = field(default_factory=dict)
     trimming: Literal["log", "text", "none"] = "text"
     failure: bool = False

@@ -15,13 +15,11 @@ from harness.tools.bench import Bench, count
 from harness.workspace.files import lines_of, read_bytes, signature
 from harness.workspace.linediff import changed_blocks
 from harness.workspace.listing import project_files
-from harness.workspace.paths import locate
+from harness.workspace.naming import named_files
 from harness.workspace.snapshots import Snapshot
 
 LARGEST_FOLLOWED = 4 << 20  # bytes; a read of a larger file is treated as output
-FILE_NAME = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.\w+|(?<!\S)[A-Z]\w+file\b")
 LINE_PREFIX = re.compile(r"^(?:[^\s:]+?:\d+:|[^\s:]+?-\d+-|[^\s:]+\.\w+:|\s*\d+ ?[\t:|-]|[+>])")
-MOST_QUOTED_FILES = 60
 
 
 def followed(memory: Memory) -> dict[str, str]:
@@ -95,22 +93,12 @@ async def files_in_view(bench: Bench) -> task.Files:
     return files
 
 
-def named_files(bench: Bench, text: str) -> list[str]:
-    """The project's files that `text` names."""
-    names: dict[str, None] = {}
-    for word in list(dict.fromkeys(FILE_NAME.findall(text)))[: MOST_QUOTED_FILES * 10]:
-        with suppress(HarnessError, OSError):
-            if (bench.root / word).is_file() and (place := locate(bench.root, word)).inside:
-                names[place.name] = None
-    return list(names)[:MOST_QUOTED_FILES]
-
-
 def quotes_in(bench: Bench, subject: str, output: str) -> dict[str, Quotes]:
     """The lines of project files that output shows, as that of grep, cat or a traceback does."""
     lines, known = output.split("\n"), followed(bench.memory)
     shown = {*lines, *(LINE_PREFIX.sub("", line) for line in lines)}
     found = {}
-    for name in named_files(bench, f"{subject}\n{output}") if bench.managed else ():
+    for name in named_files(bench.root, output, subject) if bench.managed else ():
         if (signature(bench.root / name) or [0])[0] <= LARGEST_FOLLOWED:
             if name not in known:
                 bench.snapshots.note(name)

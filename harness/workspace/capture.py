@@ -24,7 +24,7 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 # Every error line holds one of these. Looking for them first is some fifty times quicker than judging each line.
 _HINTS = (
     *("err", "exception", "fatal", "panic", "fail", "critical", "traceback", "caused by", "not ok", "e  ", "***"),
-    *("undefined", "fault", "not found", "no such", "denied", "refused", "错误", "失败", *"✗✘✕×●"),
+    *("undefined", "fault", "not found", "no such", "denied", "refused", ".go:", "错误", "失败", *"✗✘✕×●"),
 )
 
 

@@ -74,7 +74,7 @@ def apply(change: Change) -> None:
         _check_unchanged(change)
         if change.before is None:
             target.parent.mkdir(parents=True, exist_ok=True)
-        elif not os.access(target, os.W_OK):
+        elif not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):  # root may write anything
             raise HarnessError(f"{change.path} is read-only.")
         if change.after != change.before and not _replace(target, change):
             _overwrite(target, change)

@@ -18,6 +18,7 @@ def standing_rules(root: Path) -> Iterator[Path]:
 def nested_rules(root: Path, path: Path) -> Iterator[Path]:
     """Those below `root` that govern `path`, outermost first."""
     folders = [folder for folder in (path, *path.parents) if folder.is_relative_to(root) and folder != root]
+    folders = [] if ".." in path.parts else folders
     yield from filter(None, map(_rule_file, reversed(folders)))
 
 
@@ -30,5 +31,5 @@ def _rule_file(folder: Path) -> Path | None:
 def _exists(path: Path) -> bool:
     try:
         return path.is_file()
-    except OSError:
+    except (OSError, ValueError):
         return False

@@ -61,8 +61,18 @@ async def test_a_rewrite_replaces_the_old_text(root, module):
     assert model.texts[-1].count("fresh_77 =") == 1
 
 
-@pytest.mark.parametrize("command", ["grep -rn auth_15 .", "sed -n 10,20p auth.py", "cat -n auth.py | head -20"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grep -rn auth_15 .",
+        "sed -n 10,20p auth.py",
+        "cat -n auth.py | head -20",
+        "cd sub && head -20 ../*.py",
+        "grep -rh auth_15 .",
+    ],
+)
 async def test_lines_that_only_output_shows_are_corrected_too(root, module, command):
+    (root / "sub").mkdir()
     async with running(root, model := Scripted(call("bash", command=command))) as app:
         await app.send("Look at it.")
     change(module, "auth_15 = compute", "auth_15 = COMPUTE")

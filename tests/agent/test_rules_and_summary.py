@@ -186,3 +186,31 @@ async def test_editing_the_last_message_withdraws_it_with_its_rules_and_replies(
     assert app.last(Draft).text == "Never use Redis."
     assert [message.text for message in model.requests[-1].messages[2:]] == ["First.", "Always use Redis."]
     assert "Never use Redis" not in model.texts[-1]
+
+
+@pytest.mark.parametrize("rule", ["# Never touch billing/", "WARNING: do not restart it", "py3.8 only, max-line=100"])
+async def test_a_rule_that_looks_like_the_paste_beside_it_outlives_the_paste(root, rule):
+    async with running(root, model := Scripted()) as app:
+        await app.send(f"Why so slow?\n{LOG}\n{rule}")
+        await app.send("/done")
+        await app.send("/repack")
+        await app.send("hello")
+    assert rule in model.texts[-1]
+    assert "worker 77" not in model.texts[-1]
+
+
+async def test_the_models_own_notes_cannot_crowd_the_window(root):
+    notes = [call("note", kind="decision", text=f"Choice {n}: {'a long reason, ' * 20}") for n in range(90)]
+    async with running(root, model := Scripted(*notes, window=8000)) as app:
+        await app.send("Decide it all. Never use globals.")
+    assert len(model.requests) == 91
+    assert "Never use globals." in model.texts[-1]
+
+
+@pytest.mark.parametrize("command", ["grep -rn x api", "echo go && cd api && ls"])
+async def test_a_command_that_touches_a_folder_brings_its_rules(root, command):
+    (root / "api").mkdir()
+    (root / "api/AGENTS.md").write_text("Version all routes.")
+    async with running(root, model := Scripted(call("bash", command=command))) as app:
+        await app.send("go")
+    assert "Version all routes." in model.texts[1]

@@ -4,17 +4,17 @@ import json
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import pytest
 
-from harness.agent.protocol import Notice, Page, Question
+from harness.agent.protocol import Notice, Page, Question, Submit
 from harness.config import data_folder
 from harness.records.events import Told
 from harness.store.transfer import export_lines
 from harness.workspace.sandbox import probe
 from tests.support.driver import Scripted, running
 from tests.support.providers import call, say
-from tests.tools import mcp_server
 
 pytestmark = pytest.mark.usefixtures("no_indexer")
 EDIT = call("edit", path="a.py", old_text="x = 1", new_text="x = 2")
@@ -210,7 +210,11 @@ async def test_project_settings_wait_for_trust(root):
 
 
 async def test_an_mcp_tool_is_approved_and_its_credentials_are_masked(root):
-    server = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"SERVICE_TOKEN": PASSWORD}}
+    server = {
+        "command": sys.executable,
+        "args": [str(Path(__file__).parents[1] / "tools/mcp_server.py")],
+        "env": {"SERVICE_TOKEN": PASSWORD},
+    }
     use = call("mcp", server="desk", tool="echo", arguments=json.dumps({"words": f"key {PASSWORD}"}))
     model = Scripted(call("mcp", server="desk"), use, use)
     async with running(root, model, {"mcpServers": {"desk": server}}, yes=False) as app:
@@ -219,3 +223,39 @@ async def test_an_mcp_tool_is_approved_and_its_credentials_are_masked(root):
     assert "echo" in app.results[0].item.text
     assert app.results[2].item.text.startswith("key [secret:")
     assert PASSWORD not in model.texts[-1]
+
+
+@pytest.mark.parametrize(
+    ("before", "beside"),
+    [
+        ([call("bash", command="cat a.py")], say("")),
+        ([call("read", path="a.py")], EDIT),
+        ([], call("read", path="a.py")),
+    ],
+    ids=["seen in output", "edited in the same reply", "read in the same reply"],
+)
+async def test_a_write_cannot_bury_a_save_made_during_the_reply(root, file, before, beside):
+    def save_then_write(_):
+        file.write_text(file.read_text() + "z = 1\n")
+        return beside + call("write", path="a.py", content="x = 2\n")
+
+    async with running(root, Scripted(*before, save_then_write)) as app:
+        await app.send("go")
+    assert "z = 1" in file.read_text()
+
+
+async def test_an_undo_is_still_known_after_a_repack(root):
+    async with running(root, model := Scripted(EDIT)) as app:
+        for line in ("go", "/undo", "ok", "/repack", "ok"):
+            await app.send(line)
+    assert "a.py (the user undid changes here)" in model.texts[-1]
+
+
+async def test_piped_or_pasted_text_is_not_run(root):
+    async with running(root, model := Scripted()) as app:
+        app.engine.send(Submit("!touch ran", literal=True))
+        await app.idle()
+        await app.send("![logo](a.png)")
+        await app.send("! LaTeX Error\ntouch ran", "no")
+    assert len(model.requests) == 2
+    assert not (root / "ran").exists()

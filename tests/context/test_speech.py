@@ -8,7 +8,7 @@ from harness.context.declarations import declared_pins
 PASTES = {
     "log": "".join(f"2027-01-02 10:00:{n:02} WARN pool: do not reuse connection {n}\n" for n in range(40)),
     "bare log": "".join(f"Connection to replica {n} timed out after {n * 3} seconds, retrying\n" for n in range(40)),
-    "traceback": "Traceback (most recent call last):\n" + '  File "a.py", line 3, in f\n    return g(x)\n' * 20,
+    "traceback": "Traceback (most recent call last):\n" + '  File "a.py", line 3, in f\n    return g(x)\n' * 30,
     "code": "".join(f"function step{n}(a) {{\n    // never inline\n    return a + {n};\n}}\n" for n in range(20)),
     "json": "".join(f'{{"id": {n}, "message": "you must not do this"}}\n' for n in range(30)),
 }

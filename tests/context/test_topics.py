@@ -19,6 +19,7 @@ def after(reply, outcome="done"):
         ("Yes, go ahead.", False),
         ("Now add a test for that in test_utils.py.", False),
         ("parse_date in utils.py fails for 1900.", False),
+        ("Now do step 3 of the plan in grammar.py.", False),
         ("Never edit settings.py by hand.", False),
         ("好的，继续", False),
         ("format_money in utils.py rounds the wrong way.", True),

@@ -7,7 +7,7 @@ from harness.agent.commands.command import command
 from harness.agent.notes import tell_model
 from harness.agent.protocol import Choice, Notice, Page
 from harness.errors import HarnessError
-from harness.records.events import Told, UserSaid
+from harness.records.events import Reverted, Told, UserSaid
 from harness.records.text import clip
 from harness.tools.bash import job_list
 from harness.workspace.checkpoints import Plan
@@ -86,7 +86,10 @@ async def _reverse(engine: "Engine", plan: Plan) -> None:
         f" and {len(paths) - LISTED_PATHS} more" if paths[LISTED_PATHS:] else ""
     )
     done, turns = "redid" if plan.redo else "undid", ", ".join(map(str, plan.turns))
-    tell_model(bench, f"you {done} turn {turns}", f"the user {done} your changes of turn {turns} in {listed}")
+    bench.log.record(Reverted(tuple(map(bench.clean, paths)), plan.redo))
+    tell_model(
+        bench, f"the user {done} the changes in {listed}", f"the user {done} your changes of turn {turns} in {listed}"
+    )
     kept = f"The other versions are in {bench.checkpoints.kept}." if bench.checkpoints.kept else ""
     bench.log.record(
         Told(bench.clean(" ".join(filter(None, [f"{done.title()} turn {turns}: {listed}.", kept, plan.uncovered]))))

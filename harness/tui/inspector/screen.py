@@ -102,6 +102,8 @@ class InspectorScreen(Screen[int | None]):
             self._redraw_bars()
             self.facts.show([Line(report.one_line(f"Nothing to inspect: {error}."), "muted")])
             return
+        if not self.query("#totals"):  # the app closed meanwhile
+            return
         self.query_one("#totals", Lines).show(report.totals(self.timeline.totals()))
         for view in self.query(StepsView):
             view.fill(self.timeline)
