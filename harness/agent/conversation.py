@@ -12,15 +12,15 @@ from msgspec.structs import replace
 
 from harness.agent import notes
 from harness.agent.approvals import Approvals
-from harness.agent.calls import Calls
-from harness.agent.intake import Intake
+from harness.agent.intake.message import Intake
+from harness.agent.intake.rules import Rules
 from harness.agent.journal import Journal
 from harness.agent.launch import Launch
-from harness.agent.models import Speaker
+from harness.agent.loop.calls import Calls
+from harness.agent.loop.models import Speaker
+from harness.agent.loop.summary import Summariser
 from harness.agent.protocol import Draft, Notice, Signal
 from harness.agent.questions import Questions
-from harness.agent.rules import Rules
-from harness.agent.summary import Summariser
 from harness.config import Settings, cache_folder
 from harness.context.memory import Memory
 from harness.context.repack import repack
@@ -39,7 +39,7 @@ from harness.tools.bench import Bench, count
 from harness.tools.mcp_client import McpClients
 from harness.tools.registry import tools_for
 from harness.workspace.checkpoints import Checkpoints
-from harness.workspace.processes import Processes
+from harness.workspace.commands.processes import Processes
 from harness.workspace.snapshots import Snapshots
 
 NO_MODEL = "No model is chosen. Use /model NAME, or set a provider's key and start again."

@@ -11,6 +11,7 @@ from harness.agent.commands import registry
 from harness.agent.commands.command import CommandInfo
 from harness.agent.conversation import NO_MODEL, Conversation, Project
 from harness.agent.launch import Launch
+from harness.agent.loop.turn import Turn
 from harness.agent.protocol import (
     Answer,
     Closed,
@@ -25,7 +26,6 @@ from harness.agent.protocol import (
 )
 from harness.agent.shell import run_shell
 from harness.agent.status import StatusFeed
-from harness.agent.turn import Turn
 from harness.config import Settings
 from harness.context.memory import Memory
 from harness.errors import HarnessError
@@ -36,8 +36,8 @@ from harness.secrets.settings import credentials, secrets_for
 from harness.store.catalog import Catalog
 from harness.store.session import Session
 from harness.tools.mcp_client import McpClients
-from harness.workspace import sandbox
-from harness.workspace.processes import Processes
+from harness.workspace.commands import sandbox
+from harness.workspace.commands.processes import Processes
 
 SUMMARY_PATIENCE = 5.0  # seconds that a headless run waits for its summary call
 QUIT = "/quit"

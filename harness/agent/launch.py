@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.agent.models import Speaker
+    from harness.agent.loop.models import Speaker
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.agent.completion import CommandLine
+from harness.agent.frontend.completion import CommandLine
 from harness.agent.protocol import Closed, Delta, Interrupt, Notice, Opened, Operation, Page, Signal, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from harness.agent import pins
+from harness.agent.intake import pins
 from harness.agent.protocol import NeedsModel, Notice, Submit
 from harness.config import Settings
 from harness.config.loading import untrusted_settings

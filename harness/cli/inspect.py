@@ -37,10 +37,10 @@ async def _text(args: argparse.Namespace) -> str:
     import msgspec
 
     from harness.plain import inspection
+    from harness.store.analysis.finding import find_text
+    from harness.store.analysis.inspection import inspect_step, step_json
+    from harness.store.analysis.steps import Timeline
     from harness.store.catalog import Catalog
-    from harness.store.finding import find_text
-    from harness.store.inspection import inspect_step, step_json
-    from harness.store.steps import Timeline
 
     async with Catalog(Path.cwd()).find(args.session) as session:
         timeline = await Timeline.of(session)

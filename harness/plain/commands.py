@@ -3,13 +3,13 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from harness.agent.completion import CommandLine
+from harness.agent.frontend.completion import CommandLine
 from harness.agent.protocol import Notice, Page
 from harness.errors import HarnessError
 from harness.plain import inspection
 from harness.plain.sessions import session_table
+from harness.store.analysis.steps import Timeline
 from harness.store.session import Session
-from harness.store.steps import Timeline
 
 if TYPE_CHECKING:
     from harness.agent.engine import Engine

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.agent.protocol import (
     Closed,
     NeedsModel,

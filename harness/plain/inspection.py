@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from harness.records.items import LAYER_NAMES
 from harness.records.text import clip, dollars
-from harness.store import report
-from harness.store.finding import find_text
-from harness.store.inspection import inspect_step
-from harness.store.report import Line
+from harness.store.analysis import report
+from harness.store.analysis.finding import find_text
+from harness.store.analysis.inspection import inspect_step
+from harness.store.analysis.report import Line
+from harness.store.analysis.steps import Step, Timeline
 from harness.store.session import Session
-from harness.store.steps import Step, Timeline
 
 BAR_WIDTH = 30
 

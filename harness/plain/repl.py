@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.agent.protocol import (
     Answer,
     Closed,
@@ -33,8 +33,8 @@ from harness.records.text import printable
 from harness.store.history import PromptHistory
 
 if TYPE_CHECKING:
-    from harness.agent.completion import Completer, Completion
     from harness.agent.engine import Engine
+    from harness.agent.frontend.completion import Completer, Completion
 
 KEYS = (
     "Enter sends, or steers while the agent works. Alt+Enter queues. Esc interrupts. Ctrl+J starts a line.\n"
@@ -211,7 +211,7 @@ class Repl:
         self.typed.put_nowait(Submit("/quit"))
 
     async def complete(self, text: str) -> "list[Completion]":
-        from harness.agent.completion import Completer
+        from harness.agent.frontend.completion import Completer
         from harness.plain.commands import COMMANDS
 
         if self.engine is None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.agent.protocol import Delta, Notice, Opened, Output, Page, Question, Signal
 from harness.records.events import (
     Event,

@@ -11,9 +11,9 @@ from harness.context.transient import reports_error
 from harness.records.events import Told
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
-from harness.workspace import sandbox
+from harness.workspace.commands import sandbox
+from harness.workspace.commands.processes import Outcome
 from harness.workspace.guard import Guard
-from harness.workspace.processes import Outcome
 
 STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
 LONGEST_SECONDS = 3600

@@ -19,9 +19,9 @@ from harness.secrets import Secrets
 from harness.store.session import Session
 from harness.tools.mcp_client import McpClients
 from harness.workspace.checkpoints import Checkpoints
+from harness.workspace.commands.processes import Processes
 from harness.workspace.edits import Change
 from harness.workspace.paths import Place
-from harness.workspace.processes import Processes
 from harness.workspace.shell import Verdict
 from harness.workspace.snapshots import Snapshots
 

@@ -18,7 +18,7 @@ from textual.app import App
 from textual.screen import Screen
 from textual.worker import Worker
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError
@@ -180,7 +180,7 @@ class HarnessApp(App[None], inherit_bindings=False):
 
     def _prepare(self) -> "Engine":
         """All the slow imports, off the screen's thread."""
-        from harness.agent.completion import Completer
+        from harness.agent.frontend.completion import Completer
         from harness.store.history import PromptHistory
 
         engine = self._make_engine()

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.timer import Timer
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.agent.protocol import Delta, Question, Retrying, Settled, Signal, Status
 from harness.records.events import Event, Replied, Sent, ToolStarted, TurnEnded
 from harness.records.text import counted, thousands

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Protocol
 
-from harness.agent.completion import Source
+from harness.agent.frontend.completion import Source
 from harness.agent.protocol import Operation, Signal
 from harness.config import Settings
 from harness.records.events import Event

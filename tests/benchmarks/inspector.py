@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness.agent.completion import Names
+from harness.agent.frontend.completion import Names
 from harness.agent.replay import Replay
 from harness.config import Settings
 from harness.store.catalog import Catalog

@@ -18,9 +18,9 @@ from pathlib import Path
 
 from harness.secrets import Secrets
 from harness.workspace.checkpoints import Checkpoints
+from harness.workspace.commands.processes import Processes
+from harness.workspace.commands.sandbox import Sandbox, probe
 from harness.workspace.guard import Guard
-from harness.workspace.processes import Processes
-from harness.workspace.sandbox import Sandbox, probe
 from tests.workspace.shell import run, sh
 
 FLOODS = {

@@ -11,10 +11,10 @@ from harness.agent.engine import Engine
 from harness.agent.launch import Launch
 from harness.config import load_settings
 from harness.plain.headless import run_once
+from harness.store.analysis.finding import find_text
+from harness.store.analysis.inspection import inspect_step
+from harness.store.analysis.steps import Timeline
 from harness.store.catalog import Catalog
-from harness.store.finding import find_text
-from harness.store.inspection import inspect_step
-from harness.store.steps import Timeline
 from tests.support.providers import Provider, call, fail, say
 
 READ = say("Looking.") + call("read", path="limits.py")

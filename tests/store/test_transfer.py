@@ -1,8 +1,8 @@
 import pytest
 
 from harness.errors import HarnessError
+from harness.store.analysis.steps import Timeline
 from harness.store.catalog import Catalog
-from harness.store.steps import Timeline
 from harness.store.transfer import export_lines, fork, import_file
 from tests.support.recorded import lockout, record
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from harness.agent.completion import CommandLine
+from harness.agent.frontend.completion import CommandLine
 from harness.agent.protocol import Choice, Closed, Opened, Question, Status
 from harness.config import Settings
 from harness.records.events import FileChanged, Replied, ToolFinished, TurnEnded, UserSaid

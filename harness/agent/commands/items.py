@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from harness.agent import pins
 from harness.agent.commands.command import command
+from harness.agent.intake import pins
 from harness.agent.notes import note
 from harness.agent.protocol import Notice, Page
 from harness.context import assembly, changes, session

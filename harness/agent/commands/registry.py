@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.agent import skills
 from harness.agent.commands import changes, items, knowledge, sessions, setup, summary  # noqa: F401 (they register)
 from harness.agent.commands.command import COMMANDS, Command, CommandInfo, command
+from harness.agent.intake import skills
 from harness.agent.protocol import Page
 from harness.errors import HarnessError
 

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from harness.agent import notes, pins
+from harness.agent import notes
 from harness.agent.commands.command import command
+from harness.agent.intake import pins
 from harness.agent.protocol import Choice, Notice, Page
 from harness.agent.sessions import export_session
 from harness.config import data_folder

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.agent.protocol import Delta, Notice, Output, Signal
 from harness.records.events import (
     EntrySet,

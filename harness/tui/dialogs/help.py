@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, get_args
 
-from harness.agent.completion import Command
+from harness.agent.frontend.completion import Command
 from harness.agent.protocol import Page
 from harness.tui.dialogs.base import Option, Picker
 from harness.tui.dialogs.pager import show_page

@@ -15,12 +15,12 @@ from textual.widgets import Input
 
 from harness.errors import HarnessError
 from harness.records.text import counted
-from harness.store import report
-from harness.store.finding import find_text, spellings
-from harness.store.inspection import inspect_step
-from harness.store.report import Line
+from harness.store.analysis import report
+from harness.store.analysis.finding import find_text, spellings
+from harness.store.analysis.inspection import inspect_step
+from harness.store.analysis.report import Line
+from harness.store.analysis.steps import Timeline
 from harness.store.session import Session
-from harness.store.steps import Timeline
 from harness.tui.drawing.look import clickable, hint, one_line
 from harness.tui.inspector.detail import VIEWS, Lines, Pages
 from harness.tui.inspector.timeline import Chart, Chosen, StepList, StepsView

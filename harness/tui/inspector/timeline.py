@@ -15,8 +15,8 @@ from textual.strip import Strip
 from harness.records.events import Repacked, UserSaid
 from harness.records.items import LAYER_NAMES
 from harness.records.text import dollars
-from harness.store.report import SHADES, amount, remark
-from harness.store.steps import Step, Timeline
+from harness.store.analysis.report import SHADES, amount, remark
+from harness.store.analysis.steps import Step, Timeline
 from harness.tui.drawing.look import LAYER_STYLES, one_line
 from harness.tui.inspector.stacks import bar, column
 from harness.tui.widgets.drawn import Drawn

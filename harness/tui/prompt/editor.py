@@ -10,7 +10,7 @@ from harness.tui.prompt.menu import Menu
 from harness.tui.prompt.pastes import MARK, Pastes
 
 if TYPE_CHECKING:
-    from harness.agent.completion import Completer
+    from harness.agent.frontend.completion import Completer
     from harness.tui.screen import MainScreen
 
 PLACEHOLDER = "Ask anything, @file, /command, !shell"

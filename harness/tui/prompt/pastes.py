@@ -38,7 +38,7 @@ class Pastes:
 
 def _images(text: str) -> str:
     """Terminals drop a file as its path: bare, quoted, with escaped spaces or as a URL."""
-    from harness.agent.attachments import is_image, mention_of
+    from harness.agent.intake.attachments import is_image, mention_of
 
     if len(text) > 8192:
         return ""

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 from harness.errors import HarnessError
 from harness.records.text import clip
-from harness.workspace.zones import Zones, zones
+from harness.workspace.commands.zones import Zones, zones
 
 if TYPE_CHECKING:
-    from harness.workspace.processes import Outcome
+    from harness.workspace.commands.processes import Outcome
 
 SEATBELT = "/usr/bin/sandbox-exec"
 SHARED_DEVICES = ("shm", "dri", "kfd", "dxg", "kvm", "fuse", "nvidia*")

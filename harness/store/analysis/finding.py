@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.records.text import clip, well_formed
+from harness.store.analysis.steps import Timeline
 from harness.store.session import Session
-from harness.store.steps import Timeline
 
 BATCH = 500
 TEXT_OPENS = re.compile(r'"(?:content|text|output)": ?"')

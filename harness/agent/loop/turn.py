@@ -4,8 +4,8 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from harness.agent import citations
-from harness.agent.models import Exchange
+from harness.agent.loop import citations
+from harness.agent.loop.models import Exchange
 from harness.agent.notes import end_task, tell_model
 from harness.agent.protocol import Draft, Notice
 from harness.context import assembly

@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from harness.agent.journal import Journal
-from harness.agent.models import Exchange, Speaker
+from harness.agent.loop.models import Exchange, Speaker
 from harness.agent.notes import end_task, note
 from harness.context import entries, speech, topics
 from harness.context.marks import shortened

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from harness.records.output import is_error_line
 from harness.records.text import CONTROLS
 from harness.secrets import Secrets
-from harness.workspace.capture import BINARY, Capture, Cleaner
+from harness.workspace.commands.capture import BINARY, Capture, Cleaner
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 ERRORS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.agent import describe
+from harness.agent.frontend import describe
 from harness.records.events import Departure, FileChanged, Repacked, ToolFinished, TurnEnded
 from harness.records.items import Item
 

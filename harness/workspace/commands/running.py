@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.secrets import Secrets
-from harness.workspace.capture import Capture, Cleaner
+from harness.workspace.commands.capture import Capture, Cleaner
 
 LIVE_SECONDS = 0.1
 LIVE_CHARS = 8000

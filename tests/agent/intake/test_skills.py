@@ -1,6 +1,6 @@
 import pytest
 
-from harness.agent.skills import discover
+from harness.agent.intake.skills import discover
 from harness.config import config_folder
 from harness.errors import HarnessError
 

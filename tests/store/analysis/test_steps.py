@@ -3,10 +3,10 @@ from msgspec.structs import replace
 
 from harness.errors import HarnessError
 from harness.records.events import ModelChosen
-from harness.store import report
-from harness.store.finding import find_text
-from harness.store.inspection import inspect_step
-from harness.store.steps import Timeline
+from harness.store.analysis import report
+from harness.store.analysis.finding import find_text
+from harness.store.analysis.inspection import inspect_step
+from harness.store.analysis.steps import Timeline
 from tests.support.recorded import MODEL, lockout, record
 
 

@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 from harness.records.items import LAYER_NAMES
 from harness.records.manifest import Row
 from harness.records.text import clip, counted, dollars, printable, thousands
-from harness.store.bodies import HEADING
-from harness.store.finding import Sightings
-from harness.store.inspection import Inspection
-from harness.store.steps import Step, Totals
+from harness.store.analysis.bodies import HEADING
+from harness.store.analysis.finding import Sightings
+from harness.store.analysis.inspection import Inspection
+from harness.store.analysis.steps import Step, Totals
 
 Tone = Literal["plain", "heading", "muted", "added", "removed", "warning", "error", "L0", "L1", "L2", "L3"]
 LAYER_TONES: tuple[Tone, ...] = ("L0", "L1", "L2", "L3")

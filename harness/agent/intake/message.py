@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from harness.agent import attachments, pins
+from harness.agent.intake import attachments, pins
+from harness.agent.intake.rules import Rules
 from harness.agent.notes import end_task, note
-from harness.agent.rules import Rules
 from harness.context import entries, speech, topics, transient
 from harness.context.declarations import declared_pins
 from harness.context.marks import fenced, marker

@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any
 from harness.config.environment import users_environment
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.running import Running
+from harness.workspace.commands.running import Running
 
 if TYPE_CHECKING:
-    from harness.workspace.sandbox import Sandbox
+    from harness.workspace.commands.sandbox import Sandbox
 
 LONGEST_COMMAND = 128 * 1024 - 1  # bytes; Linux takes no longer argument
 ENDED_JOBS = 20

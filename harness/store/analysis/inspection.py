@@ -8,9 +8,9 @@ import msgspec
 from harness.records.manifest import Manifest
 from harness.records.messages import Json
 from harness.records.text import thousands
-from harness.store.bodies import Body
+from harness.store.analysis.bodies import Body
+from harness.store.analysis.steps import Step, Timeline, has_lapsed
 from harness.store.session import Session
-from harness.store.steps import Step, Timeline, has_lapsed
 
 CACHED_SETTINGS = ("thinking", "reasoning", "reasoning_effort", "output_config", "tool_choice", "think")
 

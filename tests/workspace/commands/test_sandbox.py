@@ -5,9 +5,9 @@ import pytest
 
 from harness.config import cache_folder, config_folder, data_folder
 from harness.secrets import Secrets
-from harness.workspace import sandbox, zones
-from harness.workspace.processes import Processes
-from harness.workspace.sandbox import Sandbox, denied, probe, seatbelt_options
+from harness.workspace.commands import sandbox, zones
+from harness.workspace.commands.processes import Processes
+from harness.workspace.commands.sandbox import Sandbox, denied, probe, seatbelt_options
 from tests.workspace.shell import GIT, run, sh, until
 
 

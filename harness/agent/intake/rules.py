@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness.agent import skills
+from harness.agent.intake import skills
 from harness.context import system
 from harness.errors import HarnessError
 from harness.records.events import Captured, Told

@@ -7,8 +7,8 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.processes import Job, Processes
-from harness.workspace.sandbox import Sandbox, probe
+from harness.workspace.commands.processes import Job, Processes
+from harness.workspace.commands.sandbox import Sandbox, probe
 from tests.workspace.shell import GIT, run, sh, until, working_in
 
 # One child leaves the session, the environment and the pipe behind; another ignores polite requests.
@@ -91,8 +91,8 @@ async def test_killing_harness_leaves_nothing(sandbox, root):
     script = f"""
 import asyncio, pathlib
 from harness.secrets import Secrets
-from harness.workspace.processes import Processes
-from harness.workspace.sandbox import Sandbox
+from harness.workspace.commands.processes import Processes
+from harness.workspace.commands.sandbox import Sandbox
 async def main(root):
     processes = Processes(root, Secrets(root))
     for command in ("sleep 300 &", {RUNAWAYS!r}):

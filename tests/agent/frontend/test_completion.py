@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.agent.completion import CommandLine, Completer, Names
+from harness.agent.frontend.completion import CommandLine, Completer, Names
 
 FILES = ["auth/login.py", "auth/errors.py", "docs/blog/index.md", "my notes.txt", "tests/test_login.py", "build/x.o"]
 

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.store.bodies import Body
+from harness.store.analysis.bodies import Body
 
 
 def body(*contents, **settings):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.agent import attachments
-from harness.agent.attachments import fetch_page, is_image, load_image, mention_of, mentions
+from harness.agent.intake import attachments
+from harness.agent.intake.attachments import fetch_page, is_image, load_image, mention_of, mentions
 from harness.errors import HarnessError
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from harness.agent.attachments import AT, mention_of
+from harness.agent.intake.attachments import AT, mention_of
 from harness.records.text import clip, printable
 
 LIMIT = 30

@@ -1,0 +1,1 @@
+"""What every front end shares: wording, completion and the first run."""

@@ -1,0 +1,1 @@
+"""What enters working memory from the user and the project: messages, pins, rules and skills."""

@@ -1,0 +1,1 @@
+"""The turn: requests, tool calls, summaries and citations."""
