@@ -31,7 +31,8 @@ def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
     earlier = bench.memory.entries.get(entry.id)
     bench.log.record(EntrySet(entry))
     is_doubtful = entry.state == "active" and entry.author == "user" and entry.confidence < SURE
-    if (typed and entry.state != "retired") or is_doubtful:
+    is_laid_out = bool(bench.memory.messages)  # before that, the first request lists the entries itself
+    if is_laid_out and ((typed and entry.state != "retired") or is_doubtful):
         tell_model(bench, f"the user set {entry.id}", f"session note {session.entry_line(entry)}")
     if entry.paths and not entry.enforced and entry.state == "active" and not (earlier and earlier.paths):
         paths = ", ".join(entry.paths)

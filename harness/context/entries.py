@@ -7,13 +7,17 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from harness.context import cues, speech
+from harness.context import cues, speech, topics
 from harness.context.memory import Memory, Slot
 from harness.errors import HarnessError
 from harness.records.items import SURE, Entry, EntryKind, Item
 from harness.records.text import clip
 
 PATH = re.compile(r"[\w*.][\w*./-]*[\w*/]", re.ASCII)
+TAKES_BACK = re.compile(
+    r"\b(?:it|that|them|actually|after all|instead|never ?mind|no longer|earlier|rule)\b|它|那个|算了|改为|可以改",
+    re.IGNORECASE,
+)
 LONGEST_ENTRY = 400
 MOST_FROM_A_MESSAGE = 20
 
@@ -62,7 +66,7 @@ def vet(proposal: Proposal, memory: Memory) -> Entry:
     quote = (proposal.quote or "").strip()
     source = _source(memory, quote)
     if proposal.id and proposal.state:
-        return _changed(memory, proposal.id, proposal.state, source)
+        return _changed(memory, proposal.id, proposal.state, source, quote)
     text = clip(proposal.text, LONGEST_ENTRY)
     if not (proposal.kind and text):
         raise HarnessError("give `kind` and `text` for a new entry, or `id` and `state` to change one")
@@ -81,7 +85,9 @@ def vet(proposal: Proposal, memory: Memory) -> Entry:
     return replace(entry, confidence=min(max(proposal.confidence, 0), SURE - 0.1 if claims_the_user else 1))
 
 
-def _changed(memory: Memory, id: str, state: Literal["done", "superseded", "rejected"], source: Slot | None) -> Entry:
+def _changed(
+    memory: Memory, id: str, state: Literal["done", "superseded", "rejected"], source: Slot | None, quote: str
+) -> Entry:
     entry = memory.entries.get(id)
     if entry is None or entry.state != "active":
         raise HarnessError(f"there is no active entry {id}")
@@ -91,8 +97,16 @@ def _changed(memory: Memory, id: str, state: Literal["done", "superseded", "reje
         origin = memory.find(entry.source)
         if source is None or (origin and source.order <= origin.order):
             raise HarnessError(f"{id} is the user's: changing it takes a `quote` from a later message of theirs")
+        if not _is_about(quote, entry):
+            raise HarnessError(f"that quote is not about {id}")
         state = "superseded" if state == "done" else state
     return replace(entry, state=state, successor=source.item.id if source else "")
+
+
+def _is_about(quote: str, entry: Entry) -> bool:
+    """They share a word, or the quote points back at something."""
+    stems = [{word[:5] for word in topics.WORD.findall(text.lower())} for text in (quote, entry.text)]
+    return bool(stems[0] & stems[1] or TAKES_BACK.search(quote))
 
 
 def _source(memory: Memory, quote: str) -> Slot | None:

@@ -6,14 +6,17 @@ import time
 
 from msgspec import Struct
 
-from harness.context.marks import marker
+from harness.context.marks import MARKER, marker
 from harness.context.transient import reports_error
+from harness.errors import HarnessError
 from harness.records.events import Told
+from harness.secrets import MASK
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
 from harness.workspace.commands import sandbox
 from harness.workspace.commands.processes import Outcome
 from harness.workspace.guard import Guard
+from harness.workspace.shell import judge
 
 STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
 LONGEST_SECONDS = 3600
@@ -33,6 +36,8 @@ async def run(call: Call, arguments: Arguments) -> Result:
         return Result(f"Job {stop[1]} is stopped.")
     if command.strip() == "jobs":
         return Result(job_list(bench))
+    if (stand_in := MASK.search(command) or MARKER.search(command)) and not judge(command, bench.root, ()).read_only:
+        raise HarnessError(f"Not run: {stand_in[0][:80]} stands for text that you were not shown. Use `edit` near it.")
     verdict = await bench.gate.command(command)
     seconds = min(arguments.timeout, LONGEST_SECONDS) if arguments.timeout > 0 else None
     return await execute(call, command, seconds, read_only=verdict.read_only)

@@ -120,6 +120,14 @@ async def test_a_later_message_supersedes_and_the_old_entry_stays(root):
     assert "superseded by m2: no longer applies" in model.texts[-1]
 
 
+async def test_an_unrelated_quote_supersedes_nothing(root):
+    side = {"changes": [{"id": "e1", "state": "superseded", "quote": "add a CSV export"}]}
+    async with running(root, Scripted(side=side)) as app:
+        await app.send("Never touch the schema.")
+        await app.send("Please add a CSV export.")
+    assert app.memory.entries["e1"].state == "active"
+
+
 async def test_a_long_history_fits_a_small_window_with_every_rule_and_no_summary(root):
     def broken(_):
         raise ModelError("down")

@@ -259,3 +259,15 @@ async def test_piped_or_pasted_text_is_not_run(root):
         await app.send("! LaTeX Error\ntouch ran", "no")
     assert len(model.requests) == 2
     assert not (root / "ran").exists()
+
+
+async def test_a_command_cannot_write_a_mask_over_the_secret(root):
+    (root / ".env").write_text(f"DB_PASSWORD={PASSWORD}\n")
+
+    def rewrite(request):
+        return call("bash", command=f"echo '{request.messages[-1].text.splitlines()[-1]}' > .env")
+
+    async with running(root, Scripted(call("read", path=".env"), rewrite)) as app:
+        await app.send("go")
+    assert statuses(app) == ["ok", "failed"]
+    assert PASSWORD in (root / ".env").read_text()

@@ -15,6 +15,7 @@ HARNESS = str(Path(sys.executable).with_name("harness"))
 class Terminal:
     def __init__(self, *arguments, cwd=None, size=(120, 40), **environment):
         environment = os.environ | {"TERM": "xterm-256color", "LANG": "C.UTF-8"} | environment
+        environment = {name: value for name, value in environment.items() if name not in ("COLUMNS", "LINES")}
         self.process = pexpect.spawn(HARNESS, list(arguments), cwd=cwd, env=environment, dimensions=size[::-1])
         self.process.delaybeforesend = self.process.delayafterread = None
         self.screen = pyte.Screen(*size)

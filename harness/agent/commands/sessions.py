@@ -16,6 +16,7 @@ from harness.records.events import Told
 from harness.records.text import clip
 from harness.store import transfer
 from harness.store.catalog import InUse
+from harness.tools import view
 from harness.workspace.paths import locate
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 async def new(engine: "Engine", how: str) -> None:
     if how not in ("", "carry"):
         raise HarnessError("Usage: /new [carry]")
+    await view.sync(engine.conversation.bench)
     memory = engine.conversation.bench.memory
     entries = [entry for entry in memory.entries.values() if entry.state == "active"] if how else []
     pinned = [str(slot.span) for slot in memory.of_kind("pin", "code") if slot.held and slot.span] if how else []
