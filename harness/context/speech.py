@@ -48,9 +48,10 @@ def strays(bulk: str) -> list[int]:
     lines = bulk.split("\n")
     shapes, ends = Counter(map(shape, lines)), (0, len(lines) - 1)
     found = [n for n in dict.fromkeys(ends) if cues.may_be_rule(lines[n]) or not LOGGED.match(lines[n])]
-    rare = (n for n, line in enumerate(lines) if n not in ends and shapes[shape(line)] < 3)
-    found += itertools.islice((n for n in rare if cues.reads_as_rule(lines[n])), MOST_STRAYS)
-    return found
+    rare = [n for n, line in enumerate(lines) if n not in ends and shapes[shape(line)] < 3]
+    plain = (n for n in rare if cues.reads_as_rule(lines[n]))
+    likely = (n for n in rare if not LOGGED.match(lines[n]) and cues.may_be_rule(lines[n]))
+    return [*found, *itertools.islice(plain, MOST_STRAYS), *itertools.islice(likely, MOST_STRAYS)]
 
 
 def pieces(text: str) -> list[str]:
