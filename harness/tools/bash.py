@@ -10,12 +10,13 @@ from harness.context.marks import MARKER, marker
 from harness.context.transient import reports_error
 from harness.errors import HarnessError
 from harness.records.events import Told
-from harness.secrets import MASK
+from harness.secrets import MASK, is_secret_file
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
 from harness.workspace.commands import sandbox
 from harness.workspace.commands.processes import Outcome
 from harness.workspace.guard import Guard
+from harness.workspace.naming import named_places
 from harness.workspace.shell import judge
 
 STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
@@ -112,8 +113,10 @@ def _before(bench: Bench, guard: Guard) -> None:
 
 def _after(bench: Bench, command: str) -> list[str]:
     bench.last_command = time.time()
-    bench.secrets.refresh()  # it may have made some, and shown them
-    return bench.checkpoints.after_command(bench.memory.turn, bench.clean(command))
+    changed = bench.checkpoints.after_command(bench.memory.turn, bench.clean(command))
+    if any(map(is_secret_file, [*changed, *named_places(command)])):
+        bench.secrets.refresh()  # it may have made some, and shown them
+    return changed
 
 
 async def _hold_the_line(bench: Bench, guard: Guard) -> list[str]:

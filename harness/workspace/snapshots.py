@@ -13,7 +13,8 @@ from harness.store.content import text_pieces, tree
 from harness.workspace.files import lines_of, read_text, signature
 
 LONGEST_LINE = 5000
-COARSEST_CLOCK = 2.0  # seconds: within this of a write, another can leave the same timestamps
+# Seconds: within one tick of a write, another can leave the same timestamps.
+FINE_TICK, COARSE_TICK = 0.03, 2.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Snapshots:
     def note(self, name: str) -> None:
         """Call before reading the file, so that a write in between is not missed."""
         now = signature(self._root / name)
-        self._signatures[name] = () if now and time.time() - now[2] / 1e9 < COARSEST_CLOCK else now
+        tick = FINE_TICK if now and now[2] % 10_000_000 else COARSE_TICK
+        self._signatures[name] = () if now and time.time() - now[2] / 1e9 < tick else now
 
     def take(self, name: str) -> Snapshot:
         """Raises when the file is missing or is not text."""
