@@ -30,7 +30,7 @@ from harness.config import Settings
 from harness.context.memory import Memory
 from harness.errors import HarnessError
 from harness.llm import loading
-from harness.records.events import Event
+from harness.records.events import Event, Sent
 from harness.retrieval.library import Library
 from harness.secrets.settings import credentials, secrets_for
 from harness.store.catalog import Catalog
@@ -62,6 +62,7 @@ class Engine:
         self._work: asyncio.Task[None] | None = None  # a turn or a shell command
         self._handling: asyncio.Task[None] | None = None
         self._held: AsyncExitStack | None = None  # the open session's file and lock
+        self._is_prepared = False  # its checkpoints have a baseline
 
     @property
     def settings(self) -> Settings:
@@ -137,7 +138,7 @@ class Engine:
             self.conversation, self._held = conversation, held.pop_all()
         self._outbox.put_nowait(Opened(session.id, history))
         await conversation.take_up()
-        _head_start(conversation.bench.checkpoints.prepare)
+        self._is_prepared = False
 
     async def configure(self, settings: Settings) -> None:
         self.secrets.remember(credentials(settings))
@@ -234,6 +235,9 @@ class Engine:
     def _publish(self, batch: list[Event | Signal]) -> None:
         for each in batch:
             self._outbox.put_nowait(each)
+        if not self._is_prepared and any(isinstance(each, Sent) for each in batch):
+            self._is_prepared = True  # while the model thinks: any sooner would slow the launch
+            _head_start(self.conversation.bench.checkpoints.prepare)
         if any(isinstance(each, Event | Notice) for each in batch) or not batch:
             self._status.refresh()
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from harness.context import transient
 from harness.context.budget import Budget, expired
-from harness.context.memory import Memory, Slot
+from harness.context.memory import Memory
+from harness.context.slot import Slot
 from harness.records.items import LAYER_NAMES, Entry
 from harness.records.manifest import Manifest, Row
 from harness.records.messages import Request

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from harness.config.settings import ContextMode
 from harness.context import task, transient
-from harness.context.memory import Memory, Slot
+from harness.context.memory import Memory
+from harness.context.slot import Slot
 from harness.records.messages import ModelInfo, ToolSpec
 
 LARGEST_REPLY_RESERVE = 16_000

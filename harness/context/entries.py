@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.context import cues, speech, topics
-from harness.context.memory import Memory, Slot
+from harness.context.memory import Memory
+from harness.context.slot import Slot
 from harness.errors import HarnessError
 from harness.records.items import SURE, Entry, EntryKind, Item
 from harness.records.text import clip

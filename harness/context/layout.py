@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from harness.context import task
 from harness.context.marks import Count, fenced, marker
-from harness.context.memory import Memory, Slot
+from harness.context.memory import Memory
+from harness.context.slot import Slot
 from harness.records.messages import Message
 from harness.records.text import clip
 

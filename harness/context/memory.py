@@ -2,45 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from harness.context.marks import fenced, marker
+from harness.context.slot import Slot
 from harness.records import events as log
-from harness.records.items import Entry, Item, Kind, Quotes, Span
+from harness.records.items import Entry, Item, Kind
 from harness.records.messages import Message, ModelInfo, ToolCall, ToolSpec
 from harness.records.text import clip
 
 CHANGED = "the model changed it"
 SCALE_STEP = 0.02  # a smaller correction would only rewrite every figure of the manifest
 MESSAGE_TOKENS = 4  # what a provider adds around each message or call
-
-
-@dataclass(slots=True, eq=False)
-class Slot:
-    """An item, and what has happened to it since it arrived."""
-
-    item: Item
-    order: int
-    time: float
-    task: int
-    used: int  # the order of the latest item when this one was last needed
-    tokens: int  # its share of the request
-    span: Span | None  # where its lines are now
-    quotes: dict[str, Quotes]
-    stub: str = ""  # the tool call that brought it, in one line
-    mark: str = ""  # the user's word on it
-    verbatim: bool = True  # the request shows its lines in one piece, as they are now
-    change: str = ""  # "edited" by the model or "refreshed" from the disk
-    lost: tuple[str, ...] = ()
-    trimmed: bool = False
-    ends_turn: bool = False
-    extracted: bool = False
-    gone: str = ""  # why it left
-
-    @property
-    def held(self) -> bool:
-        return self.mark == "kept" or (self.item.kind == "pin" and not self.mark)
 
 
 @dataclass
@@ -170,10 +145,9 @@ class Memory:
                     slot.used, slot.task = self.order, self.task
             case log.TaskEnded():
                 self.task += 1
-                opener = self.slots.get(event.before)
-                for slot in (*self.slots.values(), *self.gone.values()) if opener else ():
-                    if opener and slot.order >= opener.order:
-                        slot.task = self.task
+                if opener := self.slots.get(event.before):
+                    for slot in (*self.slots.values(), *self.gone.values()):
+                        slot.task = self.task if slot.order >= opener.order else slot.task
             case log.Extracted():
                 for slot in filter(None, map(self.find, event.ids)):
                     slot.extracted = True
@@ -217,8 +191,9 @@ class Memory:
                 self.scale = max(1.0, ratio)
         if not (event.prose or reply.calls):
             return
-        for slot in self.of_kind("code", "pin"):
-            if self.seen < slot.order <= self.assembled and slot.item.span and slot.item.reason != CHANGED:
+        unseen = takewhile(lambda slot: slot.order > self.seen, reversed(self.slots.values()))
+        for slot in reversed(list(unseen)):
+            if slot.order <= self.assembled and slot.item.span and slot.item.reason != CHANGED:
                 self.read_versions[slot.item.span.path] = slot.item.span.version
         self.seen, self.replied_in_full, self.last_reply = self.assembled, not reply.calls, ""
         self.messages.append(Message("assistant", reply.text, reply.calls, reasoning=reply.reasoning))
@@ -250,9 +225,8 @@ class Memory:
             self.pending[-1] = replace(item, text=f"{marker(heading)}\n{fenced(item.text)}")
         slot = self.slots[item.id]
         outcome = event.summary or ("" if event.status == "ok" else event.status)
-        slot.stub = f"{event.tool} {item.span if item.span and event.changed else clip(event.subject, 70)}" + (
-            f" → {outcome}" if outcome else ""
-        )
+        subject = item.span if item.span and event.changed else clip(event.subject, 70)
+        slot.stub = f"{event.tool} {subject}" + (f" → {outcome}" if outcome else "")
         slot.trimmed = bool(item.original)
         if item.span and event.changed:
             slot.verbatim, slot.change = False, "edited"

@@ -6,7 +6,8 @@ from harness.context import session, system, task, transient
 from harness.context.budget import Budget, expired
 from harness.context.layout import Contents, lay_out
 from harness.context.marks import Count, marker, shortened
-from harness.context.memory import MESSAGE_TOKENS, Memory, Slot
+from harness.context.memory import MESSAGE_TOKENS, Memory
+from harness.context.slot import Slot
 from harness.errors import HarnessError
 from harness.records.events import Departure, Placed, Repacked
 from harness.records.items import Entry

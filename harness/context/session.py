@@ -5,7 +5,8 @@ from collections import Counter
 
 from harness.context import cues, speech
 from harness.context.marks import Count, marker
-from harness.context.memory import Memory, Slot
+from harness.context.memory import Memory
+from harness.context.slot import Slot
 from harness.context.transient import reports_error, trim
 from harness.records.items import ENTRY_LABELS, SURE, Entry
 

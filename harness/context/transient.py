@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from harness.config.settings import TransientLayer
 from harness.context.marks import Count, marker
-from harness.context.memory import Memory, Slot
+from harness.context.memory import Memory
+from harness.context.slot import Slot
 from harness.records.output import is_error_line
 
 ROUTINE = re.compile(

@@ -140,8 +140,8 @@ class HarnessApp(App[None], inherit_bindings=False):
             await self.on_event(event)
 
     def on_ready(self) -> None:
-        if not self.is_headless:
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit, None, 128 + signal.SIGTERM)
+        for number in () if self.is_headless else (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
         self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         self._hold(self._unsent)
         self.run_worker(self._follow_engine())

@@ -10,7 +10,7 @@ from harness.agent.intake import pins
 from harness.agent.notes import note
 from harness.agent.protocol import Notice, Page
 from harness.context import assembly, changes, session
-from harness.context.memory import Slot
+from harness.context.slot import Slot
 from harness.errors import HarnessError
 from harness.records.events import FileChanged, Marked
 from harness.records.items import LAYER_NAMES

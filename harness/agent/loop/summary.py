@@ -11,7 +11,7 @@ from harness.agent.loop.models import Exchange, Speaker
 from harness.agent.notes import end_task, note
 from harness.context import entries, speech, topics
 from harness.context.marks import shortened
-from harness.context.memory import Slot
+from harness.context.slot import Slot
 from harness.errors import HarnessError
 from harness.records.events import Extracted
 from harness.records.messages import Message, Request
