@@ -11,6 +11,7 @@ from harness.retrieval.code.postings import BODY, DEFINES, FILE_NAME, NAME, PATH
 from harness.retrieval.code.query import Passage, Query
 from harness.retrieval.code.small_talk import FILLER
 from harness.retrieval.code.snapshot import Postings, Snapshot
+from harness.retrieval.text import word_terms
 
 SATURATION = 1.2  # BM25's k1
 FILE_LENGTH_BIAS, CHUNK_LENGTH_BIAS = 0.75, 0.5  # BM25's b
@@ -150,9 +151,12 @@ def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
 
 
 def _looked_up(snapshot: Snapshot, query: Query) -> Array:
-    """A query that is little more than a name asks for its definition."""
+    """A query that is little more than a name asks for its definition. One word asks, less, for where it stands whole."""
     defined = _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0))
     values: Array = np.sqrt(defined.clip(max=1)) / max(1, len(query.words)) ** 1.5
+    if len(query.words) == 1 and (whole := word_terms(query.headline_text)[-1:]):
+        holders = np.unique(snapshot.chunk_files[snapshot.find([key(BODY, whole[0])]).chunk])
+        values[holders] += 0.8 / math.sqrt(len(holders) or 1)
     return values
 
 
