@@ -151,7 +151,7 @@ def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
 
 
 def _looked_up(snapshot: Snapshot, query: Query) -> Array:
-    """A query that is little more than a name asks for its definition. One word asks, less, for where it stands whole."""
+    """A query that is little more than a name asks for its definition, or else for where it stands whole."""
     defined = _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0))
     values: Array = np.sqrt(defined.clip(max=1)) / max(1, len(query.words)) ** 1.5
     if len(query.words) == 1 and (whole := word_terms(query.headline_text)[-1:]):
