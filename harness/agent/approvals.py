@@ -36,7 +36,9 @@ class Approvals:
 
     def check_path(self, path: str) -> None:
         if glob := forbidden_by(self._root, path, self.forbidden()):
-            raise Refused(f"The user has forbidden changes to {glob}, and only they can lift that.")
+            raise Refused(
+                f"The user has forbidden changes to {glob}, and only they can lift that.", f"{glob} is forbidden"
+            )
         self._check_mode()
 
     async def read(self, place: Place) -> None:
@@ -55,7 +57,7 @@ class Approvals:
         elif not place.inside:
             await self._ask(f"{verb} {place.name}, outside the project?", change.diff, "diff")
         elif self.mode == "ask" and EDITS not in self._grants():
-            await self._ask(f"{verb} {place.name}?", change.diff, "diff", [EDITS], "all edits")
+            await self._ask(f"{verb} {place.name}?{self._caution(place)}", change.diff, "diff", [EDITS], "all edits")
         self.check_path(place.name)  # a rule may have come while the question was open
         if locate(self._root, place.name) != place:
             raise Refused(f"{place.name} now leads somewhere else.")
@@ -69,9 +71,20 @@ class Approvals:
         if parts := verdict.destructive or (verdict.asks if self.mode != "auto" else []):
             rules = list(dict.fromkeys(part.rule or "" for part in parts))
             grants = [f"run {rule}" for rule in rules] if all(rules) and not verdict.destructive else []
-            named = (("It" if part.text == command.strip() else f"`{clip(part.text, 80)}`", part) for part in parts[:4])
-            reasons = "; ".join(dict.fromkeys(f"{name} {part.reason}" for name, part in named))
-            await self._ask(f"Run this? {reasons}.", command, "bash", grants, ", ".join(f"`{rule}`" for rule in rules))
+            by_reason: dict[str, list[str]] = {}
+            for part in parts[:4]:
+                name = "it" if part.text == command.strip() else f"`{clip(part.text, 80)}`"
+                by_reason.setdefault(part.reason, []).append(name)
+            reasons = "; ".join(
+                f"{'each of ' * (len(names) > 1)}{', '.join(names)} {why}" for why, names in by_reason.items()
+            )
+            await self._ask(
+                f"Run this? {reasons[0].upper()}{reasons[1:]}.",
+                command,
+                "bash",
+                grants,
+                ", ".join(f"`{rule}`" for rule in rules),
+            )
         return verdict
 
     async def foreign_tool(self, name: str, arguments: str) -> None:
@@ -92,9 +105,14 @@ class Approvals:
             and (await self._questions.ask(title, "\n".join(paths), choices)).choice == "keep"
         )
 
+    def _caution(self, place: Place) -> str:
+        rules = (entry for entry in self._memory.entries.values() if entry.state == "active")
+        rule = next((rule for rule in rules if forbidden_by(self._root, place.name, rule.paths)), None)
+        return f" This may break a rule: {clip(rule.text, 100)}" if rule else ""
+
     def _check_mode(self) -> None:
         if self.mode == "plan":
-            raise Refused("Plan mode is on: only reading is allowed. Describe what you would do.")
+            raise Refused("Plan mode is on: only reading is allowed. Describe what you would do.", "plan mode")
 
     def _grants(self) -> set[str]:
         saved = self._saved.read_text(encoding="utf-8").splitlines() if self._saved.exists() else []
@@ -116,9 +134,12 @@ class Approvals:
         answer = await self._questions.ask(title, body, (ONCE, *(lasting if can_last else ()), REFUSE), syntax)
         if answer.choice == REFUSE.id:
             if self._questions.unattended:
-                raise Refused(f"Refused: it needs the user's approval, and nobody is there to give it. ({title})")
+                raise Refused(
+                    f"Refused: it needs the user's approval, and nobody is there to give it. ({title})",
+                    "needs approval",
+                )
             said = "Their message follows." if answer.text else "Do not work around it; ask what they want."
-            raise Refused(f"The user refused. {said}", answer.text)
+            raise Refused(f"The user refused. {said}", user_said=answer.text)
         if answer.choice == "session":
             self._granted.update(grants)
         elif answer.choice == "always":

@@ -1,6 +1,7 @@
 """One open session, with all that belongs to it."""
 
 import asyncio
+import re
 import time
 import traceback
 from collections.abc import Callable
@@ -122,6 +123,10 @@ class Conversation:
         info, memory = await speakers[0].info(), self.journal.memory
         await self._close_speakers(0)
         self._speakers = speakers
+        base = settings.api_base or ""
+        if not self._launch.speaker and not re.search("[@?]", base) and self.bench.clean(base) == base:
+            names = ("model", "api_base", "context_window")
+            self.journal.session.summary.reached_by = {name: getattr(settings, name) for name in names}
         was_learnt = memory.info and memory.info.name == info.name and memory.told_window == info.window
         if info != memory.info and not was_learnt:
             self.journal.record(ModelChosen(info))

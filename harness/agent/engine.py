@@ -1,6 +1,7 @@
 """The engine: takes operations from a front end, one at a time, and gives back events."""
 
 import asyncio
+import re
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
@@ -87,7 +88,7 @@ class Engine:
                 self.conversation.questions.answer(operation)
             case Interrupt():
                 self._interrupt()
-            case Submit(text="/quit", queue=False, literal=False):
+            case Submit(text="/quit" | "/exit", queue=False, literal=False):
                 self._interrupt()
                 self.quit()
             case Submit():
@@ -162,7 +163,8 @@ class Engine:
 
     async def _start(self, cleanup: AsyncExitStack) -> None:
         if not self.launch.speaker:
-            self.project.settings = await startup.with_a_model(self.settings)
+            settings = startup.as_resumed(self.settings, self.launch, self.catalog)
+            self.project.settings = await startup.with_a_model(settings)
         self._queued += await startup.open_first_session(self)
         _head_start(self.project.library.start)
         self._status.start()
@@ -207,7 +209,7 @@ class Engine:
                 self.say(text)
         except Exception as error:
             self.signal(Notice(self.conversation.explain(error), "error"))
-            if not found:
+            if not found and not re.fullmatch(r"/\S+", text):  # a mistyped command is not worth keeping
                 self.signal(Draft(text))
 
     def _begin(self, work: Coroutine[None, None, None]) -> None:

@@ -35,7 +35,7 @@ def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
     if is_laid_out and ((typed and entry.state != "retired") or is_doubtful):
         tell_model(bench, f"the user set {entry.id}", f"session note {session.entry_line(entry)}")
     if entry.paths and not entry.enforced and entry.state == "active" and not (earlier and earlier.paths):
-        paths = ", ".join(entry.paths)
+        paths = ", ".join(f"`{path}`" for path in entry.paths)
         bench.log.record(
             Told(f"This rule seems to cover {paths}. /enforce {entry.id} makes the tools refuse changes there.")
         )

@@ -5,15 +5,24 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from harness.agent.intake import pins
+from harness.agent.launch import Launch
 from harness.agent.protocol import NeedsModel, Notice, Submit
 from harness.config import Settings
 from harness.config.loading import untrusted_settings
 from harness.llm import discovery
 from harness.store import transfer
-from harness.store.catalog import InUse
+from harness.store.catalog import Catalog, InUse
 
 if TYPE_CHECKING:
     from harness.agent.engine import Engine
+
+
+def as_resumed(settings: Settings, launch: Launch, catalog: Catalog) -> Settings:
+    """A session keeps its model, unless another is set."""
+    if settings.model or settings.api_base or not (launch.resume or launch.latest):
+        return settings
+    earlier = next((each.reached_by for each in catalog.summaries() if (launch.resume or "") in each.id), {})
+    return replace(settings, **{name: getattr(settings, name) or value for name, value in earlier.items()})
 
 
 async def with_a_model(settings: Settings) -> Settings:

@@ -229,7 +229,7 @@ async def _folders(root: Path, _: "Settings") -> Findings:
             yield Finding("FAIL", f"cannot write: {error}; mend that, {fix}")
             continue
         free = shutil.disk_usage(folder).free
-        text = f"{folder}, {free / 1e9:,.2f} GB free"
+        text = f"{variable.split('_')[1].lower()} in {folder}, {free / 1e9:,.2f} GB free"
         if free < LOW_DISK:
             yield Finding("FAIL" if free < FULL_DISK else "note", f"{text}; make room, {fix}")
         else:

@@ -47,6 +47,12 @@ def main() -> None:
 
 
 def dispatch(words: list[str]) -> int:
+    if words == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"harness {version('harness')}")
+        return 0
+    words = ["--help"] if words == ["help"] else words
     if words and words[0] in COMMANDS:
         name, words = words[0], words[1:]
         parser = argparse.ArgumentParser(f"harness {name}", description=COMMANDS[name])

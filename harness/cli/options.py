@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def add_session_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="NAME", help="any litellm model, such as anthropic/claude-sonnet-4-5")
+    parser.add_argument("--model", metavar="NAME", help="any litellm model, such as anthropic/claude-sonnet-5-5")
     parser.add_argument("--api-base", metavar="URL", help="the model server's address")
     parser.add_argument("--context-window", metavar="N", type=int, help="the model's window, in tokens")
     parser.add_argument("--mode", choices=["plan", "ask", "auto-edit", "auto"], help="what runs without asking")

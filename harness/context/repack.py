@@ -153,7 +153,7 @@ class _Packer:
             for slot in reversed(self.slots):
                 if slot.item.kind in kinds:
                     self._take(slot, ceiling)
-        self.leaving |= {slot.item.id: "the repack applied it" for slot in self.memory.of_kind("notice")}
+        self.leaving |= {slot.item.id: "a repack needs no notice" for slot in self.memory.of_kind("notice")}
 
     def _take(self, slot: Slot, ceiling: int | None) -> bool:
         """Keeps all of the item, if the request then stays within `ceiling`."""

@@ -7,7 +7,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import aiosqlite
 import msgspec
@@ -38,6 +38,7 @@ class Summary(msgspec.Struct):
     steps: int = 0
     model: str = ""
     cost: float | None = None
+    reached_by: dict[str, Any] = {}  # the model's settings; never exported, so an import cannot redirect requests
     problem: str = ""  # why it cannot be opened
 
     def count(self, event: Event) -> None:

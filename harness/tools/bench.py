@@ -35,11 +35,11 @@ def count(text: str) -> int:
 
 
 class Refused(HarnessError):
-    """A rule, the mode or the user said no."""
+    """A rule, the mode or the user said no. The message is for the model, and `in_short` for the user."""
 
-    def __init__(self, message: str, user_said: str = "") -> None:
+    def __init__(self, message: str, in_short: str = "", user_said: str = "") -> None:
         super().__init__(message)
-        self.user_said = user_said
+        self.in_short, self.user_said = in_short, user_said
 
 
 class Log(Protocol):

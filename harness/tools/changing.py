@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.records.events import Used
 from harness.retrieval.code.symbols import syntax_errors
 from harness.tools import view
-from harness.tools.bench import Call
+from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result
 from harness.workspace import edits
 from harness.workspace.files import lines_of
@@ -20,19 +20,15 @@ CONTEXT_LINES = 3
 MOST_ERRORS = 5
 
 
-async def carry_out(call: Call, place: Place, change: edits.Change, given: str) -> Result:
+async def carry_out(call: Call, place: Place, change: edits.Change, given: str, *, approved: bool = False) -> Result:
     """`given` is the text that the model supplied, which its call keeps in view."""
     bench = call.bench
     if copied := next((found for found in MARKER.findall(given) if found not in change.old_text), None):
         raise HarnessError(f"Not written: {copied[:100]} is our marker for text left out. Supply the real text.")
-    await bench.gate.write(place, change)
+    if not approved:
+        await bench.gate.write(place, change)
     await call.commit()
-    await asyncio.to_thread(bench.checkpoints.record_edit, bench.memory.turn, change.path, change.before, change.after)
-    await view.sync_file(bench, place.name)
-    base = (
-        bench.snapshots.take(place.name).version if place.name in bench.memory.read_versions and change.before else ""
-    )
-    edits.apply(change)
+    base = await _apply(bench, place, change)
     await view.sync_file(bench, place.name, own_edit=True)
     bench.library.changed({place.name})
 
@@ -55,6 +51,24 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str) 
         result.span = view.span_of(bench, place.name, snapshot, first, last)
         bench.log.record(Used(task.overlapping(bench.memory, result.span)))
     return result
+
+
+async def _apply(bench: Bench, place: Place, change: edits.Change) -> str:
+    """Returns the version that was changed, if the model had read one."""
+    await view.sync_file(bench, place.name)
+    is_known = place.name in bench.memory.read_versions and change.before
+    base = bench.snapshots.take(place.name).version if is_known else ""
+    await asyncio.to_thread(_write, bench, change)
+    return base
+
+
+def _write(bench: Bench, change: edits.Change) -> None:
+    step = bench.checkpoints.record_edit(bench.memory.turn, change.path, change.before, change.after)
+    try:
+        edits.apply(change)
+    except HarnessError:
+        bench.checkpoints.retract(step)
+        raise
 
 
 def _new_errors(name: str, change: edits.Change) -> list[str]:

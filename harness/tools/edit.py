@@ -1,11 +1,13 @@
 """Replaces one piece of a file's text."""
 
+from functools import partial
+
 from msgspec import Struct
 
 from harness.tools import changing
 from harness.tools.bench import Call
 from harness.tools.tool import Result, Tool
-from harness.workspace.edits import plan_edit
+from harness.workspace.edits import Conflict, plan_edit
 from harness.workspace.paths import locate
 
 
@@ -21,8 +23,14 @@ async def run(call: Call, arguments: Arguments) -> Result:
     bench.gate.check_path(arguments.path)
     place = locate(bench.root, arguments.path)
     await bench.gate.read(place)  # a failed match shows the nearest lines
-    change = plan_edit(place.path, arguments.old_text, arguments.new_text, bench.secrets, arguments.replace_all)
-    return await changing.carry_out(call, place, change, arguments.new_text)
+    plan = partial(plan_edit, place.path, arguments.old_text, arguments.new_text, bench.secrets, arguments.replace_all)
+    change = plan()
+    try:
+        return await changing.carry_out(call, place, change, arguments.new_text)
+    except Conflict:  # the user saved meanwhile; the same edit may still fit their text
+        again = plan()
+        is_same = (again.added, again.removed, again.note) == (change.added, change.removed, change.note)
+        return await changing.carry_out(call, place, again, arguments.new_text, approved=is_same)
 
 
 EDIT = Tool(

@@ -63,8 +63,6 @@ class HarnessApp(App[None], inherit_bindings=False):
             self.use_theme("terminal")
         self.main = MainScreen()
         self.controls = Controls(self)
-        if keys := [key for key in self.keymap.keys["quit"] if "+" in key]:
-            self.bind(",".join(keys), "quit")  # from inside a dialog too
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -158,6 +156,8 @@ class HarnessApp(App[None], inherit_bindings=False):
             self._touched, self.app_focus = time.monotonic(), True
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
+        elif isinstance(event, events.Key) and "+" in event.key and event.key in self.keymap.keys["quit"]:
+            self.exit()  # from inside a dialog too
         elif self._held_keys is not None:
             self._held_keys.append(event)
         elif self.screen is not self.main:

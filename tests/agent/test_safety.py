@@ -75,7 +75,9 @@ async def test_a_save_while_the_approval_is_open_survives(root, file):
 
     async with running(root, Scripted(EDIT), yes=False) as app:
         await app.send("go", save_then_allow)
-    assert "y = 9" in file.read_text()
+        await app.send("/diff")
+    assert file.read_text() == "x = 2\n\n\ny = 9\n"
+    assert app.last(Page).text.count("+x = 2") == 1
 
 
 async def test_a_write_cannot_bury_a_save_made_after_the_read(root, file):

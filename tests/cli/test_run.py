@@ -40,7 +40,8 @@ def test_a_kill_during_the_second_of_three_calls_leaves_a_valid_history_and_no_p
                 time.sleep(0.05)
             shell = psutil.Process(int((root / "pid").read_text()))
             os.kill(process.pid, signal.SIGKILL)
-        assert subprocess.check_output([*run, "--continue", "ok"], stdin=subprocess.DEVNULL) == b"Back.\n"
+        resume = [*HARNESS, "run", "--continue", "ok"]  # with the session's own model
+        assert subprocess.check_output(resume, stdin=subprocess.DEVNULL) == b"Back.\n"
     assert not provider.rejections
     results = [turn.text for turn in provider.steps[-1].turns if turn.call_id]
     assert [text in result for text, result in zip(("first1", "unknown", "Not run"), results, strict=True)] == [

@@ -59,7 +59,8 @@ async def test_a_pasted_key_lasts_for_the_run_and_never_reaches_the_disk(root, m
         assert key not in user.text
         await user.press("enter")
         await user.sees("The key lasts for this run")
-        assert user.submitted == [f"/model {load_settings(root).model}"]
+        assert user.submitted == [f"/model {PROVIDERS[1].model}"]
+    assert load_settings(root).model is None  # so that the next run finds the key, or asks again
     assert os.environ["OPENAI_API_KEY"] == key
     assert not any(key.encode() in path.read_bytes() for path in private_folders.rglob("*") if path.is_file())
 

@@ -119,8 +119,9 @@ async def repack(engine: "Engine", _: str) -> None:
         raise HarnessError("Nothing has been sent yet, so there is nothing to repack.")
     await view.sync(conversation.bench)
     plan = await conversation.plan_repack("you asked")
-    title = f"Repack {thousands(plan.before)} to {thousands(plan.after)}? {counted(len(plan.left), 'item')} would go."
-    lines = [f"{each.id:<5}{each.tokens:>6}  {clip(each.title, 50)}: {each.why}" for each in plan.left]
+    before, after = (thousands(size * conversation.bench.memory.scale) for size in (plan.before, plan.after))
+    title = f"Repack {before} tokens to {after}? {counted(len(plan.left), 'item')} would go."
+    lines = [f"{each.id:<5}{each.tokens:>6} tokens  {clip(each.title, 50)}: {each.why}" for each in plan.left]
     body = "\n".join([*lines, "The next request is then billed without the cache."])
     if engine.launch.yes or await conversation.questions.confirm(title, body):
         await view.sync(conversation.bench)

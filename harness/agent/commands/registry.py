@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 LINE = re.compile(r"/([A-Za-z][\w:.-]*)(?:\s+(.*))?", re.DOTALL)  # "/usr/bin/env fails" is a message
 
+ALIASES = {"exit": "quit", "clear": "new", "compact": "repack"}  # as other agents call them
+
 
 def find(line: str) -> tuple[Command, str] | None:
     found = LINE.fullmatch(line.strip())
-    return (COMMANDS[found[1]], found[2] or "") if found and found[1] in COMMANDS else None
+    name = found and ALIASES.get(found[1], found[1])
+    return (COMMANDS[name], found[2] or "") if found and name in COMMANDS else None
 
 
 async def run(engine: "Engine", known: Command, arguments: str) -> None:

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from harness.agent import notes
 from harness.agent.commands.command import command
+from harness.agent.frontend import describe
 from harness.agent.intake import pins
 from harness.agent.protocol import Choice, Notice, Page
 from harness.agent.sessions import export_session
 from harness.config import data_folder
-from harness.context import session as session_layer
 from harness.errors import HarnessError
 from harness.records.events import Told
 from harness.records.text import clip
@@ -32,7 +32,7 @@ async def new(engine: "Engine", how: str) -> None:
     entries = [entry for entry in memory.entries.values() if entry.state == "active"] if how else []
     pinned = [str(slot.span) for slot in memory.of_kind("pin", "code") if slot.held and slot.span] if how else []
     if how:
-        lines = [*map(session_layer.entry_line, entries), *(f"- Pin: {target}" for target in pinned)]
+        lines = [*map(describe.entry, entries), *(f"Pin: {target}" for target in pinned)]
         body = "\n".join([*lines, "", "Only these go along. To change them, say no and use /drop, /amend or /decide."])
         if not await engine.conversation.questions.confirm("Carry these into a new session?", body):
             return

@@ -63,12 +63,12 @@ class Calls:
         try:
             result = await action(Call(self._bench, begin, on_output))
         except Refused as refusal:
-            result = Result(str(refusal), clip(str(refusal), 80), "refused")
+            result = Result(str(refusal), refusal.in_short, "refused")
             self.user_said += filter(None, [refusal.user_said])
         except StoreError:
             raise
         except (HarnessError, OSError) as error:
-            result = Result(str(error), clip(str(error), 80), "failed")
+            result = Result(str(error), clip(str(error).replace(f"{self._bench.root}/", ""), 80), "failed")
         except asyncio.CancelledError:
             note = "The user interrupted this; it may have had effects." if begun else "Not run: the user interrupted."
             self._finish(id, name, subject, Result(output, "", "interrupted", trimming="log", footer=marker(note)))

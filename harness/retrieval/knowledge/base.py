@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.config import Settings
 from harness.config.settings import Weights
 from harness.errors import HarnessError
-from harness.records.text import well_formed
+from harness.records.text import counted, well_formed
 from harness.retrieval.knowledge import citations, search, snippets
 from harness.retrieval.knowledge.citations import Trace
 from harness.retrieval.knowledge.collection import Collection, collection_names
@@ -78,7 +78,8 @@ class Knowledge:
             sizes = self.collection.index.sizes()
         except HarnessError:
             return "cannot be opened"
-        return f"{sum(size for _, size, _ in sizes)} passages from {len(sizes)} sources in {self.collection.name}"
+        passages = counted(sum(size for _, size, _ in sizes), "passage")
+        return f"{passages} from {counted(len(sizes), 'source')} in {self.collection.name}"
 
     def problem(self) -> str:
         """A thorough check, which reads the whole store."""

@@ -1,8 +1,8 @@
 """The first run, when no key and no local server was found."""
 
-import os
 from typing import TYPE_CHECKING
 
+from harness.agent.frontend.first_run import WELCOME, adopt_key, with_scheme
 from harness.agent.protocol import Notice
 from harness.config.loading import save_user_settings
 from harness.llm.discovery import PROVIDERS, served_models
@@ -13,7 +13,6 @@ from harness.tui.dialogs.models import model_option
 if TYPE_CHECKING:
     from harness.tui.app import HarnessApp
 
-WELCOME = "No API key or local model server was found. To look around without one, quit and run `harness demo`."
 SERVER = Option("server", "A server of your own", "Ollama, llama.cpp, LM Studio, vLLM")
 
 
@@ -33,19 +32,18 @@ async def _use_key(app: "HarnessApp", provider: Provider) -> bool:
     note = f"It is used for this run only, and never written to disk. To keep it, {keep}."
     key = await app.push_screen_wait(Ask(f"{provider.label} API key", note, placeholder="Paste the key", hide=True))
     if key:
-        os.environ[provider.key] = key.rpartition(f"{provider.key}=")[2].strip("'\" ").replace("\0", "")
+        adopt_key(provider, key)
         (await app.opened()).secrets.refresh()
         app.main.apply(Notice(f"The key lasts for this run. To keep it, {keep}."))
         app.submit(f"/model {provider.model}")
-        save_user_settings(model=provider.model, api_base=None)
     return bool(key)
 
 
 async def _use_server(app: "HarnessApp") -> bool:
     address, note = "", "An Ollama or OpenAI-compatible server"
-    example = "http://127.0.0.1:8080/v1"
+    example = "Type it, as in http://127.0.0.1:8080/v1"
     while typed := await app.push_screen_wait(Ask("The server's address", note, address, example)):
-        address = typed if "://" in typed else f"http://{typed}"
+        address = with_scheme(typed)
         if models := await served_models(address):
             options = [model_option(info) for info in models]
             if not (picked := await app.push_screen_wait(Picker("Model", options, free="use as typed"))):

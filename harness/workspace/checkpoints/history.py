@@ -52,8 +52,8 @@ class Checkpoints:
         with self._vault.exclusive():
             self._catch_up()
 
-    def record_edit(self, turn: int, path: Path, before: bytes | None, after: bytes) -> None:
-        """Call before the write."""
+    def record_edit(self, turn: int, path: Path, before: bytes | None, after: bytes) -> int:
+        """Call before the write, and if that fails, give the result to `retract`."""
         path = (self._root / path).resolve()
         mode = path.stat().st_mode if path.exists() else NEW_FILE
         old, new = ABSENT if before is None else State(mode, digest_of(before)), State(mode, digest_of(after))
@@ -62,6 +62,12 @@ class Checkpoints:
             self._vault.put({new.digest: after} | ({} if before is None else {old.digest: before}))
             step = self._vault.add_step(self._session, turn, "edit")
             self._vault.record(step, [*folders, Change(self._name(path), old, new)])
+
+        return step
+
+    def retract(self, step: int) -> None:
+        with self._vault.exclusive():
+            self._vault.drop_steps([step])
 
     def before_command(self, turn: int | None = None) -> None:
         """`turn` gets the command's changes if `after_command` never comes; by default the latest with a change."""
