@@ -2,6 +2,7 @@ import os
 
 from harness.agent.protocol import NeedsModel, Page
 from harness.config import config_folder, load_settings
+from harness.llm.discovery import PROVIDERS
 from harness.store.catalog import Catalog
 from tests.support.providers import Provider
 from tests.tui import fake
