@@ -120,6 +120,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         dialect = self.provider.dialect
         raw = self.rfile.read(int(self.headers["Content-Length"]))
+        if len(raw) < int(self.headers["Content-Length"]):  # the client was interrupted while sending
+            raise ConnectionResetError
         body = json.loads(raw)
         if self.path.endswith("/embeddings"):
             rows = [{"index": i, "embedding": [len(text), 1.0]} for i, text in enumerate(body["input"])]
