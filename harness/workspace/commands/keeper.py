@@ -13,6 +13,7 @@ import os
 import select
 import signal
 import socket
+import subprocess
 import sys
 import time
 
@@ -35,15 +36,16 @@ class Keeper:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         request = json.loads(line.makefile("rb").readline())
         try:
-            os.chdir(request["folder"])
-            self.shell = os.posix_spawn(
-                request["argv"][0],
+            # Not posix_spawn: some builds of Python cannot start a session with it.
+            self.process = subprocess.Popen(
                 request["argv"],
-                request["environment"] | {MARK: self.mark},
-                file_actions=[(os.POSIX_SPAWN_DUP2, output, 1), (os.POSIX_SPAWN_DUP2, output, 2)],
-                setsid=True,  # no terminal, so nothing can prompt on it
-                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these
+                cwd=request["folder"],
+                env=request["environment"] | {MARK: self.mark},
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # no terminal, so nothing can prompt on it
             )
+            self.shell = self.process.pid
         except (OSError, ValueError) as error:
             self.tell(error=str(error))
             raise
