@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from harness.config.settings import Mode
 from harness.context import session
+from harness.context.entries import new_entry
 from harness.context.marks import marker
 from harness.records.events import Captured, EntrySet, TaskEnded, Told
 from harness.records.items import SURE, Entry
@@ -21,7 +22,7 @@ def tell_mode(bench: Bench, mode: Mode) -> None:
     entries = bench.memory.entries.values()
     entry = next((entry for entry in entries if entry.text == PLAN_MODE and entry.state == "active"), None)
     if mode == "plan" and not entry:
-        note(bench, Entry(bench.memory.new_id("e"), "prohibition", PLAN_MODE, "user", priority="high"), typed=True)
+        note(bench, new_entry(bench.memory, "prohibition", PLAN_MODE, "user"), typed=True)
     elif mode != "plan" and entry:
         note(bench, replace(entry, state="done"), typed=True)
 
@@ -45,15 +46,8 @@ def forbid(bench: Bench, globs: tuple[str, ...], text: str = "") -> None:
     entries = bench.memory.entries.values()
     if not any(entry.paths == globs and entry.enforced and entry.state == "active" for entry in entries):
         text = text or f"Change {', '.join(globs)}"
-        entry = Entry(
-            bench.memory.new_id("e"), "prohibition", text, "user", priority="high", paths=globs, enforced=True
-        )
-        note(bench, replace(entry, source=latest_message(bench)), typed=True)
-
-
-def latest_message(bench: Bench) -> str:
-    """Where an entry that the user typed stands among their messages: only a later one can overrule it."""
-    return next((slot.item.id for slot in reversed(list(bench.memory.of_kind("message")))), "")
+        entry = new_entry(bench.memory, "prohibition", text, "user", source=bench.memory.latest_message, paths=globs)
+        note(bench, replace(entry, enforced=True), typed=True)
 
 
 def end_task(bench: Bench, reason: str, before: str = "") -> None:

@@ -41,7 +41,8 @@ def heard(message: Item, memory: Memory, exists: Callable[[str], bool]) -> Itera
     found = [(kind, sentence) for sentence in said if (kind := cues.kind_of(sentence)) and sentence[-1] not in "?？"]
     if not any(entry.kind == "goal" and entry.state == "active" for entry in memory.entries.values()):
         wishes = (sentence for sentence in said if len(sentence.encode()) > 12 and not cues.kind_of(sentence))
-        found = [*(("goal", wish) for wish in [next(wishes, "")] if wish), *found]
+        if wish := next(wishes, ""):
+            found.insert(0, ("goal", wish))
     for kind, sentence in found[:MOST_FROM_A_MESSAGE]:
         if not _twin(memory, kind, sentence, sentence):
             paths = tuple(dict.fromkeys(filter(exists, PATH.findall(sentence)))) if kind == "prohibition" else ()
@@ -117,7 +118,7 @@ def _source(memory: Memory, quote: str) -> Slot | None:
 
 
 def _twin(memory: Memory, kind: EntryKind, text: str, quote: str) -> Entry | None:
-    latest = next((slot.item.id for slot in reversed(list(memory.of_kind("message")))), "")
+    latest = memory.latest_message
     for entry in memory.entries.values():
         same = entry.text == text or (quote and entry.quote and (quote in entry.quote or entry.quote in quote))
         if same and entry.kind == kind and (entry.state == "active" or entry.source == latest):

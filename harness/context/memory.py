@@ -69,6 +69,11 @@ class Memory:
     def tokens(self) -> int:
         return sum(slot.tokens for slot in self.slots.values()) + sum(self.shares.values())
 
+    @property
+    def latest_message(self) -> str:
+        """Its id, or nothing before the first."""
+        return next((id for id, slot in reversed(self.slots.items()) if slot.item.kind == "message"), "")
+
     def new_id(self, letter: str) -> str:
         self.serials[letter] = self.serials.get(letter, 0) + 1
         return f"{letter}{self.serials[letter]}"

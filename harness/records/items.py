@@ -73,7 +73,7 @@ class Entry(Record, frozen=True):
     kind: EntryKind
     text: str
     author: Literal["user", "model"]  # "user" only when they typed it, or `quote` is in their own words
-    source: str = ""  # the message that it came from
+    source: str = ""  # the message that it came from or followed: only a later one can overrule it
     quote: str = ""
     priority: Literal["high", "normal"] = "normal"
     confidence: float = 1.0

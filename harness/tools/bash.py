@@ -86,19 +86,24 @@ def report(outcome: Outcome, *, is_log: bool, notes: list[str] | None = None) ->
         notes.append(
             f"job {outcome.job} is still running: recall j{outcome.job} reads it, `kill %{outcome.job}` stops it"
         )
-    tally = re.search(r"\b\d+ (?:failed|failing|errors?)\b", " ".join(errors[-3:]))
     return Result(
         output or ("" if notes else "(no output)"),
-        "timed out"
-        if outcome.timed_out
-        else tally[0]
-        if tally
-        else summary or f"job {outcome.job}" * bool(outcome.job),
+        _in_short(outcome, errors),
         "failed" if summary else "ok",
         trimming="log" if is_log else "text",
         failure=bool(errors or (summary and output)),
         footer=marker("; ".join(notes)) if notes else "",
     )
+
+
+def _in_short(outcome: Outcome, errors: list[str]) -> str:
+    if outcome.timed_out:
+        return "timed out"
+    if tally := re.search(r"\b\d+ (?:failed|failing|errors?)\b", " ".join(errors[-3:])):
+        return tally[0]
+    if outcome.status:
+        return f"exit {outcome.status}"
+    return f"job {outcome.job}" if outcome.job else ""
 
 
 def job_list(bench: Bench) -> str:

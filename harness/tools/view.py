@@ -51,7 +51,7 @@ async def sync_file(bench: Bench, path: str, *, own_edit: bool = False) -> None:
         if path not in memory.missing:
             bench.log.record(_vanished(bench, Comparison(memory, path, old, [], "", []), before))
         return
-    hunks = [Hunk(*block) for block in changed_blocks(old, now.lines)] if version not in ("", now.version) else []
+    hunks = hunks_between(old, now.lines) if version not in ("", now.version) else []
     if comparison := Comparison(memory, path, old, now.lines, now.version, hunks):
         if comparison.spans:
             bench.log.session.put_nodes(now.nodes)
@@ -70,6 +70,10 @@ async def capture(bench: Bench, path: str) -> Snapshot:
         snapshot = bench.snapshots.take(path)
         if not bench.managed or followed(bench.memory).get(path, "") in ("", snapshot.version):
             return snapshot
+
+
+def hunks_between(old: list[str], new: list[str]) -> list[Hunk]:
+    return [Hunk(*block) for block in changed_blocks(old, new)]
 
 
 def span_of(bench: Bench, path: str, snapshot: Snapshot, first: int, last: int) -> Span:

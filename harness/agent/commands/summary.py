@@ -69,7 +69,7 @@ async def amend(engine: "Engine", arguments: str) -> None:
     if not text.strip():
         raise HarnessError("Usage: /amend ID TEXT")
     if entry.quote:  # the old words stay in their message, so the model must see that they were overruled
-        amended = replace(entry, id=bench.memory.new_id("e"), quote="", source=notes.latest_message(bench))
+        amended = replace(entry, id=bench.memory.new_id("e"), quote="", source=bench.memory.latest_message)
         notes.note(bench, replace(entry, state="superseded", successor=amended.id), typed=True)
         entry = amended
     notes.note(bench, replace(entry, text=text.strip(), author="user", confidence=1.0), typed=True)
@@ -96,7 +96,7 @@ def _end_task(engine: "Engine") -> None:
 
 def _add(engine: "Engine", kind: EntryKind, text: str) -> None:
     bench = engine.conversation.bench
-    notes.note(bench, new_entry(bench.memory, kind, text, "user", source=notes.latest_message(bench)), typed=True)
+    notes.note(bench, new_entry(bench.memory, kind, text, "user", source=bench.memory.latest_message), typed=True)
 
 
 def _entry(engine: "Engine", id: str) -> Entry:
