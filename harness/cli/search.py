@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _best(index: "CodeIndex", query: str, limit: int) -> "list[Hit]":
     """What the agent would be given; if that is nothing, the weaker matches."""
-    from harness.retrieval.code.small_talk import is_small_talk
+    from harness.retrieval.small_talk import is_small_talk
 
     return index.retrieve(query, limit) or ([] if is_small_talk(query, chores=False) else index.search(query, limit))
 

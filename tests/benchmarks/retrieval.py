@@ -24,9 +24,9 @@ import msgspec
 import numpy as np
 
 from harness.config import Settings, cache_folder
-from harness.retrieval.code import ranking
 from harness.retrieval.code.index import CodeIndex
-from harness.retrieval.code.query import read_query
+from harness.retrieval.code.searching import ranking
+from harness.retrieval.code.searching.query import read_query
 
 RELEASES = {"requests": "2.3.0", "pytest": "5.4.0", "sphinx": "3.4.0", "django": "4.1"}
 CATALOGUES = {"django": "django/**/zh_Hans/*/django.po", "sphinx": "sphinx/locale/zh_CN/*/sphinx.po"}

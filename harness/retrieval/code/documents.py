@@ -2,9 +2,9 @@
 
 import re
 import time
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.errors import HarnessError
 from harness.retrieval.code.languages import language_of
@@ -25,16 +25,18 @@ CLOCK_TICK_SECONDS = 0.02
 Span = tuple[int, int, int]  # first line, last line, and the number of the symbol that owns them, or -1
 
 
-@dataclass
-class Document:
+class Outline(NamedTuple):
+    symbols: list[Symbol]
+    spans: list[Span]
+    imports: list[str]
+
+
+class Document(NamedTuple):
     path: str
     stamp: str
-    readable: bool = False  # binaries and secret files are remembered only so that they are not read again
-    tags: list[str] = field(default_factory=list)
-    symbols: list[Symbol] = field(default_factory=list)
-    imports: list[str] = field(default_factory=list)
-    spans: list[Span] = field(default_factory=list)
-    chunks: list[str] = field(default_factory=list)
+    tags: list[str]
+    outline: Outline  # empty for a binary or secret file, which is remembered only so that it is not read again
+    chunks: list[str]  # the text of each span
 
 
 def stamp_of(root: Path, path: str) -> str:
@@ -48,7 +50,7 @@ def read_documents(root: Path, stamps: dict[str, str], secrets: Secrets) -> list
     generated = {path for path, text in texts.items() if text and is_generated(path, text)}
     masked = {path: secrets.mask(text) for path, text in texts.items() if text and path not in generated}
     return [
-        Document(path, stamps[path])
+        Document(path, stamps[path], [], Outline([], [], []), [])
         if text is None
         else _document(path, stamps[path], masked.get(path, ""), path in generated)
         for path, text in texts.items()
@@ -61,7 +63,7 @@ def _document(path: str, stamp: str, text: str, generated: bool) -> Document:
     symbols, lines = outline(path, text), text.split("\n")
     spans = spans_of(lines, symbols)
     chunks = ["\n".join(lines[first - 1 : last]) for first, last, _ in spans]
-    return Document(path, stamp, True, tags, symbols, imports_of(path, text), spans, chunks)
+    return Document(path, stamp, tags, Outline(symbols, spans, imports_of(path, text)), chunks)
 
 
 def size_to_read(path: str, stamp: str) -> int:

@@ -11,15 +11,16 @@ import msgspec
 
 from harness.config import Settings
 from harness.errors import HarnessError
-from harness.retrieval.code.background import Background
-from harness.retrieval.code.database import DamagedIndex, Database, is_damage
+from harness.records.text import counted
+from harness.retrieval.code.building.background import Background
 from harness.retrieval.code.results import Hit, Place
-from harness.retrieval.code.small_talk import is_small_talk
+from harness.retrieval.code.storage.database import DamagedIndex, Database, is_damage
+from harness.retrieval.small_talk import is_small_talk
 from harness.secrets import Secrets
 
 if TYPE_CHECKING:  # they load numpy, which a session should not wait for
     from harness.retrieval.code.model import Model
-    from harness.retrieval.code.searcher import Searcher
+    from harness.retrieval.code.searching.searcher import Searcher
 
 MOST_PLACES = 50
 FEW_CHANGES = 20  # a query indexes this many itself; more are left to the background
@@ -49,7 +50,7 @@ class CodeIndex:
 
     def update(self, paths: set[str] | None = None, progress: Callable[[int, int], object] | None = None) -> None:
         """Brings the lexical index up to date in this process, for the given paths or for all."""
-        from harness.retrieval.code.updating import update
+        from harness.retrieval.code.building.updating import update
 
         self._mending(lambda: update(self._root, self._database, self._secrets, paths, progress))
 
@@ -62,7 +63,7 @@ class CodeIndex:
 
     def embed(self, progress: Callable[[int, int], object] | None = None, only_if_quick: bool = False) -> None:
         """Brings the embeddings up to date in this process. It stops early if `progress` returns True."""
-        from harness.retrieval.code.embedding import embed_project, waiting_chunks
+        from harness.retrieval.code.building.embedding import embed_project, waiting_chunks
 
         def work(model: "Model") -> None:
             waiting = waiting_chunks(self._database, model)
@@ -121,10 +122,10 @@ class CodeIndex:
             with self._database.transaction() as sql:
                 files = sql.execute("SELECT count(segment) FROM files").fetchone()[0]
             if not self.ready:
-                return f"{files:,} files so far, lexical" if files else "not built yet"
+                return f"{counted(files, 'file')} so far, lexical" if files else "not built yet"
             model = self._model
             embedded = model and model.present and self._database.is_embedded(model.name)
-            return f"{files:,} file{'s' * (files != 1)}, {model.name if model and embedded else 'lexical'}"
+            return f"{counted(files, 'file')}, {model.name if model and embedded else 'lexical'}"
 
         return self._mending(describe, rebuild=False)
 
@@ -136,7 +137,7 @@ class CodeIndex:
 
     @cached_property
     def _searcher(self) -> "Searcher":
-        from harness.retrieval.code.searcher import Searcher
+        from harness.retrieval.code.searching.searcher import Searcher
 
         return Searcher(self._root, self._settings, self._database, self._secrets, self._model)
 
@@ -158,7 +159,7 @@ class CodeIndex:
                     raise
             self._database.discard()
             if not (self._background and self._background.request(None)) and rebuild:
-                from harness.retrieval.code.updating import update
+                from harness.retrieval.code.building.updating import update
 
                 update(self._root, self._database, self._secrets)
             return work()

@@ -12,7 +12,7 @@ import numpy as np
 from harness.config import cache_folder
 from harness.config.settings import Retrieval
 from harness.errors import HarnessError
-from harness.retrieval.code.postings import Array
+from harness.retrieval.code.storage.postings import Array
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = ("tokenizer.json", "onnx/model_quantized.onnx")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from harness.config import Settings, cache_folder
 from harness.errors import HarnessError
-from harness.retrieval.code import updating
+from harness.retrieval.code.building import updating
 from harness.retrieval.code.index import CodeIndex
 from tests.retrieval.code.shop import SHOP, indexed, paths, write
 

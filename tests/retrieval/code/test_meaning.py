@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from harness.errors import HarnessError
-from harness.retrieval.code.embedding import describe
+from harness.retrieval.code.building.embedding import describe
 from harness.retrieval.code.model import FILES, LocalModel
 from harness.retrieval.code.symbols import outline
 from tests.retrieval.code.shop import SHOP, indexed, paths, write

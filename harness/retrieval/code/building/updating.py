@@ -1,7 +1,6 @@
 """Brings the lexical index up to date, a batch at a time. A finished batch is kept whatever happens next."""
 
 import sqlite3
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,9 +11,9 @@ import msgspec
 import numpy as np
 
 from harness.errors import HarnessError
-from harness.retrieval.code import postings
-from harness.retrieval.code.database import DamagedIndex, Database
 from harness.retrieval.code.documents import Document, read_documents, size_to_read, stamp_of
+from harness.retrieval.code.storage import postings
+from harness.retrieval.code.storage.database import Database
 from harness.retrieval.code.tags import path_tags
 from harness.secrets import Secrets
 from harness.workspace.listing import not_ignored, walk
@@ -32,7 +31,7 @@ def update(
 ) -> None:
     """Looks at the given paths, or else at the whole project."""
     with database.transaction() as sql:  # before the listing, or a file that another process adds would seem gone
-        stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else stamps(sql, paths)
+        stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else _stamps(sql, paths)
     listed = _all_files(root) if paths is None else not_ignored(root, paths)
     on_disk = {path: stamp for path in listed if (stamp := stamp_of(root, path))}
     if gone := stored.keys() - on_disk.keys():
@@ -42,7 +41,7 @@ def update(
     done = 0
     for batch in _batches(changed):
         with database.transaction() as sql:
-            current = stamps(sql, batch)  # another process may have got here first
+            current = _stamps(sql, batch)  # another process may have got here first
         if wanted := {path: stamp for path, stamp in batch.items() if current.get(path) != stamp}:
             _store(root, database, read_documents(root, wanted, secrets))
         done += len(batch)
@@ -52,16 +51,9 @@ def update(
         database.advance("complete")
 
 
-def stamps(sql: sqlite3.Connection, paths: Iterable[str]) -> dict[str, str]:
+def _stamps(sql: sqlite3.Connection, paths: Iterable[str]) -> dict[str, str]:
     query = "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(?))"
     return dict(sql.execute(query, [msgspec.json.encode(list(paths)).decode()]))
-
-
-def load_segment(sql: sqlite3.Connection, number: int) -> postings.Segment:
-    row = sql.execute("SELECT checksum, data FROM segments WHERE id = ?", [number]).fetchone()
-    if row is None or zlib.crc32(row[1]) != row[0]:
-        raise DamagedIndex
-    return postings.Segment.unpack(row[1])
 
 
 def _all_files(root: Path) -> list[str]:
@@ -93,31 +85,25 @@ def _changing(database: Database) -> Iterator[sqlite3.Connection]:
 
 
 def _store(root: Path, database: Database, documents: list[Document]) -> None:
-    readable = [document for document in documents if document.readable]
+    readable = [document for document in documents if document.chunks]
     segment = postings.build(readable) if readable else None
     with _changing(database) as sql:
-        stored = stamps(sql, (document.path for document in documents))
+        stored = _stamps(sql, (document.path for document in documents))
         current = {path for path, stamp in stored.items() if stamp == stamp_of(root, path)}  # by another process
         ids = {document.path: _add_file(sql, document) for document in documents if document.path not in current}
         if segment:
             files = np.array([ids.get(document.path, 0) for document in readable])  # 0 is no file's id
-            _add_segment(sql, replace(segment, files=files[segment.files]))
+            replace(segment, files=files[segment.files]).save(sql)
 
 
 def _add_file(sql: sqlite3.Connection, document: Document) -> int | None:
     sql.execute("DELETE FROM files WHERE path = ?", [document.path])
-    row = (document.path, document.stamp, " ".join(document.tags), len(document.spans))
+    row = (document.path, document.stamp, " ".join(document.tags), len(document.chunks))
     file = sql.execute("INSERT INTO files (path, stamp, tags, chunks) VALUES (?, ?, ?, ?)", row).lastrowid
-    if document.readable:
-        data = msgspec.msgpack.encode((document.symbols, document.spans, document.imports))
+    if document.chunks:
+        data = msgspec.msgpack.encode(document.outline)
         sql.execute("INSERT INTO outlines VALUES (?, ?)", (file, data))
     return file
-
-
-def _add_segment(sql: sqlite3.Connection, segment: postings.Segment) -> None:
-    data = segment.pack()
-    number = sql.execute("INSERT INTO segments (checksum, data) VALUES (?, ?)", (zlib.crc32(data), data)).lastrowid
-    sql.executemany("UPDATE files SET segment = ? WHERE id = ?", [(number, f) for f in set(segment.files.tolist())])
 
 
 def _tidy(sql: sqlite3.Connection) -> None:
@@ -127,5 +113,5 @@ def _tidy(sql: sqlite3.Connection) -> None:
         alike = [number for number, size in sizes if least <= size < most]
         if len(alike) > MOST_ALIKE:
             living = np.array(sql.execute("SELECT id FROM files").fetchall())
-            _add_segment(sql, postings.merge([load_segment(sql, number) for number in alike], living))
+            postings.merge([postings.Segment.load(sql, number) for number in alike], living).save(sql)
     sql.execute("DELETE FROM segments WHERE id NOT IN (SELECT segment FROM files WHERE segment IS NOT NULL)")

@@ -1,5 +1,6 @@
 """The inverted index, in immutable segments of arrays: a query reads whole posting lists with no work per row."""
 
+import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from harness.retrieval.code.documents import Document
 from harness.retrieval.code.languages import module_of
+from harness.retrieval.code.storage.database import DamagedIndex
 from harness.retrieval.text import terms, word_terms, words
 
 Array = NDArray[Any]
@@ -42,12 +44,17 @@ class Segment:
     files: Array  # each chunk's file id; a file's chunks are adjacent and in order
     lengths: Array  # each chunk's number of terms
 
-    def pack(self) -> bytes:
-        return msgspec.msgpack.encode([(array.dtype.str, array.data) for array in vars(self).values()])
+    def save(self, sql: sqlite3.Connection) -> None:
+        data = msgspec.msgpack.encode([(array.dtype.str, array.data) for array in vars(self).values()])
+        number = sql.execute("INSERT INTO segments (checksum, data) VALUES (?, ?)", (zlib.crc32(data), data)).lastrowid
+        sql.executemany("UPDATE files SET segment = ? WHERE id = ?", [(number, f) for f in set(self.files.tolist())])
 
     @staticmethod
-    def unpack(data: bytes) -> "Segment":
-        arrays = msgspec.msgpack.decode(data, type=list[tuple[str, bytes]])
+    def load(sql: sqlite3.Connection, number: int) -> "Segment":
+        row = sql.execute("SELECT checksum, data FROM segments WHERE id = ?", [number]).fetchone()
+        if row is None or zlib.crc32(row[1]) != row[0]:
+            raise DamagedIndex
+        arrays = msgspec.msgpack.decode(row[1], type=list[tuple[str, bytes]])
         return Segment(*(np.frombuffer(raw, kind) for kind, raw in arrays))
 
     def find(self, wanted: Array) -> tuple[Array, Array, Array]:
@@ -60,7 +67,7 @@ class Segment:
 
 def build(documents: Sequence[Document]) -> Segment:
     """A segment whose file ids are the documents' positions."""
-    files = np.arange(len(documents)).repeat([len(document.spans) for document in documents])
+    files = np.arange(len(documents)).repeat([len(document.chunks) for document in documents])
     keys, chunks = _body(chain.from_iterable(document.chunks for document in documents))
     is_source = np.array([not document.tags for document in documents])[files]
     pairs = np.flatnonzero((chunks[1:] == chunks[:-1]) & is_source[chunks[1:]])  # tests and docs get no phrases
@@ -94,12 +101,12 @@ def _labels(documents: Sequence[Document]) -> list[int]:
     for document in documents:
         labels += [(found ^ PATH) << 32 | first for word in words(document.path) for found in _word_keys(word)]
         labels += [key(FILE_NAME, term) << 32 | first for term in name_terms(document.path)]
-        homes = {owner: at for at, (_, _, owner) in reversed(list(enumerate(document.spans, first)))}
-        for number, symbol in enumerate(document.symbols):
+        homes = {owner: at for at, (_, _, owner) in reversed(list(enumerate(document.outline.spans, first)))}
+        for number, symbol in enumerate(document.outline.symbols):
             home = homes.get(number, first)
             labels += [(found ^ NAME) << 32 | home for word in words(symbol.name) for found in _word_keys(word)]
             labels += [key(DEFINES, name.lower()) << 32 | home for name in {symbol.name, symbol.qualified}]
-        first += len(document.spans)
+        first += len(document.chunks)
     return labels
 
 

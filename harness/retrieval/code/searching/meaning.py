@@ -7,12 +7,12 @@ import time
 from contextlib import suppress
 
 from harness.errors import HarnessError
-from harness.retrieval.code.database import Database
-from harness.retrieval.code.glossary import gloss
 from harness.retrieval.code.model import Model
-from harness.retrieval.code.postings import Array
-from harness.retrieval.code.similarity import Similarity, Vectors
-from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.searching.glossary import gloss
+from harness.retrieval.code.storage.database import Database
+from harness.retrieval.code.storage.postings import Array
+from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.vectors import Similarity, Vectors
 from harness.retrieval.text import UNSPACED
 from harness.secrets import Secrets
 

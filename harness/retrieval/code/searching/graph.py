@@ -4,8 +4,8 @@ import posixpath
 import re
 
 from harness.retrieval.code.languages import extension_of, language_of, module_of
-from harness.retrieval.code.postings import DEFINES, key
-from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.storage.postings import DEFINES, key
+from harness.retrieval.code.storage.snapshot import Snapshot
 
 DEEPEST = 20  # parts of a path
 SEPARATOR = re.compile(r"[./\\:]+")

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.retrieval.code import graph
-from harness.retrieval.code.glossary import gloss
 from harness.retrieval.code.languages import type_names
-from harness.retrieval.code.postings import Array
-from harness.retrieval.code.query import Query
-from harness.retrieval.code.signals import gather
-from harness.retrieval.code.similarity import Similarity
-from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.searching import graph
+from harness.retrieval.code.searching.glossary import gloss
+from harness.retrieval.code.searching.query import Query
+from harness.retrieval.code.searching.signals import gather
+from harness.retrieval.code.storage.postings import Array
+from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.vectors import Similarity
 
 # Fitted to bug reports by `tests.benchmarks.retrieval`; a point multiplies a file's odds by e.
 WEIGHTS = {

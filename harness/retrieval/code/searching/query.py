@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import filterfalse, pairwise
 
 from harness.records.text import well_formed
-from harness.retrieval.code.glossary import gloss
+from harness.retrieval.code.searching.glossary import gloss
 from harness.retrieval.text import STOP_WORDS, UNSPACED_WORD, terms, words
 
 LONGEST = 12_000  # characters, half from each end

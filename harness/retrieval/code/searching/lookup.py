@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from harness.records.text import clip
 from harness.retrieval.code.languages import language_of
-from harness.retrieval.code.postings import BODY, DEFINES, key
 from harness.retrieval.code.results import Place
-from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.storage.postings import BODY, DEFINES, key
+from harness.retrieval.code.storage.snapshot import Snapshot
 from harness.retrieval.code.symbols import SIGNATURE_LENGTH, Symbol, call_lines, outline
 from harness.retrieval.text import terms
 

@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.config import Settings
-from harness.retrieval.code import lookup
-from harness.retrieval.code.database import Database
+from harness.retrieval.code.building.updating import update
 from harness.retrieval.code.documents import current_text, stamp_of
-from harness.retrieval.code.meaning import Meaning
 from harness.retrieval.code.model import Model
-from harness.retrieval.code.query import read_query
-from harness.retrieval.code.ranking import rank
 from harness.retrieval.code.results import Hit, Place
-from harness.retrieval.code.selection import Selection
-from harness.retrieval.code.snapshot import Snapshot, version_of
+from harness.retrieval.code.searching import lookup
+from harness.retrieval.code.searching.meaning import Meaning
+from harness.retrieval.code.searching.query import read_query
+from harness.retrieval.code.searching.ranking import rank
+from harness.retrieval.code.searching.selection import Selection
+from harness.retrieval.code.storage.database import Database
+from harness.retrieval.code.storage.snapshot import Snapshot, version_of
 from harness.retrieval.code.tags import UserTags
-from harness.retrieval.code.updating import update
 from harness.secrets import Secrets
 
 MOST_CACHED = 64

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from harness.records.text import clip
-from harness.retrieval.code import graph
-from harness.retrieval.code.query import Query
-from harness.retrieval.code.ranking import Ranking, best_of, score_of
 from harness.retrieval.code.results import Hit
-from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.searching import graph
+from harness.retrieval.code.searching.query import Query
+from harness.retrieval.code.searching.ranking import Ranking, best_of, score_of
+from harness.retrieval.code.storage.snapshot import Snapshot
 from harness.retrieval.code.symbols import Symbol
 
 MOST_SYMBOLS = 5  # that merely match; those that the query names come on top

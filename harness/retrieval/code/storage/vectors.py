@@ -1,13 +1,28 @@
-"""How close in meaning a query is to each file."""
+"""The stored embeddings, and how close in meaning a query is to each file."""
 
 import sqlite3
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from harness.retrieval.code.embedding import unpack
-from harness.retrieval.code.postings import Array
-from harness.retrieval.code.snapshot import Snapshot
+from harness.retrieval.code.storage.database import DamagedIndex
+from harness.retrieval.code.storage.postings import Array
+from harness.retrieval.code.storage.snapshot import Snapshot
+
+
+class Labels(msgspec.Struct, array_like=True):
+    """What each of a file's vectors stands for."""
+
+    digests: list[int]  # of its text, so that it is computed again only if that changes
+    symbols: list[int]  # -1 for the file itself
+
+
+def unpack(packed_labels: bytes, data: bytes) -> tuple[Labels, Array]:
+    labels = msgspec.msgpack.decode(packed_labels, type=Labels)
+    if not labels.digests or len(data) % len(labels.digests):
+        raise DamagedIndex
+    return labels, np.frombuffer(data, np.int8).reshape(len(labels.digests), -1)
 
 
 class Similarity(NamedTuple):
@@ -46,9 +61,8 @@ class Vectors:
             return None
         cosines = np.einsum("ij,j->i", self._matrix, query)  # unlike `@`, it stays on one core
         closeness = (cosines[self._starts] + np.maximum.reduceat(cosines, self._starts)) / 2
-        usual = min(
-            float(np.quantile(cosines[:: 1 + len(cosines) // 1000], 0.2)), 0.95
-        )  # models differ in how close unrelated texts are
+        # Models differ in how close unrelated texts are.
+        usual = min(float(np.quantile(cosines[:: 1 + len(cosines) // 1000], 0.2)), 0.95)
         files = np.full(len(snapshot.paths) + 1, np.nan)  # the last place takes those that are gone
         files[[snapshot.numbers.get(path, -1) for path in self.rows]] = (closeness - usual) / (1 - usual)
         return Similarity(np.nan_to_num(files[:-1]).clip(0, 1), ~np.isnan(files[:-1]), self, cosines)

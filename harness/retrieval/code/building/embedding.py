@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from harness.retrieval.code.database import DamagedIndex, Database
-from harness.retrieval.code.documents import current_text
+from harness.retrieval.code.documents import Outline, current_text
 from harness.retrieval.code.languages import module_of
 from harness.retrieval.code.model import Model
-from harness.retrieval.code.postings import Array
-from harness.retrieval.code.snapshot import Outline
+from harness.retrieval.code.storage.database import Database
+from harness.retrieval.code.storage.postings import Array
+from harness.retrieval.code.storage.vectors import Labels, unpack
 from harness.retrieval.code.symbols import Symbol
 from harness.retrieval.text import PART, words
 from harness.secrets import Secrets
@@ -29,13 +29,6 @@ WAITING = """
 FROM files LEFT JOIN vectors USING (path)
 WHERE segment AND tags = '' AND (vectors.file IS NOT files.id OR vectors.model IS NOT ?)
 """
-
-
-class Labels(msgspec.Struct, array_like=True):
-    """What each of a file's vectors stands for."""
-
-    digests: list[int]  # of its text, so that it is computed again only if that changes
-    symbols: list[int]  # -1 for the file itself
 
 
 def waiting_chunks(database: Database, model: Model) -> int:
@@ -122,13 +115,6 @@ def _store(database: Database, model: Model, batch: dict[tuple[int, str], dict[i
             row = (path, file, model.name, msgspec.msgpack.encode(labels), data)
             sql.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)", row)
         database.advance("vectors")
-
-
-def unpack(packed_labels: bytes, data: bytes) -> tuple[Labels, Array]:
-    labels = msgspec.msgpack.decode(packed_labels, type=Labels)
-    if not labels.digests or len(data) % len(labels.digests):
-        raise DamagedIndex
-    return labels, np.frombuffer(data, np.int8).reshape(len(labels.digests), -1)
 
 
 def _digest(text: str) -> int:

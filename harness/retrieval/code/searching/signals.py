@@ -6,11 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.retrieval.code import graph
-from harness.retrieval.code.postings import BODY, DEFINES, FILE_NAME, NAME, PATH, Array, key, name_terms, phrase_keys
-from harness.retrieval.code.query import Passage, Query
-from harness.retrieval.code.small_talk import FILLER
-from harness.retrieval.code.snapshot import Postings, Snapshot
+from harness.retrieval.code.searching import graph
+from harness.retrieval.code.searching.query import Passage, Query
+from harness.retrieval.code.storage.postings import (
+    BODY,
+    DEFINES,
+    FILE_NAME,
+    NAME,
+    PATH,
+    Array,
+    key,
+    name_terms,
+    phrase_keys,
+)
+from harness.retrieval.code.storage.snapshot import Postings, Snapshot
+from harness.retrieval.small_talk import FILLER
 from harness.retrieval.text import word_terms
 
 SATURATION = 1.2  # BM25's k1

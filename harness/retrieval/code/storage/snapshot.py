@@ -8,19 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from harness.retrieval.code.database import DamagedIndex, Database
-from harness.retrieval.code.documents import Span
+from harness.retrieval.code.documents import Outline
 from harness.retrieval.code.languages import module_of, type_names
-from harness.retrieval.code.postings import Array, Segment
-from harness.retrieval.code.symbols import Symbol
+from harness.retrieval.code.storage.database import DamagedIndex, Database
+from harness.retrieval.code.storage.postings import Array, Segment
 from harness.retrieval.code.tags import UserTags
-from harness.retrieval.code.updating import load_segment
-
-
-class Outline(NamedTuple):
-    symbols: list[Symbol]
-    spans: list[Span]
-    imports: list[str]
 
 
 class Postings(NamedTuple):
@@ -53,7 +45,7 @@ class Snapshot:
         self.modules = [self._facts[row[0]][1] for row in rows]
         loaded = last._segments if last else {}
         self._segments: dict[int, Segment] = {
-            number: loaded.get(number) or load_segment(sql, number) for number in sorted({row[4] for row in rows})
+            number: loaded.get(number) or Segment.load(sql, number) for number in sorted({row[4] for row in rows})
         }
         self.imports: dict[int, list[int]] = {}  # the dependency graph, filled in as it is walked
         self._number_chunks()

@@ -1,0 +1,1 @@
+"""The index in SQLite, and its copy in memory."""
