@@ -9,8 +9,8 @@ from harness.records.text import clip
 from harness.secrets import is_secret_file
 from harness.workspace.shell import git, places, rules, wrappers
 from harness.workspace.shell.options import split
-from harness.workspace.shell.readers import PRINTERS, Use, reader_use
-from harness.workspace.shell.verdict import Objection, Part, TooComplex, Verdict
+from harness.workspace.shell.readers import PRINTERS, reader_use
+from harness.workspace.shell.verdict import Objection, Part, TooComplex, Use, Verdict
 from harness.workspace.shell.words import UNKNOWN
 from harness.workspace.shell.wrappers import FOUND_FILE
 
@@ -77,13 +77,11 @@ class Findings:
             use = git.git_use(arguments, call.folder, self._is_dirty)
             if any(git.in_bare_repository(path, self.root) for path in [call.folder, *use.paths[: "-C" in arguments]]):
                 use.objections.append(Objection("runs in a folder that brings its own git settings"))
-            self._conclude(
-                replace(call, outer=(*call.outer, call.words)), ["git", *git.without_globals(arguments)], use
-            )
+            self._conclude(call, ["git", *git.without_globals(arguments)], use)
         else:
             use = reader_use(program, arguments) or self._other_use(call, program, arguments)
             self.touches_secrets |= program == "printenv"
-            self._conclude(replace(call, outer=(*call.outer, call.words)), [program, *arguments], use)
+            self._conclude(call, [program, *arguments], use)
 
     def path_objection(self, word: str, folder: str, writes: bool, surely_a_path: bool = True) -> Objection | None:
         if not word or word in places.HARMLESS_DEVICES or UNKNOWN in word:
@@ -119,7 +117,7 @@ class Findings:
             use.loss = None if narrowed and inside else loss
         use.follows_links |= bool(commands) and not wrappers.finds_plain_files(arguments)
         own = [word.replace("{}", "") for word in arguments]
-        self._conclude(replace(call, outer=(*call.outer, call.words)), ["find", *own], use)
+        self._conclude(call, ["find", *own], use)
         for command in commands:
             self.judge_call(replace(call, words=command, listed=None, outer=((),) * (len(call.outer) + 1)))
 
@@ -145,12 +143,13 @@ class Findings:
         if use.only_reads and not objections:
             return
         self.verdict.read_only = False
-        for rule in rules.matching(self.allowed, [*call.outer, words]):
+        spellings = [*call.outer, call.words, words]
+        for rule in rules.matching(self.allowed, spellings):
             if all(objection.word in rule for objection in objections):
                 return
         reason = use.loss or (objections[0].reason if objections else "is not known to only read")
         spelt_out = [objection.word for objection in objections]
-        self.ask(call.text, reason, None if use.loss else rules.suggest(words, spelt_out, (*call.outer, words)[0]))
+        self.ask(call.text, reason, None if use.loss else rules.suggest(words, spelt_out, spellings[0]))
 
     def _argument_objections(self, call: Call, words: Sequence[str], use: Use) -> list[Objection]:
         program, writes = words[0], not use.only_reads or bool(use.objections)

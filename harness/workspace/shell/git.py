@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.workspace.shell.options import Arguments, split
-from harness.workspace.shell.readers import Use
-from harness.workspace.shell.verdict import Objection
+from harness.workspace.shell.verdict import Objection, Use
 from harness.workspace.shell.words import UNKNOWN
 
 GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"

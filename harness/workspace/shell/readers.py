@@ -2,24 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.workspace.shell.options import Arguments, split
-from harness.workspace.shell.verdict import Objection
-
-
-@dataclass(slots=True)
-class Use:
-    """What one call of a program does."""
-
-    only_reads: bool = False
-    paths: list[str] = field(default_factory=list)  # surely paths
-    others: list[str] = field(default_factory=list)  # perhaps paths
-    objections: list[Objection] = field(default_factory=list)
-    follows_links: bool = False
-    reshapes: bool = False  # prints its input in a form that the secrets filter may not know
-    loss: str | None = None  # why it is destructive
+from harness.workspace.shell.verdict import Objection, Use
 
 
 class Reader(NamedTuple):

@@ -85,9 +85,8 @@ def without(node: "Node", substitutions: Sequence["Node"], source: bytes) -> str
 def are_separate_words(nodes: Sequence["Node"], source: bytes) -> bool:
     return all(
         BETWEEN_WORDS.fullmatch(source, left.end_byte, right.start_byte)
-        or (
-            right.type == "heredoc_redirect" and source[left.end_byte : right.start_byte] == b" - "
-        )  # the parser drops it
+        # The parser drops a lone `-` before a here-document.
+        or (right.type == "heredoc_redirect" and source[left.end_byte : right.start_byte] == b" - ")
         or (
             left.end_byte == right.start_byte
             and source.startswith((b"<", b">", b"&"), right.start_byte)

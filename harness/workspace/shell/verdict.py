@@ -25,5 +25,18 @@ class Objection(NamedTuple):
     word: str | None = None
 
 
+@dataclass(slots=True)
+class Use:
+    """What one call of a program does."""
+
+    only_reads: bool = False
+    paths: list[str] = field(default_factory=list)  # surely paths
+    others: list[str] = field(default_factory=list)  # perhaps paths
+    objections: list[Objection] = field(default_factory=list)
+    follows_links: bool = False
+    reshapes: bool = False  # prints its input in a form that the secrets filter may not know
+    loss: str | None = None  # why it is destructive
+
+
 class TooComplex(Exception):
     """The command is past a limit, so nothing can be said for it."""

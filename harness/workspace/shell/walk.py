@@ -74,10 +74,11 @@ class _Walk(Scope):
             return self.statement(body, folders, [*children[1:], *redirects])
         if kind == "list":
             return self._list(node, folders, redirects)
-        if kind not in ("pipeline", "negated_command"):  # the parser gives those the redirects of their last command
+        passes_on = kind in ("pipeline", "negated_command")  # the parser gives them their last command's redirects
+        if not passes_on:
             self.require(not judge_redirects(self, redirects, folders)[0], node)
         if kind in SEQUENCES or kind in BRANCHING or kind == "ERROR":
-            return self._group(node, folders, redirects if kind in ("pipeline", "negated_command") else ())
+            return self._group(node, folders, redirects if passes_on else ())
         if kind == "for_statement":
             return self._for(node, folders)
         if kind == "test_command":

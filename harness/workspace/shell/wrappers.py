@@ -6,8 +6,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from harness.workspace.shell.options import split
-from harness.workspace.shell.readers import Use
-from harness.workspace.shell.verdict import Objection
+from harness.workspace.shell.verdict import Objection, Use
 from harness.workspace.shell.words import UNKNOWN
 
 FOUND_FILE = "\0found"  # an argument that is some file under the folders being searched
