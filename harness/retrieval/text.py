@@ -1,12 +1,11 @@
 """Text search for code, knowledge and recall: documents and queries become terms by the same rules.
 
-Store `" ".join(terms(text))` in an FTS5 table made with `tokenize='ascii'`, and query it with `match_any`.
+Knowledge stores hold these terms, so a change to the rules needs a migration there.
 """
 
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 
@@ -59,13 +58,3 @@ def word_terms(word: str) -> tuple[str, ...]:
         parts.append("".join(parts))
     with _stemming:
         return tuple(_stemmer.stemWords([part for part in parts if part not in STOP_WORDS]))
-
-
-def quote(term: str) -> str:
-    """An FTS5 string: whatever it holds, it is never read as an operator."""
-    return '"' + term.replace('"', '""').replace("\0", " ") + '"'
-
-
-def match_any(wanted: Iterable[str]) -> str:
-    """An FTS5 query for rows with any of the terms. With no terms it matches nothing."""
-    return " OR ".join(map(quote, dict.fromkeys(wanted))) or '""'

@@ -18,7 +18,7 @@ from pathlib import Path
 from harness.config import Settings
 from harness.retrieval.knowledge.base import Knowledge
 from harness.retrieval.knowledge.passages import Origin
-from harness.retrieval.text import STOP_WORDS, match_any
+from harness.retrieval.text import STOP_WORDS
 from tests.benchmarks.knowledge_corpus import build
 
 HARNESS = str(Path(sys.executable).with_name("harness"))
@@ -31,7 +31,8 @@ def plain_search(corpus: Path, stop_words: frozenset[str]):
         database.executemany("INSERT INTO t VALUES (:title, :content, :tags, :id)", map(json.loads, lines))
 
     def search(question: str) -> list[str]:
-        match = match_any(word for word in re.findall(r"\w+", question.lower()) if word not in stop_words)
+        words = dict.fromkeys(re.findall(r"\w+", question.lower()))
+        match = " OR ".join(f'"{word}"' for word in words if word not in stop_words) or '""'
         sql = "SELECT id FROM t WHERE t MATCH ? ORDER BY bm25(t, 10, 1, 5) LIMIT 3"
         return [id for (id,) in database.execute(sql, (match,))]
 

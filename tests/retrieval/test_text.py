@@ -1,17 +1,14 @@
-import sqlite3
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.retrieval.text import match_any, terms
+from harness.retrieval.text import terms
 
 
 def finds(query, document):
-    db = sqlite3.connect(":memory:")
-    db.execute("CREATE VIRTUAL TABLE t USING fts5(body, tokenize='ascii')")
-    db.execute("INSERT INTO t VALUES (?)", [" ".join(terms(document))])
-    return bool(db.execute("SELECT 1 FROM t WHERE t MATCH ?", [match_any(terms(query))]).fetchall())
+    return not set(terms(query)).isdisjoint(terms(document))
 
 
 @pytest.mark.parametrize(
@@ -38,5 +35,5 @@ def test_stop_words_find_nothing():
 
 
 @given(st.text())
-def test_any_text_is_a_valid_query_that_finds_itself(text):
-    assert finds(text, text) == bool(terms(text))
+def test_a_term_is_one_token_to_fts5(text):
+    assert all(re.fullmatch(r"(?:[a-z0-9]|[^\x00-\x7f])+", term) for term in terms(text))

@@ -16,7 +16,7 @@ from harness.retrieval.knowledge import citations, search, snippets
 from harness.retrieval.knowledge.citations import Trace
 from harness.retrieval.knowledge.collection import Collection, collection_names
 from harness.retrieval.knowledge.database import NO_FTS5, deadline, has_fts5
-from harness.retrieval.knowledge.index import read_passage
+from harness.retrieval.knowledge.index import passage_count, read_passage
 from harness.retrieval.knowledge.passages import Lookup, Passage, mask_all
 from harness.retrieval.knowledge.query import is_small_talk, parse
 from harness.secrets import Secrets
@@ -152,13 +152,13 @@ class Knowledge:
         options = self.settings.knowledge
         weights = self.weights()
         with self.collection.index.open() as connection:
-            if not (total := connection.execute("SELECT passages FROM totals").fetchone()[0]):
+            if not passage_count(connection):
                 return Lookup(problem=self._empty())
             if not limit or (not asked and is_small_talk(text)):
                 return Lookup()
             with deadline(connection, options.timeout_seconds):
-                query = parse(connection, text, options.synonyms, total)
-                coverage = search.ASKED_COVERAGE if asked else search.unasked_coverage(query, total)
+                query = parse(connection, text, options.synonyms)
+                coverage = search.ASKED_COVERAGE if asked else search.unasked_coverage(query)
                 result = search.find(connection, query, weights, limit, coverage)
         if asked or not result.passages:
             measure, budget = snippets.rough_tokens, options.budget_tokens * max(1, limit // (options.top_k or 3))

@@ -102,10 +102,10 @@ class Collection:
         changed = changed or bool(_orphans(found, stored))
         return changed, list(stored.values())
 
-    def refresh(self) -> Changes:
+    def refresh(self, force: bool = False) -> Changes:
         """Call it while `writing`."""
         found = _scan(self.ledger.setup().origins)
-        self._read(found, changes := Changes())
+        self._read(found, changes := Changes(), force=force)
         self._drop_orphans(found, changes)
         return changes
 
@@ -119,10 +119,7 @@ class Collection:
                 except Damaged:
                     self.index.set_aside(ending)
                     database.set_aside(ending)
-            found = _scan(self.ledger.setup().origins)
-            self._read(found, changes := Changes(), force=True)
-            self._drop_orphans(found, changes)
-        return changes
+            return self.refresh(force=True)
 
     def delete(self) -> None:
         self.close()

@@ -85,7 +85,7 @@ class Index(Database):
             connection.execute("CREATE TEMP TABLE IF NOT EXISTS staged AS SELECT * FROM passages WHERE 0")
             seen = set()
             for section in sections:
-                fields = (section.title, section.content, ", ".join(dict.fromkeys(section.tags)))
+                title, content, tags = fields = section.title, section.content, ", ".join(dict.fromkeys(section.tags))
                 digest = hashlib.blake2b("\0".join(fields).encode(), digest_size=10).hexdigest()
                 if digest in stale:
                     id, place = stale.pop(digest)
@@ -93,16 +93,8 @@ class Index(Database):
                         connection.execute("UPDATE passages SET place = ? WHERE id = ?", (section.place, id))
                 elif digest not in seen:
                     last_id += 1
-                    row = (
-                        last_id,
-                        *map(_indexed, fields),
-                        owner,
-                        digest,
-                        section.place,
-                        fields[0],
-                        fields[2],
-                        fields[1],
-                    )
+                    indexed = (spaced(terms(text)) for text in fields)
+                    row = (last_id, *indexed, owner, digest, section.place, title, tags, content)
                     connection.execute("INSERT INTO staged VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
                 seen.add(digest)
             # One statement each: FTS5 writes a new segment for every statement that fires a trigger.
@@ -143,9 +135,9 @@ def _register(connection: sqlite3.Connection, key: Key, source: Source) -> int:
     return int(connection.execute("SELECT id FROM sources WHERE path = ? AND part = ?", key).fetchone()[0])
 
 
-def _indexed(text: str) -> str:
+def spaced(phrase: Iterable[str]) -> str:
     """Each term has a space of its own on both sides, so that `count(" term ")` is its frequency."""
-    return f" {'  '.join(terms(text))} "
+    return f" {'  '.join(phrase)} "
 
 
 def read_passage(connection: sqlite3.Connection, number: int, score: float = 0) -> Passage | None:
@@ -158,6 +150,10 @@ def read_passage(connection: sqlite3.Connection, number: int, score: float = 0) 
         return None
     title, content, tags, source, digest = row
     return Passage(f"k{number}", title, content, tags, source, digest, content, score)
+
+
+def passage_count(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT passages FROM totals").fetchone()[0])
 
 
 def passages_with(connection: sqlite3.Connection, term: str, prefix: bool = False) -> int:

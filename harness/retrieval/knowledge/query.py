@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from harness.retrieval.knowledge.index import passages_with
-from harness.retrieval.text import UNSPACED_WORD, quote, terms
+from harness.retrieval.knowledge.index import passage_count, passages_with, spaced
+from harness.retrieval.text import UNSPACED_WORD, terms
 
 Phrase = tuple[str, ...]
 Synonyms = tuple[tuple[str, ...], ...]
@@ -47,6 +47,7 @@ class Query:
     phrases: list[str]  # quoted phrases and names, in FTS5's syntax
     bonuses: list[tuple[str, float]]  # needles for those and for neighbouring words, and what each adds to a score
     demand: float  # the weight that a passage holds if it answers the whole message
+    total: int  # passages in the store
 
 
 def is_small_talk(message: str) -> bool:
@@ -58,11 +59,13 @@ def rarity(passages: int, total: int) -> float:
     return math.log((total + 1) / (min(passages, total) + 0.5))
 
 
-def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, total: int) -> Query:
+def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> Query:
+    total = passage_count(connection)
+
     def concept(spellings: Sequence[Phrase], filler: bool = False) -> Concept:
         passages = sum(min(passages_with(connection, term) for term in phrase) for phrase in spellings)
-        match = " OR ".join(quote(" ".join(phrase)) for phrase in spellings)
-        needles = tuple(map(_needle, spellings))
+        match = " OR ".join(_quoted(phrase) for phrase in spellings)
+        needles = tuple(map(spaced, spellings))
         weight = rarity(passages, total) * (0.6 if filler else 1)
         return Concept(f"({match})" if spellings[1:] else match, needles, passages, weight, filler)
 
@@ -73,7 +76,7 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, tota
     starred = {term for word in STARRED.findall(message) for term in terms(word)[-1:]}
     found: dict[str, Concept] = {}
     for group in _groups(synonyms):
-        if used := [phrase for phrase in group if _needle(phrase) in _needle(said)]:
+        if used := [phrase for phrase in group if spaced(phrase) in spaced(said)]:
             found |= dict.fromkeys((term for phrase in used for term in phrase), concept(group))
     unknown = 0.0
     for term in unique:
@@ -83,7 +86,10 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, tota
         if term in starred or (may_be_cut_short and not each.passages):
             passages = passages_with(connection, term, prefix=True)
             each = Concept(
-                f"{quote(term)}*", (f" {term}",), passages, rarity(passages, total) * (1 if term in starred else 0.7)
+                f"{_quoted([term])}*",
+                (f" {term}",),
+                passages,
+                rarity(passages, total) * (1 if term in starred else 0.7),
             )
         if each.passages:
             found[term] = each
@@ -95,17 +101,18 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms, tota
     boosts |= {tuple(terms("".join(groups))): 2.0 for groups in QUOTED.findall(message)[:4]}
     phrases = [phrase for phrase in boosts if phrase[1:] and all(term in found for term in phrase)]
     pairs = [pair for pair in dict.fromkeys(pairwise(said)) if pair[0] in found and pair[1] in found][:MOST_TERMS]
-    bonuses = [(_needle(phrase), boosts[phrase] * sum(found[term].weight for term in phrase)) for phrase in phrases]
-    bonuses += [(_needle(pair), min(found[term].weight for term in pair) / 4) for pair in pairs]
+    bonuses = [(spaced(phrase), boosts[phrase] * sum(found[term].weight for term in phrase)) for phrase in phrases]
+    bonuses += [(spaced(pair), min(found[term].weight for term in pair) / 4) for pair in pairs]
     concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
     weights = sorted([each.weight for each in concepts if not each.filler], reverse=True)
     # A long message is about several things, so no passage is expected to hold all of it.
     demand = sum(weights[:6]) + min(unknown, 3) * rarity(1, total)
-    return Query(message.strip(), concepts, [quote(" ".join(phrase)) for phrase in phrases], bonuses, demand)
+    return Query(message.strip(), concepts, [_quoted(phrase) for phrase in phrases], bonuses, demand, total)
 
 
-def _needle(phrase: Sequence[str]) -> str:
-    return f" {'  '.join(phrase)} "
+def _quoted(phrase: Sequence[str]) -> str:
+    """An FTS5 string, which is never read as an operator. No term holds a quote."""
+    return f'"{" ".join(phrase)}"'
 
 
 @lru_cache(maxsize=8)

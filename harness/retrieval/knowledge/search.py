@@ -21,14 +21,14 @@ class Result:
     debug: str
 
 
-def unasked_coverage(query: Query, total: int) -> float:
+def unasked_coverage(query: Query) -> float:
     """How much of a message a passage must hold to be put in front of the model unasked.
 
     In a larger store a few common words meet by chance, so those held must together be rarer than one passage in all.
     """
-    if total <= SMALL_STORE or not query.demand:
+    if query.total <= SMALL_STORE or not query.demand:
         return 0.43
-    return max(0.55, min(0.99, 1.2 * rarity(1, total) / query.demand))
+    return max(0.55, min(0.99, 1.2 * rarity(1, query.total) / query.demand))
 
 
 def find(connection: sqlite3.Connection, query: Query, weights: Weights, limit: int, coverage: float) -> Result:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from harness.retrieval.knowledge.index import spaced
 from harness.retrieval.knowledge.passages import Passage
 from harness.retrieval.knowledge.query import Query
 from harness.retrieval.knowledge.sentences import sentences
@@ -49,7 +50,7 @@ def _shrunk(text: str, size: int, query: Query, budget: int, measure: Measure) -
 
 
 def _relevance(sentence: str, query: Query) -> float:
-    held = f" {'  '.join(terms(sentence))} "
+    held = spaced(terms(sentence))
     return sum(concept.weight for concept in query.concepts if any(needle in held for needle in concept.needles))
 
 

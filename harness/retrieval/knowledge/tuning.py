@@ -74,9 +74,8 @@ def evaluate(knowledge: Knowledge, judged: list[Judged], candidates: list[Weight
     options = knowledge.settings.knowledge
     outcomes = [Outcome(weights, []) for weights in candidates]
     with knowledge.collection.index.open() as connection:
-        total = connection.execute("SELECT passages FROM totals").fetchone()[0]
         for each in judged:
-            query = parse(connection, each.query, options.synonyms, total)
+            query = parse(connection, each.query, options.synonyms)
             for outcome in outcomes:
                 found = search.find(connection, query, outcome.weights, options.top_k or 3, search.ASKED_COVERAGE)
                 outcome.gains.append(each.gain(found.passages))

@@ -8,6 +8,7 @@ from harness.records.text import ESCAPES, clip, well_formed
 from harness.retrieval.knowledge import sentences
 from harness.retrieval.knowledge.passages import Origin, Section, Unreadable, mask_all
 from harness.retrieval.knowledge.readers import documents, records
+from harness.retrieval.knowledge.readers.delimited import delimited
 from harness.retrieval.knowledge.readers.suffixes import CSV, DATABASE, HTML, JSON_LINES, MARKDOWN, PDF, TEXT
 from harness.workspace.files import decode
 
@@ -44,7 +45,7 @@ def _sections(path: Path, origin: Origin) -> Iterator[Section]:
     if suffix in PDF:
         return documents.pdf(path)
     if suffix in CSV:
-        return records.delimited(_text(path), path.stem, origin.columns)
+        return delimited(_text(path), path.stem, origin.columns)
     if suffix in (*JSON_LINES, ".json"):
         return records.json_lines(_text(path), path.stem, origin.columns)
     if suffix in HTML:

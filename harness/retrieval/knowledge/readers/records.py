@@ -1,16 +1,12 @@
-"""Rows: CSV, JSON Lines and SQLite tables. Each row is a section."""
+"""Makes a section of each record: an object in JSON Lines, or a row of a table."""
 
-import csv
-import io
 import json
 import re
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +16,6 @@ TITLES = ("title", "question", "heading", "subject", "name", "term", "topic", "�
 CONTENTS = ("content", "text", "body", "answer", "description", "definition", "rule", "内容", "答案", "正文", "描述")
 TAGS = ("tags", "tag", "keywords", "labels", "category", "标签", "分类")
 KEYS = ("id", "编号")
-SENTENCE = re.compile(r"\S+ \S+ \S+[.?!]$|[。？]$|.{60}")
-DELIMITERS = ",;\t|"
 
 
 @dataclass(frozen=True)
@@ -46,31 +40,12 @@ class Layout:
         return Section(title or name, "\n".join(filter(None, lines)) or title, tags, place)
 
 
-def delimited(text: str, name: str, columns: Columns) -> Iterator[Section]:
-    csv.field_size_limit(1 << 30)
-    hint = re.match(r'\s*"?sep=(.)"?\n', text, re.IGNORECASE)  # Excel's
-    text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
-    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda each: _header(text[:65536], each, columns)[0])
-    fit, header_line, names = _header(text[:65536], delimiter, columns)
-    if not names:
-        return
-    if not fit[0] and any(SENTENCE.search(cell) for cell in names):  # no header: the first row is data too
-        header_line, names = header_line - 1, ("",) * len(names)
-    layout = _layout(names, columns)
-    for line, row in _rows(text, delimiter):
-        if line <= header_line or tuple(cell.strip() for cell in row) == names:
-            continue
-        if any(cell.strip() for cell in row[len(names) :]):
-            raise Unreadable(f"line {line} has more cells than the header; put quotes around text with {delimiter!r}")
-        yield layout.section(row, name, f":{line}")
-
-
 def json_lines(text: str, name: str, columns: Columns) -> Iterator[Section]:
-    unseen = set(map(_plain, filter(None, (columns.title, *columns.content, *columns.tags))))
+    unseen = set(map(plain_name, filter(None, (columns.title, *columns.content, *columns.tags))))
     for line, record in json_records(text):
         names = tuple(record)
-        unseen = unseen and unseen - set(map(_plain, names))
-        yield _layout(names, columns, strict=False).section(list(record.values()), name, f":{line}")
+        unseen = unseen and unseen - set(map(plain_name, names))
+        yield layout_of(names, columns, strict=False).section(list(record.values()), name, f":{line}")
     if unseen:
         raise Unreadable(f"no record has the key {min(unseen)!r}")
 
@@ -102,7 +77,7 @@ def table(path: Path, name: str, columns: Columns) -> Iterator[Section]:
             if name.lower() not in map(str.lower, tables):
                 raise Unreadable(f"give --table one of its tables: {', '.join(tables) or 'it has none'}")
             rows = database.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
-            layout = _layout(tuple(column[0] for column in rows.description), columns)
+            layout = layout_of(tuple(column[0] for column in rows.description), columns)
             for number, row in enumerate(rows, 1):
                 yield layout.section(row, name, f"#row={number}")
     except sqlite3.Error as error:
@@ -116,12 +91,12 @@ def listed(value: Any) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=256)
-def _layout(names: tuple[str, ...], columns: Columns, strict: bool = True) -> Layout:
-    known = [_plain(name) for name in names]
+def layout_of(names: tuple[str, ...], columns: Columns, strict: bool = True) -> Layout:
+    known = [plain_name(name) for name in names]
 
     def positions(chosen: Iterable[str], usual: tuple[str, ...]) -> tuple[int, ...]:
-        wanted = [_plain(name) for name in chosen if name]
-        if strict and (missing := [name for name in chosen if name and _plain(name) not in known]):
+        wanted = [plain_name(name) for name in chosen if name]
+        if strict and (missing := [name for name in chosen if name and plain_name(name) not in known]):
             raise Unreadable(f"no column is named {missing[0]!r}; there are: {', '.join(names)}")
         found = tuple(known.index(name) for name in wanted or usual if name in known)
         return found if wanted else found[:1]
@@ -133,40 +108,7 @@ def _layout(names: tuple[str, ...], columns: Columns, strict: bool = True) -> La
     return Layout(names, title[0] if title else None, key[0] if key else None, content, tags, others)
 
 
-def _header(sample: str, delimiter: str, columns: Columns) -> tuple[tuple[int, bool, int], int, tuple[str, ...]]:
-    """How well the delimiter fits, and the header's line and names. Titles and notes above it are passed over."""
-    rows = list(islice(_rows(sample, delimiter, strict=False), 30))
-    if not rows:
-        return (0, False, 0), 0, ()
-    usual = {*TITLES, *CONTENTS, *TAGS, *KEYS, *map(_plain, (columns.title or "", *columns.content))} - {""}
-    widths = [sum(1 for cell in row if cell.strip()) for _, row in rows]
-    width, regular = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
-    first = next(at for at, each in enumerate(widths) if each >= width)
-    named = [sum(_plain(cell) in usual for cell in row) for _, row in rows[: first + 4]]
-    at = max(range(len(named)), key=lambda at: (named[at] if at <= first or named[at] > 1 else 0, at == first))
-    return (named[at], width > 1, regular), rows[at][0], tuple(cell.strip() for cell in rows[at][1])
-
-
-def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """Rows that are not empty, each with its first line."""
-    ended = False
-
-    def lines() -> Iterator[str]:
-        nonlocal ended
-        yield from io.StringIO(text)
-        ended = True
-
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    for row in reader:
-        if ended and strict:
-            raise Unreadable(f"line {line} opens a quote that is never closed")
-        if any(cell.strip() for cell in row):
-            yield line, row
-        line = reader.line_num + 1
-
-
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
