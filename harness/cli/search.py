@@ -84,16 +84,18 @@ def _place(place: "Place") -> str:
 
 
 def _read_queries(file: Path) -> list[tuple[Any, str]]:
+    from harness.retrieval.knowledge.passages import Unreadable
+    from harness.retrieval.knowledge.readers.records import json_records
     from harness.workspace.files import decode
 
     queries = []
-    for number, line in enumerate(decode(file.read_bytes()).split("\n"), 1):
-        try:
-            if line.strip():
-                row = json.loads(line)
-                queries.append((row["id"], row["query"].strip()))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise HarnessError(f'{file}, line {number}: expected {{"id": ..., "query": "..."}}.') from None
+    try:
+        for line, record in json_records(decode(file.read_bytes()), number=None):
+            if "id" not in record or not isinstance(record.get("query"), str):
+                raise Unreadable(f'line {line} should read like {{"id": 1, "query": "..."}}')
+            queries.append((record["id"], record["query"].strip()))
+    except Unreadable as error:
+        raise HarnessError(f"{file}: {error}") from None
     return queries
 
 

@@ -43,9 +43,10 @@ def test_file_names_cannot_drive_the_terminal(search, root):
     assert "zebra" in (output := search("zebra")) and "\x1b" not in output
 
 
-def test_a_file_of_queries(search, tmp_path):
+@pytest.mark.parametrize("layout", ["\ufeff%s\r\n\r\n%s\r\n", "%s\r%s", "[\n  %s,\n  %s\n]"])
+def test_a_file_of_queries(search, tmp_path, layout):
     file = tmp_path / "queries.jsonl"
-    file.write_text('\ufeff{"id": 1, "query": "reserve"}\r\n\r\n{"id": "b", "query": ""}\r\n')
+    file.write_text(layout % ('{"id": 1, "query": "reserve"}', '{"id": "b", "query": ""}'))
     answers = [json.loads(line) for line in search("--queries", str(file)).splitlines()]
     assert answers == [{"id": 1, "paths": ["shop/stock.py"]}, {"id": "b", "paths": []}]
     file.write_text('{"id": 1, "query": "x"}\n{"id": 2}\n')

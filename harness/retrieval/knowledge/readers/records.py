@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -50,9 +50,9 @@ def json_lines(text: str, name: str, columns: Columns) -> Iterator[Section]:
         raise Unreadable(f"no record has the key {min(unseen)!r}")
 
 
-def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Objects and their lines. They may also be indented, or sit in one array."""
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # numbers keep their spelling
+def json_records(text: str, number: Callable[[str], Any] | None = str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Objects, even indented or in one array, with their lines. By default, numbers keep their spelling."""
+    decoder = json.JSONDecoder(parse_float=number, parse_int=number, strict=False)
     start = re.compile(r"[^\s,\ufeff\x1a]")
     at, counted, line = 0, 0, 1
     while found := start.search(text, at):
@@ -61,6 +61,8 @@ def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
             value, at = decoder.raw_decode(text, found.start())
         except json.JSONDecodeError as error:
             raise Unreadable(f"line {line} is not valid JSON: {error.msg}") from None
+        except (RecursionError, ValueError):
+            raise Unreadable(f"line {line} is nested too deeply, or has too long a number") from None
         for record in value if isinstance(value, list) else [value]:
             if not isinstance(record, dict):
                 raise Unreadable(f"line {line} is not a JSON object")
