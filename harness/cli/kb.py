@@ -66,6 +66,8 @@ def run(args: argparse.Namespace) -> int:
     from harness.config import load_settings
     from harness.retrieval.knowledge.base import Knowledge
 
+    if args.action != "search":
+        _require_utf8(args)
     with closing(Knowledge(Path.cwd(), load_settings(Path.cwd()), args.collection)) as knowledge:
         if args.action not in ("add", "search", "list") and not knowledge.collection.exists():
             raise HarnessError(f"there is no knowledge collection named {knowledge.collection.name}")
@@ -151,7 +153,7 @@ def _set(knowledge: "Knowledge", args: argparse.Namespace) -> None:
     if args.pattern is not None:
         try:
             changes["pattern"] = re.compile(args.pattern).pattern
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             raise HarnessError(f"--pattern is not a regular expression: {error}") from None
     knowledge.collection.ledger.change(**changes)
     _say(f"weights: {_spelt(knowledge.weights())}\npattern: {knowledge.collection.ledger.setup().pattern or 'none'}")
@@ -207,9 +209,14 @@ def _spelt(weights: "Weights") -> str:
 
 
 def _absolute(text: str) -> Path:
-    if text != well_formed(text):
-        raise HarnessError(f"the name {text} is not UTF-8; rename the file")
     return Path(text).expanduser().resolve()
+
+
+def _require_utf8(args: argparse.Namespace) -> None:
+    for value in vars(args).values():
+        for word in value if isinstance(value, list) else [value]:
+            if isinstance(word, str) and word != well_formed(word):
+                raise HarnessError(f"{word} is not UTF-8, so it cannot be stored; rename or retype it")
 
 
 def _positive(text: str) -> int:
