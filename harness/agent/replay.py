@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.agent.frontend.completion import CommandLine
+from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Closed, Delta, Interrupt, Notice, Opened, Operation, Page, Signal, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError
@@ -23,17 +23,15 @@ from harness.store.session import Session, Summary
 LONGEST_PAUSE = 1.5
 SHORTEST_STEP = 0.5
 FRAMES_A_REPLY = 12
-
-
 COMMANDS = [
-    CommandLine("pause", "", "Pause the replay"),
-    CommandLine("play", "[SPEED]", "Go on, at a multiple of the usual speed"),
-    CommandLine("next", "", "Play up to the next request, then pause"),
-    CommandLine("end", "", "Jump to the end"),
-    CommandLine("restart", "", "Play from the start"),
-    CommandLine("open", "ID", "Show an item"),
-    CommandLine("help", "", "List the commands"),
-    CommandLine("quit", "", "Leave"),
+    CommandInfo("pause", "", "Pause the replay"),
+    CommandInfo("play", "[SPEED]", "Go on, at a multiple of the usual speed"),
+    CommandInfo("next", "", "Play up to the next request, then pause"),
+    CommandInfo("end", "", "Jump to the end"),
+    CommandInfo("restart", "", "Play from the start"),
+    CommandInfo("open", "ID", "Show an item"),
+    CommandInfo("help", "", "List the commands"),
+    CommandInfo("quit", "", "Leave"),
 ]
 
 
@@ -66,7 +64,7 @@ class Replay:
             yield event
         yield event
 
-    def commands(self) -> list[CommandLine]:
+    def commands(self) -> list[CommandInfo]:
         return COMMANDS
 
     async def symbol_names(self, fragment: str, limit: int) -> list[str]:
@@ -88,8 +86,6 @@ class Replay:
 
     async def _advance(self) -> bool:
         """Obeys an operation, or plays the next event when its time comes. False after `/quit`."""
-        if not self._operations.empty():
-            return await self._obey(self._operations.get_nowait())
         operation = None
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(self._pause() if self._playing else None):
@@ -155,7 +151,7 @@ class Replay:
                 item = next((item for item in map(_item, self._log[: self._played]) if item and item.id == name), None)
                 self._emit(Page(item.title, item.text) if item else Notice(f"No item {name} so far.", "error"))
             case ["/help"]:
-                lines = (f"/{f'{name} {usage}':<14}{summary}" for name, usage, summary in COMMANDS)
+                lines = (f"/{f'{each.name} {each.usage}':<14}{each.summary}" for each in COMMANDS)
                 self._emit(Page("Replay", "\n".join(lines)))
             case _:
                 self._emit(

@@ -1,9 +1,11 @@
-"""Exporting and deleting a session, for the command line, the picker and slash commands alike."""
+"""Exporting, renaming and deleting a session, for the command line, the picker and slash commands alike."""
 
 from pathlib import Path
 from typing import Literal
 
 from harness.errors import HarnessError
+from harness.records.text import clip, printable
+from harness.secrets import Secrets
 from harness.store.catalog import Catalog
 from harness.store.session import Session
 
@@ -29,6 +31,12 @@ async def export_session(session: Session, path: Path, form: Format | None = Non
         raise HarnessError(f"{path} exists already; give another name") from None
     except OSError as error:
         raise HarnessError(f"cannot write {path}: {error.strerror}") from None
+
+
+async def rename_session(catalog: Catalog, name: str, title: str, secrets: Secrets) -> None:
+    if not (title := clip(printable(secrets.mask(title)), 200)):
+        raise HarnessError("a title cannot be empty")
+    await catalog.rename(name, title)
 
 
 def delete_session(root: Path, name: str) -> str:

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.cli.options import converse
+
 if TYPE_CHECKING:
     from harness.agent.demo.guide import Demo
     from harness.config import Settings
@@ -27,13 +29,7 @@ def run(args: argparse.Namespace) -> int:
         if args.print or not (sys.stdin.isatty() and sys.stdout.isatty()):
             return _print(_demo(root, demo_settings(output_seconds=1), pace=0))
         settings = demo_settings()
-        if args.plain:
-            from harness.plain.repl import run_repl
-
-            return run_repl(settings, lambda: _demo(root, settings), None)
-        from harness.tui.app import run_app
-
-        return run_app(settings, lambda: _demo(root, settings), None)
+        return converse(settings, lambda: _demo(root, settings), args.plain)
 
 
 def _demo(root: Path, settings: "Settings", **options: Any) -> "Demo":

@@ -1,11 +1,17 @@
-"""The flags that the app, the REPL and `run` share."""
+"""What the commands that hold a conversation share: their flags, and starting the engine and a front end."""
 
 import argparse
+import gc
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harness.errors import HarnessError
+
 if TYPE_CHECKING:
     from harness.agent.engine import Engine
+    from harness.agent.frontend.engine import Engine as AnyEngine
     from harness.config import Settings
 
 
@@ -50,3 +56,19 @@ def engine_of(
 
     launch = Launch(args.resume, args.latest, tuple(args.pin), tuple(args.forbid), unattended, yes, flags_of(args))
     return Engine(Path.cwd(), settings, launch)
+
+
+def converse(
+    settings: "Settings", make_engine: "Callable[[], AnyEngine]", plain: bool, prompt: str = "", replay: bool = False
+) -> int:
+    """Runs the REPL or the app, which draws its prompt before it makes the engine."""
+    if plain:
+        from harness.plain.repl import run_repl
+
+        return run_repl(settings, make_engine, prompt, replay)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise HarnessError("the app needs a terminal; in a pipe or a script, use `harness run PROMPT`")
+    gc.disable()  # the app turns it back on once it is up
+    from harness.tui.app import run_app
+
+    return run_app(settings, make_engine, prompt)

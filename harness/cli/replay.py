@@ -2,8 +2,8 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
+from harness.cli.options import converse
 from harness.errors import HarnessError
 
 
@@ -28,14 +28,4 @@ def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="harness-replay-") as folder:
         catalog = Scratch(Path(folder))
         session = asyncio.run(import_file(catalog, args.file))
-
-        def stand_in() -> Any:
-            return Replay(root, settings, catalog, session, args.speed)
-
-        if args.plain:
-            from harness.plain.repl import run_repl
-
-            return run_repl(settings, stand_in, None, replay=True)
-        from harness.tui.app import run_app
-
-        return run_app(settings, stand_in, None)
+        return converse(settings, lambda: Replay(root, settings, catalog, session, args.speed), args.plain, replay=True)

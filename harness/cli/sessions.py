@@ -40,14 +40,11 @@ def _list(args: argparse.Namespace) -> None:
 def _rename(args: argparse.Namespace) -> None:
     import asyncio
 
-    from harness.errors import HarnessError
-    from harness.records.text import clip, printable
+    from harness.agent.sessions import rename_session
     from harness.secrets import Secrets
     from harness.store.catalog import Catalog
 
-    if not (title := clip(printable(Secrets(Path.cwd()).mask(" ".join(args.title))), 200)):
-        raise HarnessError("a title cannot be empty")
-    asyncio.run(Catalog(Path.cwd()).rename(args.session, title))
+    asyncio.run(rename_session(Catalog(Path.cwd()), args.session, " ".join(args.title), Secrets(Path.cwd())))
 
 
 def _delete(args: argparse.Namespace) -> None:

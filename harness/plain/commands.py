@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from harness.agent.frontend.completion import CommandLine
+from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Notice, Page
 from harness.errors import HarnessError
 from harness.plain import inspection
@@ -12,9 +12,9 @@ from harness.store.analysis.steps import Timeline
 from harness.store.session import Session
 
 if TYPE_CHECKING:
-    from harness.agent.engine import Engine
+    from harness.agent.frontend.engine import Engine
 
-INSPECT = CommandLine("inspect", "[list | find TEXT | [diff | raw] STEP]", "Show what the model saw")
+INSPECT = CommandInfo("inspect", "[list | find TEXT | [diff | raw] STEP]", "Show what the model saw")
 COMMANDS = [INSPECT]
 LISTED_SESSIONS = 20
 

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 
 from harness.records.items import LAYER_NAMES
-from harness.records.text import clip, dollars
+from harness.records.text import clip
 from harness.store.analysis import report
 from harness.store.analysis.finding import find_text
 from harness.store.analysis.inspection import inspect_step
@@ -56,13 +56,9 @@ def _rows(timeline: Timeline, step: Step, largest: int) -> Iterator[str]:
     for said in step.said:
         yield report.one_line(clip(said.typed or said.item.text, 70), f"{timeline.label(said):<7} ")
     for repack in step.repacks:
-        yield report.one_line(
-            f"repack {report.amount(repack.before)} → {report.amount(repack.after)}: {repack.reason}", " " * 8
-        )
+        yield report.one_line(report.repacked(repack), "        repack ")
     bar = "" if step.is_summary else report.shaded_bar(step.sent.tokens, largest, BAR_WIDTH)
-    cached = "" if step.cached is None else f"{step.cached:.0%}"
-    cost = "" if step.usage.cost is None else dollars(step.usage.cost)
-    tokens = report.amount(step.estimated or step.usage.input)
+    tokens, cached, cost = report.figures(step)
     yield f"{step.number:>6}  {bar:<{BAR_WIDTH}} {tokens:>7} {cached:>6} {cost:>9}  {report.remark(step)}".rstrip()
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.agent.frontend import describe
+from harness.agent.frontend.answers import typed_answer
 from harness.agent.protocol import (
-    Answer,
     Closed,
     Draft,
     Interrupt,
@@ -33,17 +33,16 @@ from harness.records.text import printable
 from harness.store.history import PromptHistory
 
 if TYPE_CHECKING:
-    from harness.agent.engine import Engine
     from harness.agent.frontend.completion import Completer, Completion
+    from harness.agent.frontend.engine import Engine
 
 KEYS = (
     "Enter sends, or steers while the agent works. Alt+Enter queues. Esc interrupts. Ctrl+J starts a line.\n"
     "Tab completes. Ctrl+R searches history. Ctrl+G opens $EDITOR. Ctrl+D quits. /inspect shows what the model saw."
 )
-WORDS = {"yes": "y", "no": "n"}
 
 
-def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: str | None, replay: bool = False) -> int:
+def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: str, replay: bool) -> int:
     if not sys.stdin.isatty():
         raise HarnessError("--plain needs a terminal to type in; `harness run` takes piped input")
     print("harness in line mode. /help lists the commands and keys.", flush=True)
@@ -72,7 +71,7 @@ class Repl:
         self.drafts: list[str] = []  # held back while something else is being typed
         self.typed: asyncio.Queue[Operation] = asyncio.Queue()  # it may be typed before the engine is ready
 
-    async def run(self, make_engine: Callable[[], "Engine"], prompt: str | None) -> int:
+    async def run(self, make_engine: Callable[[], "Engine"], prompt: str) -> int:
         tasks = [asyncio.create_task(self.terminal.run())]
         try:
             await asyncio.sleep(0)  # the prompt is drawn before the engine is imported
@@ -178,7 +177,7 @@ class Repl:
             return "a letter, then Enter" if self.question else ""
         if self.status and self.status.busy:
             return "Ask while it works: Enter steers, Alt+Enter queues, Esc interrupts"
-        return "Ask anything, @file, /command, !shell"
+        return describe.PLACEHOLDER
 
     def entered(self, text: str, queue: bool) -> None:
         if (asked := self.asked) and not text.startswith("/"):
@@ -189,7 +188,7 @@ class Repl:
         if not text.strip():
             return
         self.terminal.write(self.label() + printable(text).replace("\n", "\n  "), "bold")
-        if self.question and (answer := _answer(self.question, text)):
+        if self.question and (answer := typed_answer(self.question, text)):
             self.question = None
             self.typed.put_nowait(answer)
             return
@@ -218,13 +217,3 @@ class Repl:
             return []
         self.completer = self.completer or Completer(self.engine, COMMANDS)
         return await self.completer.complete(text)
-
-
-def _answer(question: Question, text: str) -> Answer | None:
-    """Only a choice's own letter is an answer, so a message that was being typed cannot approve anything."""
-    word, *rest = text.strip().split(maxsplit=1)
-    key = WORDS.get(word.lower().rstrip(","), word.lower())
-    for choice in question.choices:
-        if choice.key.lower() == key and (choice.takes_text or not rest):
-            return Answer(question.id, choice.id, "".join(rest))
-    return None

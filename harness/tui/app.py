@@ -32,7 +32,7 @@ from harness.tui.screen import MainScreen
 from harness.tui.themes import load_theme
 
 if TYPE_CHECKING:
-    from harness.tui.engine import Engine
+    from harness.agent.frontend.engine import Engine
 
 OPENING_SECONDS = 2
 AWAY_SECONDS = 20  # without a key for this long, the user may be looking elsewhere
@@ -42,7 +42,7 @@ class HarnessApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     TITLE = "harness"
 
-    def __init__(self, settings: Settings, make_engine: "Callable[[], Engine]", prompt: str | None = None) -> None:
+    def __init__(self, settings: Settings, make_engine: "Callable[[], Engine]", prompt: str = "") -> None:
         no_colour = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=no_colour or None)
         self.settings, self.keymap = settings, Keymap(settings.ui.keys)
@@ -220,7 +220,7 @@ class HarnessApp(App[None], inherit_bindings=False):
         self.exit()
 
 
-def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str | None) -> int:
+def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str) -> int:
     sys.setswitchinterval(0.001)  # a key must not wait long behind a thread that imports or indexes
     textual.screen.UPDATE_PERIOD = 0.004  # type: ignore[misc]  # nor for the next frame; streams pace themselves
     gc.freeze()

@@ -9,17 +9,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from harness.agent.protocol import (
-    Answer,
-    Draft,
-    NeedsModel,
-    Notice,
-    Page,
-    Question,
-    Settled,
-    Signal,
-    Status,
-)
+from harness.agent.protocol import Answer, Draft, NeedsModel, Notice, Page, Question, Settled, Signal, Status
 from harness.errors import HarnessError
 from harness.records.events import Event
 from harness.tui.bars import Activity, Header, StatusLine
@@ -144,9 +134,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def submit(self, text: str, queue: bool = False) -> None:
         """Commands that need a screen of their own are opened here. The engine takes the rest."""
         name, _, rest = text.strip().partition(" ")
-        command = COMMANDS.get(name[1:]) if name.startswith("/") else None
-        if command and (command.usage or not rest):
-            self.open_dialog(command.dialog, *rest.split()[:1])
+        if name in COMMANDS and (name == "/theme" or not rest):
+            self.open_dialog(COMMANDS[name], *rest.split()[:1])
         else:
             self.app.submit(text, queue)
             self.conversation.show(None)

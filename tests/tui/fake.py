@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from harness.agent.frontend.completion import CommandLine
+from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Choice, Closed, Opened, Question, Status
 from harness.config import Settings
 from harness.records.events import FileChanged, Replied, ToolFinished, TurnEnded, UserSaid
@@ -68,7 +68,7 @@ class FakeEngine:
         await asyncio.Event().wait()
 
     def commands(self):
-        return [CommandLine("pin", "TARGET", "Keep a file in view"), CommandLine("undo", "", "Undo the last turn")]
+        return [CommandInfo("pin", "TARGET", "Keep a file in view"), CommandInfo("undo", "", "Undo the last turn")]
 
     async def symbol_names(self, fragment, limit):
         return []

@@ -40,6 +40,19 @@ async def test_sessions_are_searched_renamed_exported_deleted_and_resumed(root):
     assert "Fix [/b] login" in (root / f"{kept}.md").read_text()
 
 
+async def test_a_secret_in_a_new_title_is_not_stored(root, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", secret := "q7Lm2Xw9Rt4Zp8Kv")
+    await stored(root, "Fix login")
+    async with driving(FakeEngine(root)) as user:
+        await user.send("/resume")
+        await user.sees("Fix login")
+        await user.press("ctrl+r")
+        await user.sees("Rename")
+        await user.send(f" with {secret}")
+        await user.sees("Sessions", "login with")
+    assert secret not in Catalog(root).summaries()[0].title
+
+
 async def test_the_model_and_effort_are_picked_or_typed(root):
     async with driving(FakeEngine(root)) as user:
         await user.press(*"/model", "enter", *"mine/private-7b", "tab")  # typed ahead of the list

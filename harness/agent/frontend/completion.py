@@ -6,10 +6,14 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
+from harness.agent.commands.command import CommandInfo
+from harness.agent.frontend.describe import one_line
 from harness.agent.intake.attachments import AT, mention_of
-from harness.records.text import clip, printable
+
+if TYPE_CHECKING:
+    from harness.agent.frontend.engine import Engine
 
 LIMIT = 30
 SYMBOLS = 8
@@ -27,34 +31,8 @@ class Completion(NamedTuple):
     detail: str
 
 
-class Command(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def usage(self) -> str: ...
-    @property
-    def summary(self) -> str: ...
-
-
-class CommandLine(NamedTuple):
-    """A command that the engine does not know."""
-
-    name: str
-    usage: str
-    summary: str
-
-
-class Source(Protocol):
-    """What completion needs of the engine."""
-
-    @property
-    def root(self) -> Path: ...
-    def commands(self) -> Sequence[Command]: ...
-    async def symbol_names(self, fragment: str, limit: int) -> list[str]: ...
-
-
 class Completer:
-    def __init__(self, engine: Source, extra: Sequence[Command] = ()) -> None:
+    def __init__(self, engine: "Engine", extra: Sequence[CommandInfo] = ()) -> None:
         """`extra` holds the commands that only this front end has."""
         self.engine, self.extra = engine, extra
         self._paths: Names | None = None
@@ -75,9 +53,9 @@ class Completer:
         return []
 
     def _commands(self, fragment: str) -> list[Completion]:
-        known = {command.name.removeprefix("/"): command for command in (*self.engine.commands(), *self.extra)}
+        known = {command.name: command for command in (*self.engine.commands(), *self.extra)}
         return [
-            Completion(0, f"/{name} ", _shown(f"/{name} {known[name].usage}"), _shown(known[name].summary))
+            Completion(0, f"/{name} ", one_line(f"/{name} {known[name].usage}"), one_line(known[name].summary))
             for name in (Names(known).best(fragment, len(known)) if fragment else known)
         ]
 
@@ -88,7 +66,7 @@ class Completer:
         close = [path for path in paths if fragment.lower() in path.lower()][: LIMIT - len(symbols)]
         kinds = {path: "folder" if path.endswith("/") else "file" for path in paths}
         return [
-            Completion(start, _written(target), _shown(target), kinds.get(target, "symbol"))
+            Completion(start, _written(target), one_line(target), kinds.get(target, "symbol"))
             for target in list(dict.fromkeys([*close, *symbols, *paths]))[:LIMIT]
         ]
 
@@ -150,7 +128,3 @@ def _written(target: str) -> str:
     """A folder stays open, so that typing can go on inside it."""
     written = mention_of(target)
     return written if target.endswith("/") and written.endswith("/") else written + " "
-
-
-def _shown(text: str) -> str:
-    return clip(printable(text), 200)

@@ -8,6 +8,7 @@ from harness.records.events import Captured, EntrySet, Event, FileChanged, Repac
 from harness.records.items import ENTRY_LABELS, Entry
 from harness.records.text import clip, counted, dollars, printable, thousands
 
+PLACEHOLDER = "Ask anything, @file, /command, !shell"
 SUBJECT_LENGTH = 100
 ENDINGS = {"interrupted": "Interrupted", "limit": "Stopped at a limit", "error": "Stopped by an error"}
 
@@ -22,7 +23,7 @@ def line(event: Event | Signal) -> str:
         case FileChanged():
             return file_change(event)
         case Captured(item) if item.kind == "pin":
-            return _one_line(f"Pinned {item.title} ({thousands(item.tokens)} tokens)")
+            return one_line(f"Pinned {item.title} ({thousands(item.tokens)} tokens)")
         case EntrySet():
             return entry(event.entry)
         case Retrying():
@@ -35,11 +36,11 @@ def line(event: Event | Signal) -> str:
 
 
 def tool_call(tool: str, subject: str) -> str:
-    return f"{_one_line(tool):<5} {_one_line(subject, SUBJECT_LENGTH)}"
+    return f"{one_line(tool):<5} {one_line(subject, SUBJECT_LENGTH)}"
 
 
 def tool_outcome(event: ToolFinished) -> str:
-    summary = _one_line(event.summary)
+    summary = one_line(event.summary)
     if event.status == "ok" or (event.status == "failed" and summary) or event.status in summary.lower():
         return summary
     status = "outcome unknown" if event.status == "unknown" else event.status
@@ -51,23 +52,23 @@ def repack(event: Repacked) -> str:
     if not event.before:
         return ""
     left = f", {counted(len(event.left), 'item')} removed" if event.left else ""
-    return _one_line(f"Repacked {thousands(event.before)} → {thousands(event.after)} tokens{left}: {event.reason}")
+    return one_line(f"Repacked {thousands(event.before)} → {thousands(event.after)} tokens{left}: {event.reason}")
 
 
 def file_change(event: FileChanged) -> str:
     """Empty when the model made the change, or had none of the changed lines in view."""
     if event.summary:
-        return _one_line(event.summary)
-    return _one_line(f"{event.path} changed; the model has the new text.") if event.notice else ""
+        return one_line(event.summary)
+    return one_line(f"{event.path} changed; the model has the new text.") if event.notice else ""
 
 
 def entry(noted: Entry) -> str:
     state = "" if noted.state == "active" else f" ({noted.state})"
-    return _one_line(f"{ENTRY_LABELS[noted.kind]}: {noted.text}{state} [{noted.id}]")
+    return one_line(f"{ENTRY_LABELS[noted.kind]}: {noted.text}{state} [{noted.id}]")
 
 
 def retry(signal: Retrying) -> str:
-    return _one_line(f"Retrying in {max(0, math.ceil(signal.until - time.time()))} s: {signal.reason}")
+    return one_line(f"Retrying in {max(0, math.ceil(signal.until - time.time()))} s: {signal.reason}")
 
 
 def ending(event: TurnEnded) -> str:
@@ -83,8 +84,8 @@ def status(now: Status) -> str:
         f"{now.cached:.0%} cached" if now.cached is not None else "",
         dollars(now.cost) if now.cost is not None else "",
     ]
-    return _one_line(" · ".join(filter(None, parts)))
+    return one_line(" · ".join(filter(None, parts)))
 
 
-def _one_line(text: str, length: int = 300) -> str:
+def one_line(text: str, length: int = 300) -> str:
     return clip(printable(text[: length * 8]), length)

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from harness.records.events import Repacked
 from harness.records.items import LAYER_NAMES
 from harness.records.manifest import Row
 from harness.records.text import clip, counted, dollars, printable, thousands
@@ -34,10 +35,10 @@ class Line(NamedTuple):
 def totals(found: Totals) -> list[Line]:
     spent = [dollars(found.cost)] if found.cost is not None else []
     cached = [f"{found.cached / found.tokens:.0%} cached"] if found.cached and found.tokens else []
-    actual = [*spent, f"{amount(found.tokens)} tokens sent", *cached, counted(found.repacks, "repack")]
+    actual = [*spent, f"{thousands(found.tokens)} tokens sent", *cached, counted(found.repacks, "repack")]
     lines = [Line(f"{'This session':<20}{' · '.join(actual)}", hang=20)]
     if found.appended_tokens:
-        appended = [f"{amount(found.appended_tokens)} tokens"]
+        appended = [f"{thousands(found.appended_tokens)} tokens"]
         if found.cost and found.appended_cost:
             change = found.appended_cost / found.cost - 1
             verdict = f"{abs(change):.0%} {'more' if change > 0 else 'less'}" if abs(change) >= 0.005 else "the same"
@@ -60,7 +61,7 @@ def facts(inspection: Inspection) -> list[Line]:
     return [
         Line(f"Step {step.number}", "heading", one_line(" · ".join(filter(None, about)), "  ")),
         _fact("Tokens", _billing(step)),
-        *(_fact("Repack", f"{amount(each.before)} → {amount(each.after)}: {each.reason}") for each in step.repacks),
+        *(_fact("Repack", repacked(each)) for each in step.repacks),
         _fact("Cache", cached + verdict.why, "warning" if verdict.state in ("broken", "lapsed") else "plain"),
         *([_fact("Failed", step.failure, "error")] if step.failure else []),
         *(_fact("Warning", text, "warning") for text in (inspection.manifest.warnings if inspection.manifest else ())),
@@ -73,6 +74,17 @@ def remark(step: Step) -> str:
     return ", ".join(notes + ["failed"] * bool(step.failure))
 
 
+def figures(step: Step) -> tuple[str, str, str]:
+    """Its tokens, cached share and cost, for a row of the timeline."""
+    cached = "" if step.cached is None else f"{step.cached:.0%}"
+    cost = "" if step.usage.cost is None else dollars(step.usage.cost)
+    return thousands(step.estimated or step.usage.input), cached, cost
+
+
+def repacked(event: Repacked) -> str:
+    return f"{thousands(event.before)} → {thousands(event.after)}: {event.reason}"
+
+
 def items(inspection: Inspection, width: int) -> list[Line]:
     if not (manifest := inspection.manifest):
         return [Line("A summary call has no layers. Its request shows all that it held.", "muted")]
@@ -80,7 +92,7 @@ def items(inspection: Inspection, width: int) -> list[Line]:
     rows = [row for row in manifest.rows if row.state != "gone"]
     column = _title_column([row.title for row in rows], width)
     for layer, name in enumerate(LAYER_NAMES):
-        share = f"  {amount(manifest.tokens[layer])} of {amount(manifest.budgets[layer])}"
+        share = f"  {thousands(manifest.tokens[layer])} of {thousands(manifest.budgets[layer])}"
         lines.append(Line(f"L{layer} {name}", LAYER_TONES[layer], share))
         lines += [_row(row, column) for row in rows if row.layer == layer]
     return lines
@@ -152,10 +164,6 @@ def shaded_bar(tokens: Sequence[int], largest: int, width: int) -> str:
     return "".join(shade * cells for shade, cells in zip(SHADES, stacked(tokens, largest, width), strict=True))
 
 
-def amount(tokens: float) -> str:
-    return f"{tokens:.0f}" if tokens < 1000 else thousands(tokens) if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
-
-
 def one_line(text: str, prefix: str = "") -> str:
     return prefix + clip(printable(text[:4000]), 500)
 
@@ -198,7 +206,7 @@ def _row(row: Row, column: int) -> Line:
 
 def _columns(id: str, tokens: int, title: str, why: list[str], column: int, tone: Tone = "plain") -> Line:
     title = one_line(title)
-    start = f" {one_line(id):<6}{amount(tokens):>6}  {title}"
+    start = f" {one_line(id):<6}{thousands(tokens):>6}  {title}"
     aside = one_line(" · ".join(filter(None, why)))
     room = column - len(title) - sum(unicodedata.east_asian_width(letter) in "WF" for letter in title)
     return Line(start + " " * (max(room, 0) + 2), tone, aside, ROW_INDENT + (column + 2 if room >= 0 else 0))

@@ -13,7 +13,7 @@ from textual.widgets import Input
 
 from harness.records.text import printable
 from harness.tui.drawing.look import clickable, dotted, hint, one_line
-from harness.tui.widgets.drawn import Drawn
+from harness.tui.widgets.drawn import Drawn, Paragraph
 
 if TYPE_CHECKING:
     from harness.tui.app import HarnessApp
@@ -30,17 +30,6 @@ class Option(NamedTuple):
 class Picked(NamedTuple):
     value: str
     key: str = "enter"
-
-
-class Paragraph(Drawn):
-    FITS = True
-
-    def __init__(self, text: Text) -> None:
-        super().__init__()
-        self.text = text
-
-    def draw(self, width: int, height: int) -> list[Strip]:
-        return self.look.lines(self.text, width)
 
 
 class Dialog(ModalScreen[Result | None]):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, get_args
 
-from harness.agent.frontend.completion import Command
+from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Page
 from harness.tui.dialogs.base import Option, Picker
 from harness.tui.dialogs.pager import show_page
@@ -39,7 +39,7 @@ async def show_help(app: "HarnessApp") -> None:
 
 
 async def show_palette(app: "HarnessApp") -> None:
-    commands = {f"/{command.name.removeprefix('/')}": command for command in await _commands(app)}
+    commands = {f"/{command.name}": command for command in await _commands(app)}
     options = [
         Option(name, action.summary, app.keymap.label(name))
         for name, action in ACTIONS.items()
@@ -50,16 +50,16 @@ async def show_palette(app: "HarnessApp") -> None:
         return
     if picked.value in ACTIONS:
         await app.controls.perform(picked.value)
-    elif commands[picked.value].usage[:1] in ("", "[") or picked.value[1:] in COMMANDS:
+    elif commands[picked.value].usage[:1] in ("", "[") or picked.value in COMMANDS:
         app.main.submit(picked.value)
     else:
         app.main.prompt.set_draft(f"{picked.value} {app.main.prompt.draft}")
         app.main.go_to_prompt()
 
 
-async def _commands(app: "HarnessApp") -> list[Command]:
+async def _commands(app: "HarnessApp") -> list[CommandInfo]:
     return [*(await app.opened()).commands(), *OWN_COMMANDS]
 
 
-def _written(command: Command) -> str:
-    return f"/{command.name.removeprefix('/')} {command.usage}".strip()
+def _written(command: CommandInfo) -> str:
+    return f"/{command.name} {command.usage}".strip()

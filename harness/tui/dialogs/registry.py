@@ -1,6 +1,6 @@
 """Names the dialogs without importing them. Each is an async function that takes the app."""
 
-from typing import NamedTuple
+from harness.agent.commands.command import CommandInfo
 
 DIALOGS = {
     "add": "entries.add",
@@ -18,26 +18,16 @@ DIALOGS = {
     "setup": "setup.set_up",
     "theme": "appearance.choose_theme",
 }
-
-
-class Command(NamedTuple):
-    """A slash command that opens a dialog. One with no `usage` goes to the engine when it has arguments."""
-
-    name: str
-    dialog: str
-    usage: str = ""
-    summary: str = ""  # empty when the engine lists the command
-
-
+# Slash commands that open a dialog. With arguments, all but `/theme` are the engine's.
 COMMANDS = {
-    command.name: command
-    for command in (
-        Command("inspect", "inspect", "", "See every request that was sent, and why"),
-        Command("theme", "theme", "[NAME]", "Choose a theme"),
-        Command("resume", "sessions"),
-        Command("model", "model"),
-        Command("effort", "effort"),
-        Command("help", "help"),
-    )
+    "/effort": "effort",
+    "/help": "help",
+    "/inspect": "inspect",
+    "/model": "model",
+    "/resume": "sessions",
+    "/theme": "theme",
 }
-OWN_COMMANDS = [command for command in COMMANDS.values() if command.summary]
+OWN_COMMANDS = [
+    CommandInfo("inspect", "", "See every request that was sent, and why"),
+    CommandInfo("theme", "[NAME]", "Choose a theme"),
+]

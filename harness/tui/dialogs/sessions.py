@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.agent.sessions import delete_session, export_session
+from harness.agent.sessions import delete_session, export_session, rename_session
 from harness.records.text import counted, dollars
 from harness.store.catalog import Catalog
 from harness.store.session import Summary
@@ -38,7 +38,7 @@ async def choose_session(app: "HarnessApp") -> None:
             if current:
                 app.submit(f"/rename {title}")
                 return
-            await catalog.rename(summary.id, title)
+            await rename_session(catalog, summary.id, title, engine.secrets)
         elif action == "export":
             note = await _export(app, catalog, summary)
         elif action == "delete" and current:

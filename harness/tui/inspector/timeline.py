@@ -14,8 +14,8 @@ from textual.strip import Strip
 
 from harness.records.events import Repacked, UserSaid
 from harness.records.items import LAYER_NAMES
-from harness.records.text import dollars
-from harness.store.analysis.report import SHADES, amount, remark
+from harness.records.text import thousands
+from harness.store.analysis.report import SHADES, figures, remark, repacked
 from harness.store.analysis.steps import Step, Timeline
 from harness.tui.drawing.look import LAYER_STYLES, one_line
 from harness.tui.inspector.stacks import bar, column
@@ -94,15 +94,10 @@ class StepList(StepsView, can_focus=True):
             words = one_line(lead.typed or lead.item.text, "bold")
             return self.look.line(Text.assemble((f"{self.timeline.label(lead):<7} ", "muted"), words), width - 1)
         if isinstance(lead, Repacked):
-            note = one_line(f"↺ {amount(lead.before)} → {amount(lead.after)} · {lead.reason}", "muted")
+            note = one_line(f"↺ {repacked(lead)}", "muted")
             return self.look.line(Text(" " * 8) + note, width - 1)
-        cached = "" if step.cached is None else f"{step.cached:.0%}"
-        cost = "" if step.usage.cost is None else dollars(step.usage.cost)
-        figures = Text.assemble(
-            f"{amount(step.estimated or step.usage.input):>6}",
-            (f"{cached:>7}", "muted"),
-            (f"{cost:>8} " if self.priced else " ", "muted"),
-        )
+        tokens, cached, cost = figures(step)
+        right = Text.assemble(f"{tokens:>6}", (f"{cached:>7}{cost:>8} " if self.priced else f"{cached:>7} ", "muted"))
         chosen = step.number == self.chosen
         left = Text.assemble(
             ("▸" if chosen else " ", "primary"),
@@ -113,9 +108,9 @@ class StepList(StepsView, can_focus=True):
         if step.is_summary or step.failure:
             left.append(remark(step), "error" if step.failure else "muted")
         else:
-            cells = width - len(left) - len(figures) - 1
+            cells = width - len(left) - len(right) - 1
             left.append(bar(step.sent.tokens, self.largest, cells, not self.app.no_color))
-        line = self.look.line(left, width, figures)
+        line = self.look.line(left, width, right)
         return self.look.shade([line], width, "raised")[0] if chosen else line
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -159,7 +154,7 @@ class Chart(StepsView):
         return [*self._plot, Strip(axis.render(self.look.console)).simplify(), self.look.line(self._legend(), width)]
 
     def _bars(self, height: int) -> list[Strip]:
-        labels = [amount(self.largest), *[""] * (height - 1)]
+        labels = [thousands(self.largest), *[""] * (height - 1)]
         rows = [[Segment(f"{label} ".rjust(AXIS_WIDTH), self.look.styles["muted"])] for label in labels]
         colours = self._colours()
         for steps in self.columns:

@@ -11,14 +11,14 @@ from textual.app import ComposeResult
 from textual.strip import Strip
 from textual.widget import Widget
 
+from harness.agent.frontend.answers import typed_answer
 from harness.agent.protocol import Answer, Question
 from harness.records.text import printable
 from harness.tui.drawing.look import clickable, dotted, hint, one_line
-from harness.tui.widgets.drawn import Drawn
+from harness.tui.widgets.drawn import Drawn, Paragraph
 from harness.tui.widgets.excerpt import excerpts
 from harness.tui.widgets.scroller import Scroller
 
-SPELT = {"yes": "y", "no": "n"}
 SETTLE_SECONDS = 0.4  # an Enter this soon after the question, or after another Enter, was meant for something else
 
 
@@ -26,6 +26,7 @@ class Approval(Widget):
     DEFAULT_CSS = """
     Approval { height: auto; margin: 1 1 0 1; border: round $warning; padding: 0 0 0 1; }
     Approval > * { height: 1; }
+    Approval > Paragraph { margin-right: 1; }
     """
 
     def __init__(self, question: Question, draft: str) -> None:
@@ -38,7 +39,8 @@ class Approval(Widget):
         self._quiet_since = time.monotonic()
 
     def compose(self) -> ComposeResult:
-        yield Title(self.question.title)
+        question, mark, reason = printable(self.question.title).partition("? ")
+        yield Paragraph(Text.assemble((question + mark, "bold"), (reason, "muted")))
         if self.question.body.strip():
             yield self.body
         yield self.choices
@@ -54,36 +56,17 @@ class Approval(Widget):
 
     def pending(self) -> Answer | None:
         """What Enter would answer. None when the draft is a message."""
-        choices, number = self.question.choices, self.question.id
-        if not self.draft.strip():
-            return Answer(number, choices[self.cursor].id)
-        if self._interrupted_typing:
+        marked, text = self.question.choices[self.cursor], self.draft.strip()
+        if text and self._interrupted_typing:
             return None
-        word, _, rest = self.draft.strip().partition(" ")
-        for choice in choices:
-            if word.lower() == choice.key.lower() and (choice.takes_text or not rest):
-                return Answer(number, choice.id, rest.strip())
-            if SPELT.get(word.lower().rstrip(",.")) == choice.key and (choice.takes_text or not rest):
-                return Answer(number, choice.id, rest and self.draft.strip())  # "no tests, please" needs its "no"
-        marked = choices[self.cursor]
-        return Answer(number, marked.id, self.draft.strip()) if marked.takes_text and self.cursor else None
+        if answer := typed_answer(self.question, text):
+            return answer
+        return Answer(self.question.id, marked.id, text) if not text or (marked.takes_text and self.cursor) else None
 
     def settled(self) -> bool:
         """Whether an Enter or a click now is deliberate. A held key never is."""
         quiet, self._quiet_since = time.monotonic() - self._quiet_since, time.monotonic()
         return quiet >= SETTLE_SECONDS
-
-
-class Title(Drawn):
-    FITS = True
-
-    def __init__(self, title: str) -> None:
-        super().__init__()
-        self.title = title
-
-    def draw(self, width: int, height: int) -> list[Strip]:
-        question, mark, reason = printable(self.title).partition("? ")
-        return self.look.lines(Text.assemble((question + mark, "bold"), (reason, "muted")), width - 1)
 
 
 class Body(Scroller):

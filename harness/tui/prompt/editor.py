@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.content import Content
 from textual.widgets import TextArea
 
+from harness.agent.frontend.describe import PLACEHOLDER
 from harness.tui.prompt.menu import Menu
 from harness.tui.prompt.pastes import MARK, Pastes
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from harness.agent.frontend.completion import Completer
     from harness.tui.screen import MainScreen
 
-PLACEHOLDER = "Ask anything, @file, /command, !shell"
 EDITABLE = (300, 30_000)  # lines and characters of a returned text; more is folded like a paste
 
 

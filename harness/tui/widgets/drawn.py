@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from rich.style import Style
+from rich.text import Text
 from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
@@ -71,3 +72,14 @@ class Drawn(Widget):
         if action := event.style.meta.get("action"):
             event.stop()
             await self.run_action(action)
+
+
+class Paragraph(Drawn):
+    FITS = True
+
+    def __init__(self, text: Text) -> None:
+        super().__init__()
+        self.text = text
+
+    def draw(self, width: int, height: int) -> list[Strip]:
+        return self.look.lines(self.text, width)

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.agent.frontend.completion import CommandLine, Completer, Names
+from harness.agent.commands.command import CommandInfo
+from harness.agent.frontend.completion import Completer, Names
 
 FILES = ["auth/login.py", "auth/errors.py", "docs/blog/index.md", "my notes.txt", "tests/test_login.py", "build/x.o"]
 
@@ -12,7 +13,7 @@ class Project:
         self.root = root
 
     def commands(self):
-        return [CommandLine(name, "", "") for name in ("unpin", "pin", "repack")]
+        return [CommandInfo(name, "", "") for name in ("unpin", "pin", "repack")]
 
     async def symbol_names(self, fragment, limit):
         return [name for name in ["LoginForm"] if fragment.lower() in name.lower()]
@@ -24,7 +25,7 @@ def completed(root):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
     (root / ".gitignore").write_text("build/")
-    completer = Completer(Project(root), [CommandLine("inspect", "", "")])
+    completer = Completer(Project(root), [CommandInfo("inspect", "", "")])
 
     async def complete(text):
         return [text[: each.start] + each.insert for each in await completer.complete(text)]
