@@ -37,13 +37,15 @@ async def _text(args: argparse.Namespace) -> str:
     import msgspec
 
     from harness.plain import inspection
+    from harness.records.events import Sent
     from harness.store.analysis.finding import find_text
     from harness.store.analysis.inspection import inspect_step, step_json
     from harness.store.analysis.steps import Timeline
     from harness.store.catalog import Catalog
 
     async with Catalog(Path.cwd()).find(args.session) as session:
-        timeline = await Timeline.of(session)
+        needs_only_bodies = args.raw or args.find is not None
+        timeline = Timeline(await session.events(Sent)) if needs_only_bodies else await Timeline.of(session)
         if args.raw:
             return await session.text(timeline.step(args.step).sent.body)
         if args.json:

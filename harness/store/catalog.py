@@ -75,8 +75,10 @@ class Catalog:
 
 
 def _summary(path: Path) -> Summary | None:
+    # With no write-ahead log the file is whole, and SQLite would spend most of its time making and removing one.
+    mode = "mode=rw" if path.with_suffix(".db-wal").exists() else "mode=ro&immutable=1"
     try:
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
             if database.execute("PRAGMA user_version").fetchone() == (0,):
                 return None
             row = database.execute("SELECT data FROM summary").fetchone()

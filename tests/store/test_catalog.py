@@ -23,6 +23,16 @@ async def test_sessions_are_listed_newest_first_without_empty_ones(root):
             catalog.find(name)
 
 
+async def test_an_open_session_is_listed_as_it_was_last_committed(root):
+    catalog, (session, _) = Catalog(root), await record(root, lockout)
+    async with session:
+        session.summary.title = "New"
+        await session.commit()
+        assert [each.title for each in catalog.summaries()] == ["New"]
+    assert [each.title for each in catalog.summaries()] == ["New"]
+    assert list(catalog.folder.iterdir()) == [session.path]
+
+
 async def test_a_damaged_session_is_kept_and_harms_no_other(root):
     catalog = Catalog(root)
     (damaged, _), (sound, _) = await record(root, later), await record(root, lockout)

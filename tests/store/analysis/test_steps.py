@@ -126,8 +126,11 @@ async def test_without_prices_only_tokens_are_compared(root):
     ("text", "steps", "sentence"),
     [
         ('\tLIMIT = "五次"  # C:\\new [/b]', [2, 3], "Last seen at step 3. In 2 requests: 2-3."),
+        ("五次", [2, 3], "Last seen at step 3. In 2 requests: 2-3."),
+        ("():", [2, 3], "Last seen at step 3. In 2 requests: 2-3."),
         ("bad passwords", [1, 2, 3, 4, 5], "Still in view at step 5. In 5 requests: 1-5."),
         ("the decisions", [6], "Only summary calls held it: 6."),
+        ("n    pass", [], "No request held that text."),
         ("tlimit", [], "No request held that text."),
     ],
 )
