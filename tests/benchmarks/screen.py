@@ -3,6 +3,8 @@
 python -m tests.benchmarks.screen [STEPS]
 """
 
+import argparse
+import inspect
 import itertools
 import os
 import statistics
@@ -41,9 +43,12 @@ class Model:
 
     def __init__(self):
         self.steps = itertools.count(1)
-        self.streaming = False
+        self.streaming = self.listing = False
 
     def __call__(self, request):
+        if self.listing:
+            code = "\n".join(inspect.getsource(argparse).split("\n")[:2000])
+            return say(f"```python\n{code}\n```\nListingEnded")
         if self.streaming:
             return say("".join(map(SECTION.format, range(60))) + "StreamEnded").slow(0.005, 4)
         turn, step = divmod(number := next(self.steps), STEPS_A_TURN)
@@ -107,6 +112,10 @@ def resume_session(flags, turns, model):
         print("keys while streaming: {1}; {0}".format(*busy_share(process, lambda: key_times(terminal, 15))))
         terminal.receives("StreamEnded")
         terminal.rest(3)
+        model.listing = True
+        terminal.type("List it all\r")
+        print("keys while a 2,000-line code block arrives:", key_times(terminal, 8))
+        terminal.sees("ListingEnded")
         print("keys at rest:", key_times(terminal, 4))
         print("idle:", busy_share(process, lambda: terminal.rest(20))[0])
 

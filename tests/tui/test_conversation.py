@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from harness.agent.protocol import Delta, Notice, Output, Page, Question, Retrying
 from harness.records.events import Failed, Sent, ToolStarted, TurnEnded, Withdrawn
-from harness.tui.drawing.code import parse_diff, pieces
+from harness.tui.drawing import markdown
+from harness.tui.drawing.code import code_height, code_lines, parse_diff, pieces
 from harness.tui.drawing.look import Look
 from harness.tui.drawing.markdown import Document
 from harness.tui.themes import load_theme
@@ -56,6 +57,25 @@ def test_an_entity_cannot_spell_a_control_character():
 @given(st.lists(st.sampled_from(["", "def f():", "    x"]), max_size=300).map("\n".join))
 def test_pieces_lose_nothing(text):
     assert "\n".join(pieces(text)) == text
+
+
+@given(
+    st.text(' \t\n"#x=(五é\u200b', max_size=200), st.sampled_from(["python", "robotframework", ""]), st.integers(10, 40)
+)
+def test_code_is_as_tall_as_it_was_measured(code, syntax, width):
+    assert code_height(code, width) == len(code_lines(code, syntax, LOOK, width))
+
+
+def test_a_tab_in_code_takes_four_columns():
+    assert drawn(Document(), "```go\n\treturn\n```") == ["      return"]
+
+
+def test_a_long_code_block_is_highlighted_only_where_it_is_seen(monkeypatch):
+    highlighted = []
+    monkeypatch.setattr(markdown, "code_lines", lambda code, *rest: highlighted.append(code) or code_lines(code, *rest))
+    lines = Document().lines("```py\n" + "".join(f"x = {number}\n" for number in range(2000)), LOOK, 60)
+    assert (len(lines), lines[1999].text.strip(), lines[1000].text.strip()) == (2000, "x = 1999", "x = 1000")
+    assert len(highlighted) == 2
 
 
 def test_a_removed_comment_is_not_a_file_header():

@@ -1,6 +1,7 @@
 """What the conversation is made of, and how each kind looks."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rich.text import Text
@@ -10,6 +11,7 @@ from harness.agent.frontend import describe
 from harness.records.events import ToolFinished
 from harness.records.text import counted, printable
 from harness.tui.drawing.code import code_lines, diff_lines, parse_diff
+from harness.tui.drawing.lazy import Chain
 from harness.tui.drawing.look import Look, one_line
 from harness.tui.drawing.markdown import Document
 
@@ -29,10 +31,10 @@ class Block:
 
     COMPACT = True  # it sits close to other compact blocks
 
-    def draw(self, look: Look, width: int) -> list[Strip]:
-        return [Strip([])] * self.gap + self.body(look, width)
+    def draw(self, look: Look, width: int) -> Sequence[Strip]:
+        return Chain([Strip([])] * self.gap, self.body(look, width))
 
-    def body(self, look: Look, width: int) -> list[Strip]:
+    def body(self, look: Look, width: int) -> Sequence[Strip]:
         raise NotImplementedError
 
     def extend(self, text: str) -> None:
@@ -68,7 +70,7 @@ class Prose(Block):
 
     COMPACT = False
 
-    def body(self, look: Look, width: int) -> list[Strip]:
+    def body(self, look: Look, width: int) -> Sequence[Strip]:
         document = self.document or Document()
         self.document = document if self.live else None
         return document.lines(self.text, look, width - 2)

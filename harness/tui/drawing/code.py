@@ -10,11 +10,13 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Token
 from pygments.util import ClassNotFound
+from rich._wrap import divide_line
+from rich.cells import cell_len
 from rich.text import Text
 from textual.strip import Strip
 
 from harness.records.text import printable
-from harness.tui.drawing.look import Look
+from harness.tui.drawing.look import TAB_SIZE, Look
 
 TOKEN_STYLES = (
     (Token.Comment, "muted"),
@@ -65,6 +67,17 @@ def code_lines(text: str, syntax: str, look: Look, width: int) -> list[Strip]:
     return [line for row in rows for line in look.lines(row, width)]
 
 
+def code_height(piece: str, width: int) -> int:
+    """The length of `code_lines`, at a small part of its cost."""
+    height = 0
+    for row in piece.split("\n"):
+        if "\t" in row:
+            (text := Text(row)).expand_tabs(TAB_SIZE)
+            row = text.plain
+        height += 1 if cell_len(row) <= width else 1 + len(divide_line(row, width))
+    return height
+
+
 def parse_diff(diff: str, name_files: bool = True) -> list[DiffLine]:
     """Hunks are followed by their counts, so a removed `-- comment` is not taken for a file's header."""
     rows: list[DiffLine] = []
@@ -101,12 +114,12 @@ def diff_lines(rows: list[DiffLine], look: Look, width: int) -> list[Strip]:
 
 def highlight(code: str, syntax: str) -> list[Text]:
     lexer = lexer_for(syntax)
-    text = Text(tab_size=4)
+    text = Text()
     if lexer and max(map(len, code.split("\n"))) < LONG_LINE:
         for kind, value in lexer.get_tokens(code + "\n"):
             text.append(value, _style_of(kind))
-    else:
-        text.append(code + "\n")
+    if text.plain != code + "\n":  # also when the lexer has rewritten it
+        text = Text(code)
     return list(text.split("\n", allow_blank=True))[: code.count("\n") + 1]
 
 

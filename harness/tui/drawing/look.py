@@ -14,6 +14,7 @@ from textual.theme import Theme
 from harness.records.text import clip, printable
 
 LAYER_STYLES = ("secondary", "accent", "primary", "warning")
+TAB_SIZE = 4
 TINTS = ("raised", "added", "removed", "chosen")
 MARKDOWN = {
     "bold primary": ("h1", "h2"),
@@ -51,7 +52,9 @@ class Look:
                 styles[name] = Style(bgcolor=ground.blend(Color.parse(value or ground), share).rich_color)
         styles |= {f"markdown.{part}": styles[name] for name, parts in MARKDOWN.items() for part in parts}
         self.styles = styles
-        self.console = Console(file=io.StringIO(), theme=Styles(styles), markup=False, emoji=False, highlight=False)
+        self.console = Console(
+            file=io.StringIO(), theme=Styles(styles), markup=False, emoji=False, highlight=False, tab_size=TAB_SIZE
+        )
 
     def lines(self, content: RenderableType, width: int) -> list[Strip]:
         """Wrapped to `width`."""

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -12,7 +13,8 @@ from rich.text import Text
 from textual.strip import Strip
 
 from harness.records.text import printable
-from harness.tui.drawing.code import code_lines, highlight, pieces
+from harness.tui.drawing.code import code_height, code_lines, highlight, pieces
+from harness.tui.drawing.lazy import Chain, Deferred
 from harness.tui.drawing.look import Look
 
 # Without HTML, images and link definitions, `List<T>` and `[k]: v` show as they were typed.
@@ -37,9 +39,9 @@ class Document:
     def __init__(self) -> None:
         self._settled: list[Part] = []
         self._read = 0  # lines of source that the settled parts cover
-        self._drawn: tuple[Look, int, int, list[Strip]] | None = None
+        self._drawn: tuple[Look, int, int, list[Sequence[Strip]]] | None = None
 
-    def lines(self, text: str, look: Look, width: int) -> list[Strip]:
+    def lines(self, text: str, look: Look, width: int) -> Chain:
         source = printable(text).split("\n")
         starts, parts = _outline(source, self._read)
         if len(parts) > 2:  # the last line may yet turn out to belong to the part before it
@@ -48,7 +50,7 @@ class Document:
         count, drawn = self._drawn[2:] if self._drawn and self._drawn[:2] == (look, width) else (0, [])
         drawn += _draw(self._settled[count:], look, width)
         self._drawn = (look, width, len(self._settled), drawn)
-        return drawn + _draw(parts[-2:], look, width)
+        return Chain(*drawn, *_draw(parts[-2:], look, width))
 
 
 def _outline(source: list[str], first: int) -> tuple[list[int], list[Part]]:
@@ -66,22 +68,23 @@ def _outline(source: list[str], first: int) -> tuple[list[int], list[Part]]:
     return starts, parts
 
 
-def _draw(parts: list[Part], look: Look, width: int) -> list[Strip]:
-    lines: list[Strip] = []
+def _draw(parts: list[Part], look: Look, width: int) -> Iterator[Sequence[Strip]]:
     for source, syntax, gap, paragraph in parts:
-        lines += [BLANK] * gap
+        yield [BLANK] * gap
         if syntax is None:
             runs = PARAGRAPH_RUN.findall(source) if paragraph else [source]
-            lines += [line for run in runs for line in _prose_lines(run, look, width)]
+            yield from (_prose_lines(run, look, width) for run in runs)
         else:
-            lines += [line for piece in pieces(source) for line in _code_lines(piece, syntax, look, width)]
-    return lines
+            yield from (_code_lines(piece, syntax, look, width) for piece in pieces(source))
 
 
-@functools.lru_cache(128)
-def _code_lines(code: str, syntax: str, look: Look, width: int) -> list[Strip]:
+@functools.lru_cache(512)
+def _code_lines(code: str, syntax: str, look: Look, width: int) -> Deferred:
     """With no border or padding, so that a selection copies as it should be pasted."""
-    return look.hang(look.shade(code_lines(code, syntax, look, width), width, "raised"), MARGIN)
+    return Deferred(
+        code_height(code, width),
+        lambda: look.hang(look.shade(code_lines(code, syntax, look, width), width, "raised"), MARGIN),
+    )
 
 
 @functools.lru_cache(256)

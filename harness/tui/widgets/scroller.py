@@ -23,7 +23,7 @@ WHEEL_LINES = 3
 
 
 class Drawable(Protocol):
-    def draw(self, look: Look, width: int) -> list[Strip]: ...
+    def draw(self, look: Look, width: int) -> Sequence[Strip]: ...
 
 
 class Scroller(Drawn):
@@ -36,11 +36,11 @@ class Scroller(Drawn):
         self.blocks = blocks
         self.top: Place | None = None if self.FOLLOWS else (0, 0)  # None follows the end
         self.places: list[Place] = []  # of the lines in view
-        self._cache: LRUCache[Drawable, list[Strip]] = LRUCache(200)
+        self._cache: LRUCache[Drawable, Sequence[Strip]] = LRUCache(200)
         self._cached_for: tuple[Look, int] | None = None
         self._pointing = True
 
-    def lines_of(self, index: int) -> list[Strip]:
+    def lines_of(self, index: int) -> Sequence[Strip]:
         block, setting = self.blocks[index], (self.look, max(self.size.width - 2, 12))
         if setting != self._cached_for:
             self._cached_for = setting
@@ -116,9 +116,10 @@ class Scroller(Drawn):
         last = divmod(selection.end.y, STRIDE) if selection.end else self.places[-1]
         picked = []
         for index in range(first[0], min(last[0] + 1, len(self.blocks))):
-            for number, line in enumerate(self.lines_of(index)):
+            for number in range(len(lines := self.lines_of(index))):
                 if first <= (index, number) <= last and (span := selection.get_span(index * STRIDE + number)):
-                    picked.append(line.text[max(span[0], self.MARGIN) : None if span[1] < 0 else span[1]].rstrip())
+                    text = lines[number].text
+                    picked.append(text[max(span[0], self.MARGIN) : None if span[1] < 0 else span[1]].rstrip())
         return "\n".join(picked), "\n"
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
