@@ -1,5 +1,6 @@
 from msgspec.structs import replace
 
+from harness.records.manifest import Row
 from tests.tui import fake
 from tests.tui.driving import driving
 from tests.tui.fake import FakeEngine
@@ -56,6 +57,18 @@ async def test_the_cursor_follows_its_row_and_leaves_one_that_is_gone(root):
         await user.loses("pytest")
         await user.press("d")
         assert user.submitted == ["/keep r6"]
+
+
+async def test_the_reads_of_a_file_share_a_row_until_their_pane_is_visited(root):
+    titles = ["b.py:3-9", "b.py", "a.py:1-40", "c.py:1-5", "a.py:30-79", "a.py:5-24", "a.py:100-114"]
+    reads = (Row(f"r{at}", 2, "code", title, 100, "read", source=title[:4]) for at, title in enumerate(titles))
+    async with driving(FakeEngine(root, manifest=replace(fake.manifest(), rows=tuple(reads)))) as user:
+        await user.sees("a.py:1-79,100-114 ×4", "read   400", "b.py ×2")
+        await user.click("c.py:1-5")
+        await user.sees(*titles)
+        await user.press("d", "down", "d", "escape")
+        await user.loses("a.py:5-24")
+        assert user.submitted == ["/drop r3", "/drop r2"]
 
 
 async def test_a_narrow_terminal_shows_the_layers_on_request(root):

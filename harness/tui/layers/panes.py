@@ -34,6 +34,7 @@ class Layers(Drawn, can_focus=True):
         super().__init__()
         self.manifest: Manifest | None = None
         self.rows: list[list[Row]] = [[], [], [], []]
+        self._merged: list[dict[int, Row]] = [{}, {}, {}, {}]
         self.cursor: Spot = (1, HEADING)
         self._first = [0, 0, 0, 0]  # each pane's first row in view
         self._spots: list[Spot | None] = []  # by line
@@ -48,10 +49,18 @@ class Layers(Drawn, can_focus=True):
         layer, index = self.cursor
         return None if index == HEADING else self.rows[layer][index]
 
+    def _is_visited(self, layer: int) -> bool:
+        return self.has_focus and self.cursor[0] == layer
+
+    def _listed(self, layer: int) -> dict[int, Row]:
+        """By their place in `rows`. Each read has a row of its own only where it can be acted on."""
+        return dict(enumerate(self.rows[layer])) if self._is_visited(layer) else self._merged[layer]
+
     def update(self, manifest: Manifest | None) -> None:
         """The cursor stays on its row wherever that moves, so that a key never hits another."""
         held, (layer, _) = self.row, self.cursor
         self.manifest, self.rows = manifest, rows.by_layer(manifest) if manifest else [[], [], [], []]
+        self._merged = list(map(rows.one_a_file, self.rows))
         names = (row.id or row.title for row in self.rows[layer])
         self.cursor = (
             layer,
@@ -78,33 +87,32 @@ class Layers(Drawn, can_focus=True):
 
     def _shares(self, room: int, wraps: int) -> list[int]:
         """Lines for each pane: equal shares of what there is, and what one does not need goes to the others."""
-        active = self.cursor[0] if self.has_focus else None
-        wanted = [
-            max(len(held) if layer == active else rows.worth_showing(held), 1) for layer, held in enumerate(self.rows)
-        ]
+        listed = (self._listed(layer).values() for layer in range(4))
+        wanted = [max((len if self._is_visited(at) else rows.worth_showing)(held), 1) for at, held in enumerate(listed)]
         wanted[1] += wraps
         shares = [0, 0, 0, 0]
         while room > 0 and (short := [layer for layer in (1, 2, 3, 0) if shares[layer] < wanted[layer]]):
-            weights = {layer: 6 if layer == active else 3 if layer else 1 for layer in short}
+            weights = {layer: 6 if self._is_visited(layer) else 3 if layer else 1 for layer in short}
             shares[min(short, key=lambda layer: shares[layer] / weights[layer])] += 1
             room -= 1
         return shares
 
     def _pane(self, layer: int, room: int, wraps: int, width: int, now: float) -> list[tuple[Strip, Spot | None]]:
-        held = self.rows[layer]
+        listed = self._listed(layer)
+        places, held = list(listed), list(listed.values())
         if not held:
             return [(self.look.line(Text(f"  {EMPTY[layer]}", "thought"), width), None)] if room else []
         spare = max(min(wraps, room - min(len(held), sum(bool(row.entry) for row in held) + 1)), 0)
         room -= spare
         count = room - (len(held) > room > 1)
         first = min(self._first[layer], max(len(held) - count, 0))
-        if self.has_focus and self.cursor[0] == layer:
+        if self._is_visited(layer):
             first = max(min(first, self.cursor[1]), self.cursor[1] - count + 1, 0)
         self._first[layer] = first
         shown = range(first, min(first + count, len(held)))
         lines: list[tuple[Strip, Spot | None]] = []
         for at in shown:
-            row, spot = held[at], (layer, at)
+            row, spot = held[at], (layer, places[at])
             clock = int(now) + 1 if rows.counts_down(row, now) else 0
             drawn = rows.draw(row, self.look, width, self._is_chosen(spot), min(spare, WRAPS), clock)
             lines += [(line, spot) for line in drawn]
@@ -112,7 +120,7 @@ class Layers(Drawn, can_focus=True):
         if count < room:
             below = len(held) - shown.stop
             hidden = dotted(f"↑ {first} more" if first else "", f"↓ {below} more" if below else "")
-            lines.append((self.look.line(Text("  ") + hidden, width), (layer, min(shown.stop, len(held) - 1))))
+            lines.append((self.look.line(Text("  ") + hidden, width), (layer, places[min(shown.stop, len(held) - 1)])))
         return lines
 
     def _heading(self, layer: int, width: int) -> Strip:

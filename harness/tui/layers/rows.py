@@ -2,7 +2,10 @@
 
 import functools
 import math
+import re
+from collections.abc import Collection
 
+from msgspec.structs import replace
 from rich.text import Text
 from textual.strip import Strip
 
@@ -13,6 +16,7 @@ from harness.tui.drawing.look import Look, dotted, meter, one_line
 
 LABEL_WIDTH = 8
 FADING_ROWS = 4
+LINES = re.compile(r":(\d+)-(\d+)")
 ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
 KIND_LABELS = {"pin": "pinned", "code": "read", "reference": "ref", "passage": "doc", "prose": "said"}
 SESSION_LABELS = {"message": "You", "changes": "Changed"}
@@ -34,7 +38,31 @@ def _order(position: int, row: Row) -> tuple[int, int, float, int]:
     return fading, KIND_ORDER.get(row.kind, 3), -(row.score or 0), -position if newest_first else position
 
 
-def worth_showing(held: list[Row]) -> int:
+def one_a_file(held: list[Row]) -> dict[int, Row]:
+    """By position, with the reads of a file merged into the latest."""
+    groups: dict[object, list[int]] = {}
+    for at, row in enumerate(held):
+        groups.setdefault((row.source, row.state) if row.kind == "code" and row.source else at, []).append(at)
+    return {group[0]: _merged([held[at] for at in group]) for group in groups.values()}
+
+
+def _merged(reads: list[Row]) -> Row:
+    if len(reads) == 1:
+        return reads[0]
+    path = reads[0].source
+    spans = [LINES.fullmatch(row.title, len(path)) for row in reads]
+    ranges: list[tuple[int, int]] = []
+    for first, last in sorted((int(span[1]), int(span[2])) for span in spans if span):
+        if ranges and first <= ranges[-1][1] + 1:
+            first, earlier_last = ranges.pop()
+            last = max(last, earlier_last)
+        ranges.append((first, last))
+    lines = ":" + ",".join(f"{first}-{last}" for first, last in ranges) if all(spans) else ""  # else the whole file
+    flags = tuple(flag for row in reads for flag in row.flags)
+    return replace(reads[0], title=f"{path}{lines} ×{len(reads)}", tokens=sum(row.tokens for row in reads), flags=flags)
+
+
+def worth_showing(held: Collection[Row]) -> int:
     """The model's prose and what has expired would crowd a pane, so only the first few show until it is visited."""
     return min(len(held), sum(row.state == "live" and row.kind != "prose" for row in held) + FADING_ROWS)
 
