@@ -68,7 +68,7 @@ def converse(
         return run_repl(settings, make_engine, prompt, replay)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise HarnessError("the app needs a terminal; in a pipe or a script, use `harness run PROMPT`")
-    gc.disable()  # the app turns it back on once it is up
+    gc.disable()  # the app turns it back on once its session is open
     from harness.tui.app import run_app
 
     return run_app(settings, make_engine, prompt)

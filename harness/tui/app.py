@@ -143,6 +143,14 @@ class HarnessApp(App[None], inherit_bindings=False):
         self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         self._hold(self._unsent)
         self.run_worker(self._follow_engine())
+        if not gc.isenabled():
+            self.run_worker(self._collect_garbage_again())
+
+    async def _collect_garbage_again(self) -> None:
+        """What the launch makes lasts, so collecting it would only slow the launch, and every later collection."""
+        await self.opened()
+        gc.freeze()
+        gc.enable()
 
     async def on_unmount(self) -> None:
         if self._running_engine:
@@ -223,8 +231,6 @@ class HarnessApp(App[None], inherit_bindings=False):
 def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str) -> int:
     sys.setswitchinterval(0.001)  # a key must not wait long behind a thread that imports or indexes
     textual.screen.UPDATE_PERIOD = 0.004  # type: ignore[misc]  # nor for the next frame; streams pace themselves
-    gc.freeze()
-    gc.enable()
     app, started_in = HarnessApp(settings, make_engine, prompt), Path.cwd().resolve()
     app.run()
     if app.failure:
