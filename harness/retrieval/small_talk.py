@@ -1,4 +1,4 @@
-"""Tells the messages that only keep a conversation going from those that are about code."""
+"""Tells the messages that only keep a conversation going from those that are about something."""
 
 import re
 
@@ -26,8 +26,17 @@ CHINESE_FILLER = re.compile(
 )
 
 
+def is_only_filler(message: str) -> bool:
+    return _said(message) <= FILLER
+
+
 def is_small_talk(message: str, chores: bool = True) -> bool:
+    """Filler and chores; chores with no filler count only if `chores`."""
     if len(message) > LONGEST:
         return False
-    left = {term for term in terms(CHINESE_FILLER.sub(" ", message)) if not (term.isdigit() and len(term) == 1)}
+    left = _said(message)
     return left <= FILLER | CHORES and (chores or not left or not left <= CHORES)
+
+
+def _said(message: str) -> set[str]:
+    return {term for term in terms(CHINESE_FILLER.sub(" ", message)) if not (term.isdigit() and len(term) == 1)}

@@ -22,6 +22,7 @@ from harness.retrieval.text import STOP_WORDS
 from tests.benchmarks.knowledge_corpus import build
 
 HARNESS = str(Path(sys.executable).with_name("harness"))
+OFF_TOPIC = Path(__file__).with_name("knowledge_off_topic.txt").read_text().splitlines()  # model-written; not tuned to
 
 
 def plain_search(corpus: Path, stop_words: frozenset[str]):
@@ -90,8 +91,10 @@ def main() -> None:
         print(f"{'':<28}{'top 3':>8}{'MRR@3':>8}   wall ms p50/p95    CPU ms p50/p95")
         measure("search", keys_of(knowledge.search), questions)
         measure("lookup", keys_of(Knowledge(root, Settings()).lookup), questions)
+        attached = sum(bool(knowledge.lookup(message).passages) for message in OFF_TOPIC)
         measure("plain OR", plain_search(corpus, frozenset()), questions)
         measure("plain OR, no stop words", plain_search(corpus, STOP_WORDS), questions)
+        print(f"{attached} of {len(OFF_TOPIC)} off-topic messages get a passage")
 
 
 if __name__ == "__main__":

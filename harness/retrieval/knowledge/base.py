@@ -18,7 +18,8 @@ from harness.retrieval.knowledge.collection import Collection, collection_names
 from harness.retrieval.knowledge.database import NO_FTS5, deadline, has_fts5
 from harness.retrieval.knowledge.index import passage_count, read_passage
 from harness.retrieval.knowledge.passages import Lookup, Passage, mask_all
-from harness.retrieval.knowledge.query import is_small_talk, parse
+from harness.retrieval.knowledge.query import parse
+from harness.retrieval.small_talk import is_only_filler
 from harness.secrets import Secrets
 
 FEW_SOURCES = 50
@@ -154,7 +155,7 @@ class Knowledge:
         with self.collection.index.open() as connection:
             if not passage_count(connection):
                 return Lookup(problem=self._empty())
-            if not limit or (not asked and is_small_talk(text)):
+            if not limit or (not asked and is_only_filler(text)):
                 return Lookup()
             with deadline(connection, options.timeout_seconds):
                 query = parse(connection, text, options.synonyms)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
+from harness.retrieval.knowledge.common_words import says
 from harness.retrieval.knowledge.index import passage_count, passages_with, spaced
 from harness.retrieval.text import UNSPACED_WORD, terms
 
@@ -18,15 +19,6 @@ MOST_TERMS = 64
 QUOTED = re.compile(r'"([^"\n]{3,200})"|“([^”\n]{2,200})”|「([^」\n]{2,200})」|`([^`\n]{3,200})`')
 NAME = re.compile(r"(?<= )[A-Z]\w+(?: [A-Z]\w+){1,3}\b|\b\w+(?:[./-]\w+){1,3}\b", re.ASCII)
 STARRED = re.compile(r"(?<![\w*])(\w{2,})\*(?!\S)")
-# Words of conversation and of giving orders. They can raise a passage's rank, but never make it relevant.
-_FILLER = """
-hello hi hey thanks thank thx cheers bye goodbye ok okay yes yeah yep sure nope sorry good great nice cool fine perfect
-awesome excellent well morning afternoon evening night today now ahead go continue proceed done right sounds looks lgtm
-lot much very really help tell know think want need like try let see show get give make use work way thing something
-anything all everything one out up again still actually maybe never mind wait stop fix add write change create new
-你好 您好 谢谢 多谢 好的 继续 再见 没问题 不错 早上好 辛苦 帮我 请帮 需要 应该
-"""
-FILLER = frozenset(terms(_FILLER))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +29,7 @@ class Concept:
     needles: tuple[str, ...]  # the same, as substrings of a row's stored terms
     passages: int  # how many hold it, at most
     weight: float
-    filler: bool = False
+    says: float = 1  # how much of that weight tells what the message is about
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,10 +42,6 @@ class Query:
     total: int  # passages in the store
 
 
-def is_small_talk(message: str) -> bool:
-    return FILLER.issuperset(terms(message))
-
-
 def rarity(passages: int, total: int) -> float:
     """BM25's inverse document frequency, in the form that is never negative."""
     return math.log((total + 1) / (min(passages, total) + 0.5))
@@ -62,17 +50,17 @@ def rarity(passages: int, total: int) -> float:
 def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> Query:
     total = passage_count(connection)
 
-    def concept(spellings: Sequence[Phrase], filler: bool = False) -> Concept:
+    def concept(spellings: Sequence[Phrase], share: float = 1) -> Concept:
         passages = sum(min(passages_with(connection, term) for term in phrase) for phrase in spellings)
         match = " OR ".join(_quoted(phrase) for phrase in spellings)
         needles = tuple(map(spaced, spellings))
-        weight = rarity(passages, total) * (0.6 if filler else 1)
-        return Concept(f"({match})" if spellings[1:] else match, needles, passages, weight, filler)
+        weight = rarity(passages, total) * (1 if share else 0.6)
+        return Concept(f"({match})" if spellings[1:] else match, needles, passages, weight, share)
 
     said = terms(message)
     unique = list(dict.fromkeys(said))
     unique = unique if len(unique) <= MOST_TERMS else unique[: MOST_TERMS // 2] + unique[-MOST_TERMS // 2 :]
-    filler = frozenset() if FILLER.issuperset(unique) else FILLER
+    telling = {term: says(term) for term in unique} if any(map(says, unique)) else dict.fromkeys(unique, 1.0)
     starred = {term for word in STARRED.findall(message) for term in terms(word)[-1:]}
     found: dict[str, Concept] = {}
     for group in _groups(synonyms):
@@ -80,9 +68,9 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> Q
             found |= dict.fromkeys((term for phrase in used for term in phrase), concept(group))
     unknown = 0.0
     for term in unique:
-        each = found.get(term) or concept([(term,)], term in filler)
+        each = found.get(term) or concept([(term,)], telling[term])
         unspaced = UNSPACED_WORD.match(term)
-        may_be_cut_short = len(term) == 1 if unspaced else len(term) > 3 and term.isalpha() and not each.filler
+        may_be_cut_short = len(term) == 1 if unspaced else len(term) > 3 and term.isalpha() and each.says == 1
         if term in starred or (may_be_cut_short and not each.passages):
             passages = passages_with(connection, term, prefix=True)
             each = Concept(
@@ -95,7 +83,7 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> Q
             found[term] = each
         else:
             found.pop(term, None)
-            unknown += 0 if each.filler else 0.25 if unspaced else 0.7  # many bigrams straddle two words
+            unknown += each.says * (0.35 if unspaced else 1)  # many bigrams straddle two words
 
     boosts = {tuple(terms(name)): 0.25 for name in NAME.findall(message)[:4]}
     boosts |= {tuple(terms("".join(groups))): 2.0 for groups in QUOTED.findall(message)[:4]}
@@ -104,9 +92,9 @@ def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> Q
     bonuses = [(spaced(phrase), boosts[phrase] * sum(found[term].weight for term in phrase)) for phrase in phrases]
     bonuses += [(spaced(pair), min(found[term].weight for term in pair) / 4) for pair in pairs]
     concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
-    weights = sorted([each.weight for each in concepts if not each.filler], reverse=True)
+    weights = sorted([each.weight * each.says for each in concepts], reverse=True)
     # A long message is about several things, so no passage is expected to hold all of it.
-    demand = sum(weights[:6]) + min(unknown, 3) * rarity(1, total)
+    demand = sum(weights[:6]) + 0.3 * sum(weights[6:]) + min(unknown, 3) * rarity(1, total)
     return Query(message.strip(), concepts, [_quoted(phrase) for phrase in phrases], bonuses, demand, total)
 
 

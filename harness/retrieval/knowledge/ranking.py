@@ -8,7 +8,7 @@ import sqlite3
 from dataclasses import dataclass
 
 from harness.config.settings import Weights
-from harness.retrieval.knowledge.query import Concept, Query
+from harness.retrieval.knowledge.query import Concept, Query, rarity
 
 K1, B = 1.2, 0.75  # BM25's usual constants
 EXACT_ROWS = 1000  # up to here, every row with any term is scored
@@ -29,7 +29,7 @@ WHERE lower(rtrim(title, '?？. ')) = lower(rtrim(?, '?？. ')) LIMIT 10
 class Row:
     id: int
     score: float
-    coverage: float  # the share of the message's weight that it holds; a title, tag or number counts twice
+    coverage: float  # the share of the message's weight that it holds; headings, numbers and phrases count extra
     fields: tuple[str, str, str]
 
 
@@ -50,7 +50,8 @@ def rank(connection: sqlite3.Connection, query: Query, weights: Weights, limit: 
     scored = []
     for fields in {*rows, *titled}:
         scored.append(row := _scored(fields[0], fields[1:], query, weights, max(1, length / total)))
-        row.score *= 2 if fields in titled else 1
+        if fields in titled:
+            row.score, row.coverage = row.score * 2, math.inf
     return match, sorted((row for row in scored if row.score), key=lambda row: (-row.score, row.id))
 
 
@@ -102,21 +103,25 @@ def _scored(id: int, fields: tuple[str, str, str], query: Query, weights: Weight
     damping = K1 * (1 - B + B * len(content) / average)
     headings = title + tags
     score = held = possible = covered = 0.0
+    in_title, names_a_subject = 0.0, False
     for concept in query.concepts:
         heading = body = 0.0
         for needle in concept.needles:
             body += weights.content * content.count(needle)
             if needle in headings:
                 heading += weights.title * title.count(needle) + weights.tags * tags.count(needle)
+                if needle in title:
+                    in_title += concept.weight * concept.says
+                    names_a_subject |= concept.says == 1
         possible += (weight := concept.weight)
         if frequency := heading + body:
             score += weight * frequency * (K1 + 1) / (frequency + damping)
             held += weight
-            if not concept.filler:
-                covered += weight * 2 if heading or concept.needles[0][1].isdigit() else weight
-    if score:
-        text = f"{title}|{content}"
-        for needle, bonus in query.bonuses:
-            if needle in text:
-                score += bonus
+            covered += weight * concept.says * (1.5 if heading or concept.needles[0][1].isdigit() else 1)
+    text = f"{title}|{content}"
+    if score and (bonuses := [bonus for needle, bonus in query.bonuses if needle in text]):
+        score += sum(bonuses)
+        covered += min(len(bonuses), 2) * rarity(1, query.total) / 5 if covered else 0
+    if names_a_subject and in_title > 0.99 * query.demand:  # the title holds the whole message
+        covered = math.inf
     return Row(id, score * math.sqrt(held / possible), covered / query.demand if query.demand else 0, fields)

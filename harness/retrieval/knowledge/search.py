@@ -10,7 +10,7 @@ from harness.retrieval.knowledge.query import Query, rarity
 from harness.retrieval.knowledge.ranking import Row, rank
 
 # Raw BM25 scores depend on the size of the store, so relevance is judged by shares.
-ASKED_COVERAGE = 0.15
+ASKED_COVERAGE, UNASKED_COVERAGE = 0.1, 0.3
 SHARE_OF_BEST = 0.25
 SMALL_STORE = 50
 
@@ -24,11 +24,10 @@ class Result:
 def unasked_coverage(query: Query) -> float:
     """How much of a message a passage must hold to be put in front of the model unasked.
 
-    In a larger store a few common words meet by chance, so those held must together be rarer than one passage in all.
+    A few common words meet by chance, and more often in a large store, so a message that says little needs more.
     """
-    if query.total <= SMALL_STORE or not query.demand:
-        return 0.43
-    return max(0.55, min(0.99, 1.2 * rarity(1, query.total) / query.demand))
+    chance = (0.5 if query.total <= SMALL_STORE else 2) * rarity(1, query.total)
+    return UNASKED_COVERAGE * (1 + chance / query.demand) if query.demand else 1
 
 
 def find(connection: sqlite3.Connection, query: Query, weights: Weights, limit: int, coverage: float) -> Result:
@@ -44,7 +43,7 @@ def find(connection: sqlite3.Connection, query: Query, weights: Weights, limit: 
         if len(kept) == limit:
             verdict = "below the top"
         elif row.coverage < coverage:
-            verdict = "too little of the message"
+            verdict = "too little of the message" if coverage <= 1 else "the message says too little"
         elif kept and row.score < kept[0].score * SHARE_OF_BEST:
             verdict = "far behind the best"
         elif not (passage := read_passage(connection, row.id, round(row.score, 3))):

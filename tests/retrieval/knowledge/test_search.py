@@ -30,6 +30,17 @@ def test_common_words_that_meet_by_chance_are_not_enough(root):
     assert titles(knowledge.search("Why does the build fail to run?"))
 
 
+def test_in_a_large_store_routine_words_are_not_enough_but_a_title_is(root):
+    rows = [(f"Note {at}", f"The tenant pays fee {at}.") for at in range(90)]
+    rows += [(f"Lease {at}", f"A variable rent of {at}; rename it.") for at in range(12)]
+    rows.append(("Tenants", "They hold the keys."))
+    knowledge = holding(root, records(root / "a.jsonl", rows))
+    assert not titles(knowledge.lookup("rename this variable"))
+    assert titles(knowledge.search("rename this variable"))
+    assert titles(knowledge.lookup("What is a tenant?")) == ["Tenants"]
+    assert titles(knowledge.lookup("Who holds the keys to the flat?")) == ["Tenants"]
+
+
 def test_any_text_is_a_safe_query(root):
     knowledge = holding(root, HANDBOOK)
     syntax = st.sampled_from(

@@ -1,0 +1,26 @@
+"""Words that say little of what a message is about, however rare they are in a store."""
+
+from harness.retrieval.small_talk import CHORES, FILLER
+from harness.retrieval.text import terms
+
+_ORDERS = """
+help show give use work wait stop add write change create new
+你好 您好 谢谢 多谢 好的 继续 再见 没问题 不错 早上好 辛苦 帮我 请帮 需要 应该
+"""
+_ROUTINE = """
+code file folder line function method class module variable constant parameter argument value result output error bug
+problem issue typo comment import loop condition block helper build compile lint format diff edit name rename move
+remove delete replace split extract inline refactor simplify clean update modify check read open find list print return
+put touch explain break broke broken fail pass crash happen same different old previous left end place part case many
+few simple simpler short shorter long longer fast faster slow meant
+"""
+SHARES = {
+    **dict.fromkeys(CHORES, 0.7),
+    **dict.fromkeys([*FILLER, *terms(_ORDERS)], 0.0),  # they can raise a passage's rank, but never make it relevant
+    **dict.fromkeys(terms(_ROUTINE), 0.7),  # any programming task has them
+}
+
+
+def says(term: str) -> float:
+    """The share of a term's weight that counts towards relevance."""
+    return SHARES.get(term, 1.0)
