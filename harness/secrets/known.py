@@ -16,6 +16,7 @@ class KnownValues:
     """The more a value resembles an ordinary word, the more its surroundings must say that it is the secret."""
 
     def __init__(self) -> None:
+        self.version = 0
         self._seen: set[str] = set()
         # Tuples are replaced whole, so that another thread can search while this one adds.
         self._anywhere: tuple[str, ...] = ()
@@ -38,6 +39,7 @@ class KnownValues:
                 self._by_run[run] = (*self._by_run.get(run, ()), (spelling, offset))
             else:
                 self._anywhere += (spelling,)
+            self.version += 1
 
     def find_short(self, text: str) -> Iterator[Span]:
         for value in self._anywhere:

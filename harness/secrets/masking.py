@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from harness.config.folders import data_folder
@@ -21,6 +21,7 @@ from harness.secrets.sources import Sources
 MASK = re.compile(r"\[secret:[0-9a-f]{10}\]")
 OUTSIDE_A_KEY = KeyState()
 ALWAYS_CHECKED = 12  # so many folders, and files of secrets, are cheap enough to check on every call
+WORTH_REMEMBERING = range(4000, 500_000)  # characters; an edit masks its file before and after, and so does the view
 LONGEST_HELD_LINE = 1 << 16
 LONGEST_SECRET = 1 << 14  # that is still masked whole when a stream has to break a line
 LONGEST_CONTEXT = 512  # a name, or the start of a URL
@@ -29,12 +30,14 @@ LONGEST_CONTEXT = 512  # a name, or the start of a URL
 class Secrets:
     """The filter for one project. It may be shared between threads."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, lasting: bool = False) -> None:
+        """For a `lasting` one, it pays to ask the system which folders change."""
         self.root = root
         self._known = KnownValues()
-        self._sources = Sources(root, self._known)
+        self._sources = Sources(root, self._known, lasting)
         self._lock = threading.RLock()
         self._next_refresh = 0.0
+        self._remembered = lru_cache(maxsize=16)(lambda text, version: self._search(text, OUTSIDE_A_KEY)[0])
 
     def refresh(self) -> None:
         """Looks for new secrets now. `mask` does so too, but searches all folders at most a twentieth of the time."""
@@ -73,10 +76,16 @@ class Secrets:
 
     def find(self, text: str) -> list[Span]:
         """Where the secrets are: in order, apart, and each within one line."""
-        return self.scan(text, OUTSIDE_A_KEY)[0]
+        if len(text) not in WORTH_REMEMBERING:
+            return self.scan(text, OUTSIDE_A_KEY)[0]
+        self._keep_up()
+        return self._remembered(text, self._known.version)
 
     def scan(self, text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         self._keep_up()
+        return self._search(text, state)
+
+    def _search(self, text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         spans: list[Span] = []
         end_state = OUTSIDE_A_KEY
         text = MASK.sub(lambda mask: "\0" * len(mask[0]), text)

@@ -13,7 +13,7 @@ NAMED_VALUE = re.compile(r"([\w-]+)(?:=|: )([^&]+)")  # in a query, a flag, or a
 
 
 def secrets_for(root: Path, settings: Settings) -> Secrets:
-    secrets = Secrets(root)
+    secrets = Secrets(root, lasting=True)
     secrets.remember(credentials(settings))
     return secrets
 

@@ -2,14 +2,15 @@
 
 import os
 import re
-import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
+from harness.disk.notices import Notices
+from harness.disk.stamps import settled_stamp
 from harness.secrets import formats
 from harness.secrets.known import KnownValues
 from harness.secrets.values import ABOUT_A_SECRET, PATH_OR_ADDRESS, is_secret_setting, looks_random
@@ -39,8 +40,6 @@ SPACED_PASSWORD = re.compile(r"\bpassword[ \t]++(\S++)")  # .netrc
 LAST_FIELD = re.compile(r"^(?:[^:\n]*+:){4}(.+)", re.MULTILINE)  # .pgpass
 EMBEDDED_SETTING = re.compile(r"[;?&, {]\"?(\w++)\"?(?:=|: ?\")([^;&\s\"]++)")  # connection strings, queries and JSON
 
-Stamp = tuple[int, int, int] | None
-
 
 def is_secret_file(path: str) -> bool:
     """Whether a file of this name exists to hold secrets. `.env.example` does not."""
@@ -51,10 +50,11 @@ def is_secret_file(path: str) -> bool:
 class Sources:
     """Adds to `known` and never removes, so a value stays masked after it has been replaced."""
 
-    def __init__(self, root: Path, known: KnownValues) -> None:
+    def __init__(self, root: Path, known: KnownValues, lasting: bool) -> None:
         self._known = known
-        self._folders: dict[str, Stamp] = {os.fspath(root): None}
-        self._files: dict[str, Stamp] = {}
+        self._notices = Notices(root, contents=False) if lasting else None
+        self._folders: dict[str, object] = {os.fspath(root): None}
+        self._files: dict[str, object] = {}
         self._environment: dict[str, str] = {}
 
     def read_environment(self) -> None:
@@ -64,8 +64,8 @@ class Sources:
         self._environment = environment
 
     def read_files(self, most: int | None = None) -> None:
-        """Costs one `stat` for each unchanged folder and file, or for the `most` of each nearest to the top."""
-        waiting, files_before = deque(islice(self._folders, most)), len(self._files)
+        """Costs one `stat` for each file and each folder in doubt, or for the `most` of each nearest to the top."""
+        waiting, files_before = deque(self._folders_in_doubt(most)), len(self._files)
         while waiting:
             if _changed(folder := waiting.popleft(), self._folders):
                 waiting += self._list(folder)
@@ -74,20 +74,28 @@ class Sources:
                 with suppress(OSError):
                     self._read(Path(path))
 
+    def _folders_in_doubt(self, most: int | None) -> Iterable[str]:
+        if not (self._notices and self._notices.is_on):
+            return islice(self._folders, most)
+        noticed = self._notices.take()
+        return self._folders if noticed is None else filter(self._folders.__contains__, noticed)
+
     def _list(self, folder: str) -> list[str]:
-        """Notes the files of secrets in a folder, and returns its new subfolders."""
-        new = []
+        """Notes the files of secrets in a folder, and returns its subfolders."""
+        if self._notices:
+            self._notices.watch([folder])
+        subfolders = []
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     if is_secret_file(entry.name):
                         self._files.setdefault(entry.path)
-                elif entry.path not in self._folders and len(self._folders) < MAX_FOLDERS:
-                    if SKIPPED_FOLDER.fullmatch(entry.name):
-                        continue
-                    self._folders[entry.path] = None
-                    new.append(entry.path)
-        return new
+                elif entry.path in self._folders or (
+                    len(self._folders) < MAX_FOLDERS and not SKIPPED_FOLDER.fullmatch(entry.name)
+                ):
+                    self._folders.setdefault(entry.path)
+                    subfolders.append(entry.path)
+        return subfolders
 
     def _read(self, path: Path) -> None:
         if not path.is_file():
@@ -102,9 +110,8 @@ class Sources:
             settings = list(_settings(text))
             ordinary = {value for name, value in settings if ABOUT_A_SECRET.fullmatch(name.rpartition("_")[2].lower())}
             for name, value in settings:
-                names_something = IDENTIFIER.fullmatch(value) and not PLAINLY_SECRET.search(
-                    name
-                )  # STORE_KEY=user_prefs
+                # As in STORE_KEY=user_prefs.
+                names_something = IDENTIFIER.fullmatch(value) and not PLAINLY_SECRET.search(name)
                 self._learn(name, value, bool(value in ordinary or names_something) and not looks_random(value))
                 if DOTENV.search(path.name) and _is_unnamed_secret(name, value):
                     self._known.add(value)
@@ -154,12 +161,6 @@ def _is_unnamed_secret(name: str, value: str) -> bool:
     return looks_random(value) and len(value.split()) == 1 and not public_address
 
 
-def _changed(path: str, stamps: dict[str, Stamp]) -> bool:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (a Path would cost more than the call)
-    except OSError:
-        return False
-    before, now = stamps[path], (status.st_ctime_ns, status.st_size, status.st_ino)
-    # Clocks tick coarsely: a second change in the same tick would leave the same stamp.
-    stamps[path] = now if abs(time.time_ns() - status.st_ctime_ns) > 20_000_000 else None
-    return before != now
+def _changed(path: str, stamps: dict[str, object]) -> bool:
+    before, stamps[path] = stamps[path], settled_stamp(path)
+    return before != stamps[path]

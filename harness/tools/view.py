@@ -8,11 +8,12 @@ from harness.context import task
 from harness.context.changes import Comparison, Hunk
 from harness.context.memory import Memory
 from harness.context.quotes import quoted
+from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 from harness.records.events import FileChanged
 from harness.records.items import Quotes, Span
 from harness.tools.bench import Bench, count
-from harness.workspace.files import lines_of, read_bytes, signature
+from harness.workspace.files import lines_of, read_bytes
 from harness.workspace.linediff import changed_blocks
 from harness.workspace.listing import project_files
 from harness.workspace.naming import named_files
@@ -103,7 +104,7 @@ def quotes_in(bench: Bench, subject: str, output: str) -> dict[str, Quotes]:
     shown = {*lines, *(LINE_PREFIX.sub("", line) for line in lines)}
     found = {}
     for name in named_files(bench.root, output, subject) if bench.managed else ():
-        if (signature(bench.root / name) or [0])[0] <= LARGEST_FOLLOWED:
+        if (stamp := stamp_of(bench.root / name)) and stamp.size <= LARGEST_FOLLOWED:
             if name not in known:
                 bench.snapshots.note(name)
             with suppress(HarnessError):  # output is UTF-8, so only UTF-8 lines can be in it

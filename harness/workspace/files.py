@@ -5,6 +5,7 @@ import re
 import stat
 from pathlib import Path
 
+from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 
 MAX_FILE_BYTES = 64 << 20
@@ -69,8 +70,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with "\\n" for "\\r\\n"."""
-    return require_text(decode(read_bytes(path)), path).replace("\r\n", "\n")
+    return text_of(read_bytes(path), path)
+
+
+def text_of(data: bytes, path: Path) -> str:
+    """A file's text, with "\\n" for "\\r\\n"."""
+    return require_text(decode(data), path).replace("\r\n", "\n")
 
 
 def lines_of(text: str) -> list[str]:
@@ -79,9 +84,5 @@ def lines_of(text: str) -> list[str]:
 
 
 def signature(path: Path) -> tuple[int, int, int, int] | None:
-    """Differs after any write, even one that puts the size and modification time back."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    """A stamp in the form that indexes store."""
+    return (stamp.size, stamp.modified, stamp.changed, stamp.inode) if (stamp := stamp_of(path)) else None

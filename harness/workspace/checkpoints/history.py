@@ -49,6 +49,7 @@ class Checkpoints:
         self.kept: Path | None = None  # where the latest `apply` copied the unsure files before it changed them
 
     def prepare(self) -> None:
+        """Does ahead of a turn's commands what would hold up the first."""
         with self._vault.exclusive():
             self._catch_up()
 
@@ -62,7 +63,6 @@ class Checkpoints:
             self._vault.put({new.digest: after} | ({} if before is None else {old.digest: before}))
             step = self._vault.add_step(self._session, turn, "edit")
             self._vault.record(step, [*folders, Change(self._name(path), old, new)])
-
         return step
 
     def retract(self, step: int) -> None:
@@ -73,7 +73,7 @@ class Checkpoints:
         """`turn` gets the command's changes if `after_command` never comes; by default the latest with a change."""
         with self._vault.exclusive():
             self._command = None
-            self._catch_up()
+            self._catch_up(thorough=False)
             if turn is None:
                 turn = max(self._steps("TRUE").values(), default=0)
             self._command = self._vault.add_step(self._session, turn, "command")
@@ -87,7 +87,7 @@ class Checkpoints:
                 title = well_formed(command.strip().partition("\n")[0])
                 database.execute("UPDATE steps SET turn = ?, command = ? WHERE id = ?", [turn, title, step])
             self._command = None
-            self._catch_up()
+            self._catch_up(thorough=False)
             return names([chain[0] for chain in net(self._vault.changes([step])).values()])
 
     def plan_undo(self, to_turn: int | None = None) -> Plan:
@@ -157,9 +157,9 @@ class Checkpoints:
             query = f"SELECT id, turn FROM steps WHERE session = ? AND {condition} ORDER BY id"
             return dict(database.execute(query, [self._session, *values]))
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, *, thorough: bool = True) -> None:
         """Scans, then closes the commands that are over: by `after_command`, by an interrupt or by a crash."""
-        self._tree.scan()
+        self._tree.scan(thorough=thorough)
         with self._vault.transaction() as database:
             for step, (session, pid) in self._vault.open_steps().items():
                 if step != self._command and (session == self._session or not _is_alive(pid)):

@@ -7,6 +7,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 from harness.records.text import well_formed
 from harness.workspace.checkpoints.merging import merge
@@ -22,7 +23,6 @@ from harness.workspace.checkpoints.states import (
     read_state,
 )
 from harness.workspace.checkpoints.vault import Vault
-from harness.workspace.files import signature
 
 
 class Reversal:
@@ -30,7 +30,7 @@ class Reversal:
 
     def __init__(self, root: Path, vault: Vault, changes: list[Change], force: bool = False) -> None:
         self._root, self._vault = root, vault
-        self._signatures: dict[str, object] = {}
+        self._stamps: dict[str, object] = {}
         self._listings: dict[Path, set[str]] = {}
         self.contents: dict[bytes, bytes] = {}  # the versions that the vault does not have
         self.moves: dict[str, Change] = {}
@@ -72,7 +72,7 @@ class Reversal:
 
     def _look(self, path: str) -> State:
         place = self._root / path
-        self._signatures[path] = signature(place)
+        self._stamps[path] = stamp_of(place)
         try:
             if not self._is_itself(place):
                 return ABSENT
@@ -191,7 +191,7 @@ class Reversal:
 
     def _check(self, place: Path, move: Change) -> None:
         """The last look, for a save that came while other files were being restored."""
-        if place.is_symlink() or signature(place) in (None, self._signatures[move.path]):
+        if place.is_symlink() or stamp_of(place) in (None, self._stamps[move.path]):
             return
         if read_state(place, stat.S_IFREG)[0].digest != move.before.digest:
             raise HarnessError(f"{move.path} was saved just now, so it was left as it is.")

@@ -5,10 +5,10 @@ import os
 import stat
 import time
 from collections import defaultdict
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.disk.stamps import Stamp, fields_of
 from harness.workspace.checkpoints.scope import Scope, own_folders
 from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, Change, State, parent_of, read_state
 from harness.workspace.checkpoints.vault import Vault
@@ -19,13 +19,7 @@ MAX_TOTAL_BYTES = 256 << 20
 SMALL_BYTES = 256 << 10
 MAX_SECONDS = 60
 BATCH_BYTES = 4 << 20
-CLOCK_TICK_NS = 20_000_000
-COARSE_TICK_NS = 2_000_000_000  # where times come in whole seconds
-
-# No program can set the change time, so a save that keeps the size and the modification time still shows.
-Stamp = tuple[int, int, int, int, int]
-stamp_of = attrgetter("st_mode", "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
-NO_STAMP: Stamp = (0, 0, 0, 0, 0)
+NO_STAMP = Stamp(0, 0, 0, 0, 0)
 
 
 class Entry(NamedTuple):
@@ -37,7 +31,7 @@ NOTHING = Entry(ABSENT, NO_STAMP)
 
 
 def suspects(root: Path, seen: dict[str, Entry]) -> list[str]:
-    """The paths whose stamps have changed. This loop is nearly all that a checkpoint costs."""
+    """The paths whose stamps have changed. Without notices, this loop is nearly all that a checkpoint costs."""
     try:
         top = os.open(root, os.O_RDONLY)
     except OSError:
@@ -46,7 +40,7 @@ def suspects(root: Path, seen: dict[str, Entry]) -> list[str]:
     lstat = os.lstat
     for path, (_, stamp) in seen.items():
         try:
-            if stamp_of(lstat(path, dir_fd=top)) == stamp:
+            if fields_of(lstat(path, dir_fd=top)) == stamp:
                 continue
         except OSError:
             pass
@@ -74,6 +68,7 @@ class Scan:
         self._surfaced: set[str] = set()  # new to us but not to the disk, so an undo must not delete them
         self._vanished: set[str] = set()  # likewise: gone from view, but not from the disk
         self.found: dict[str, Entry] = {}
+        self.met_hard_link = False
 
     def run(self, paths: list[str]) -> list[Change]:
         if any(path.rpartition("/")[2] in IGNORE_FILES for path in paths):
@@ -93,7 +88,7 @@ class Scan:
 
     def _look_at(self, paths: list[str]) -> list[str]:
         stamps = {path: stamp for path in paths if (stamp := self._stamp(path))}
-        names = {path: path + "/" * stat.S_ISDIR(stamp[0]) for path, stamp in stamps.items()}
+        names = {path: path + "/" * stat.S_ISDIR(stamp.mode) for path, stamp in stamps.items()}
         settled = {path for path in stamps if path == ROOT or (not self._rejudge and self._was_covered(path, stamps))}
         passed = settled | self._own
         verdicts = self._scope.judge([name for path, name in names.items() if path not in passed])
@@ -108,7 +103,7 @@ class Scan:
                 self.found[path] = NOTHING
             elif not covered:
                 self.found[path] = Entry(IGNORED, stamp)
-            elif stat.S_ISDIR(stamp[0]):
+            elif stat.S_ISDIR(stamp.mode):
                 children += self._list(path, stamp)
             elif (old := self._seen.get(path, NOTHING)).stamp != stamp or not old.state.known:
                 self._unread[path] = stamp
@@ -119,18 +114,18 @@ class Scan:
             self.found[path] = NOTHING  # on a disk that ignores case, `lstat` would still find a renamed file
             return None
         try:
-            stamp: Stamp = stamp_of(os.lstat(self._base + path))
+            status = os.lstat(self._base + path)
         except OSError as error:
             gone = isinstance(error, FileNotFoundError | NotADirectoryError)
             self.found[path] = NOTHING if gone else Entry(BEYOND, NO_STAMP)
             return None
-        tick = CLOCK_TICK_NS if stamp[4] % 1_000_000_000 else COARSE_TICK_NS
-        # A second change within the same tick would leave the same stamp, so a young one is never trusted.
-        return stamp if stamp[4] < self._started - tick else (*stamp[:4], -self._started)
+        stamp = Stamp(*fields_of(status))
+        self.met_hard_link |= status.st_nlink > 1 and not stat.S_ISDIR(stamp.mode)
+        return stamp._replace(changed=-self._started) if stamp.is_young(self._started) else stamp
 
     def _was_covered(self, path: str, stamps: dict[str, Stamp]) -> bool:
         old = self._seen.get(path, NOTHING).state
-        return old.mode > 0 and stat.S_IFMT(old.mode) == stat.S_IFMT(stamps[path][0])
+        return old.mode > 0 and stat.S_IFMT(old.mode) == stat.S_IFMT(stamps[path].mode)
 
     def _list(self, folder: str, stamp: Stamp) -> list[str]:
         """Its new paths. A folder is listed whole or not at all, or an old file could later pass for a new one."""
@@ -147,7 +142,7 @@ class Scan:
             return []
         self._listed[folder] = paths
         new = sorted(path for path in paths if path not in self._seen)
-        self.found[folder] = Entry(State(stamp[0]), stamp)
+        self.found[folder] = Entry(State(stamp.mode), stamp)
         self._room -= len(new)
         if folder in self._surfaced or not old.known:
             self._surfaced.update(new)
@@ -172,13 +167,13 @@ class Scan:
         if not self._unread:
             return
         kept = (entry for path, entry in self._seen.items() if path not in self._unread and path not in self.found)
-        room = MAX_TOTAL_BYTES - sum(stamp[2] for state, stamp in kept if state.digest)
+        room = MAX_TOTAL_BYTES - sum(stamp.size for state, stamp in kept if state.digest)
         batch: dict[bytes, bytes] = {}
         batch_size = 0
-        for path, stamp in sorted(self._unread.items(), key=lambda item: item[1][2]):
-            reserved = 0 if stamp[2] <= SMALL_BYTES else MAX_TOTAL_BYTES // 8  # for the source that is still to come
-            fits = stamp[2] <= room - reserved and time.monotonic() < self._deadline
-            state, data = read_state(self._root / path, stamp[0]) if fits else (BEYOND, b"")
+        for path, stamp in sorted(self._unread.items(), key=lambda item: item[1].size):
+            reserved = 0 if stamp.size <= SMALL_BYTES else MAX_TOTAL_BYTES // 8  # for the source that is still to come
+            fits = stamp.size <= room - reserved and time.monotonic() < self._deadline
+            state, data = read_state(self._root / path, stamp.mode) if fits else (BEYOND, b"")
             self.found[path] = Entry(state, stamp)
             room -= len(data)
             if state.known:
@@ -195,5 +190,5 @@ class Scan:
             return None
         if old.state.known and new.state.known:
             return Change(path, old.state, new.state) if old.state != new.state else None
-        compared = 5 if min(old.stamp[4], new.stamp[4]) > 0 else 4  # a young stamp has no change time
+        compared = 5 if min(old.stamp.changed, new.stamp.changed) > 0 else 4  # a young stamp has no change time
         return Change(path, old.state, new.state) if old.stamp[:compared] != new.stamp[:compared] else None

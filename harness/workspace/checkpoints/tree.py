@@ -5,11 +5,15 @@ even if another instance sees them first, or if its own instance never comes bac
 """
 
 import os
+import stat
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
-from harness.workspace.checkpoints.scan import NOTHING, Entry, Scan, Stamp, suspects
+from harness.disk.notices import Notices
+from harness.disk.stamps import Stamp
+from harness.workspace.checkpoints.scan import NOTHING, Entry, Scan, suspects
 from harness.workspace.checkpoints.scope import Scope
 from harness.workspace.checkpoints.states import ROOT, State
 from harness.workspace.checkpoints.vault import Vault
@@ -23,26 +27,45 @@ class Tree:
         self.seen: dict[str, Entry] = {}
         self._version: tuple[int, int] | None = None
         self._surveyed = False
+        self._unwatched: set[str] | None = None  # could have changed with no notice; None if all could
 
-    def scan(self) -> None:
-        """Call with the vault held exclusively."""
+    def scan(self, *, thorough: bool = False) -> None:
+        """Call with the vault held exclusively. A `thorough` scan does not rely on notices."""
         self._load()
         open_steps = self.vault.open_steps()
+        noticed, unwatched, self._unwatched = self._notices.take(), self._unwatched, None
         if not self._surveyed:  # the rules may have changed since the last run
             self._scope.refresh()
-        paths = suspects(self.root, self.seen) if self._surveyed else list(self.seen)
-        if paths := paths if ROOT in self.seen else [ROOT, *paths]:
-            scan = Scan(self.root, self.seen, self._scope, self.vault, rejudge=not self._surveyed and not open_steps)
-            changes = scan.run(paths)
-            found = {path: entry for path, entry in scan.found.items() if entry != self.seen.get(path, NOTHING)}
-            with self.vault.transaction():
-                for step in open_steps:
-                    self.vault.record(step, changes)
-                self._save(found)
-            self.seen.update(found)
-            for path in [path for path, entry in found.items() if entry == NOTHING]:
-                del self.seen[path]
-        self._surveyed = True
+            paths = list(self.seen)
+        elif thorough or noticed is None or unwatched is None:
+            paths = suspects(self.root, self.seen)
+        else:
+            paths = suspects(self.root, {path: self.seen[path] for path in noticed | unwatched if path in self.seen})
+        if not paths and ROOT in self.seen:
+            self._unwatched = set()
+            return
+        scan = Scan(self.root, self.seen, self._scope, self.vault, rejudge=not self._surveyed and not open_steps)
+        changes = scan.run(paths if ROOT in self.seen else [ROOT, *paths])
+        found = {path: entry for path, entry in scan.found.items() if entry != self.seen.get(path, NOTHING)}
+        with self.vault.transaction():
+            for step in open_steps:
+                self.vault.record(step, changes)
+            self._save(found)
+        self.seen.update(found)
+        for path in [path for path, entry in found.items() if entry == NOTHING]:
+            del self.seen[path]
+        self._watch(found)
+        self._surveyed, self._unwatched = True, set(found)
+        if scan.met_hard_link and self._notices.is_on:  # a write is noticed under only one of a file's names
+            self._notices.stop()
+            self.scan()
+
+    @cached_property
+    def _notices(self) -> Notices:
+        return Notices(self.root, contents=True)
+
+    def _watch(self, entries: dict[str, Entry]) -> None:
+        self._notices.watch(path for path, entry in entries.items() if stat.S_ISDIR(entry.stamp.mode))
 
     def _load(self) -> None:
         """Catches up with other instances."""
@@ -53,7 +76,8 @@ class Tree:
                     os.fsdecode(path): Entry(State(mode, digest), _decode_stamp(stamp))
                     for path, mode, digest, stamp in database.execute("SELECT * FROM seen")
                 }
-                self._version = version
+                self._version, self._unwatched = version, None
+                self._watch(self.seen)
 
     def _save(self, found: dict[str, Entry]) -> None:
         rows = [(os.fsencode(path), *state, msgspec.json.encode(stamp)) for path, (state, stamp) in found.items()]

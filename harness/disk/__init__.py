@@ -1,0 +1,1 @@
+"""Tells what has changed on disk, without reading it."""

@@ -1,0 +1,91 @@
+"""Linux's list of the entries that have changed, which spares a `stat` for each of the others.
+
+The kernel queues a notice before the change returns to whoever made it, and says so when it drops one. Unlike a
+watcher's report, an answer here therefore does not depend on timing. Where there is any doubt, there is no answer.
+"""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from inotify_simple import INotify, flags
+
+ENTRIES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB
+CONTENTS = flags.MODIFY | flags.CLOSE_WRITE
+LOST_TRACK = flags.Q_OVERFLOW | flags.UNMOUNT
+# Others, such as network shares and a virtual machine's mounts, can change without this kernel's knowledge.
+LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}
+SHARE_OF_WATCHES = 8  # the user's editor needs them too
+
+
+class Notices:
+    """A folder is named by its absolute path, or by its path from `root`."""
+
+    def __init__(self, root: Path, *, contents: bool) -> None:
+        self._root = root
+        self._events = ENTRIES | (CONTENTS if contents else 0) | flags.ONLYDIR
+        self._folders: dict[int, str] = {}
+        self._inode = 0
+        self._queue: INotify | None = None
+        with suppress(OSError):
+            if sys.platform == "linux" and _is_local(root.resolve()):
+                self._most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // SHARE_OF_WATCHES
+                self._queue = INotify()
+
+    def __del__(self) -> None:
+        self.stop()
+
+    @property
+    def is_on(self) -> bool:
+        return self._queue is not None
+
+    def watch(self, folders: Iterable[str]) -> None:
+        """From now on, their entries are noticed. What is inside their subfolders is not."""
+        for folder in folders:
+            if self._queue is None:
+                return
+            try:
+                self._folders[self._queue.add_watch(os.path.join(self._root, folder), self._events)] = folder  # noqa: PTH118
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                continue  # its parent's notice tells when that changes
+            except OSError:
+                self.stop()
+            if len(self._folders) > self._most:
+                self.stop()
+
+    def take(self) -> set[str] | None:
+        """The paths that may have changed since the last call, and their folders. None if any may have."""
+        if self._queue is None:
+            return None
+        inode, self._inode = self._inode, _inode(self._root)
+        is_whole, paths = inode == self._inode, set()
+        for number, what, _, name in self._queue.read(timeout=0):
+            # A folder that moves, or changes its mode, takes with it all that is below.
+            if what & LOST_TRACK or (what & flags.ISDIR and not what & (flags.CREATE | flags.DELETE)):
+                is_whole = False
+            elif what & flags.IGNORED:
+                self._folders.pop(number, None)
+            elif folder := self._folders.get(number):
+                paths |= {folder, f"{folder}/{name}".removeprefix("./")}
+        return paths if is_whole else None
+
+    def stop(self) -> None:
+        queue, self._queue = self._queue, None
+        if queue:
+            queue.close()
+
+
+def _inode(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return -1
+
+
+def _is_local(root: Path) -> bool:
+    """Whether that holds of the root's file system, and of all that are mounted inside it."""
+    lines = os.fsdecode(Path("/proc/self/mounts").read_bytes()).splitlines()
+    kinds = {Path(place.replace("\\040", " ")): kind for _, place, kind, *_ in map(str.split, lines)}
+    own = next((kinds[folder] for folder in (root, *root.parents) if folder in kinds), "")
+    return {own, *(kind for place, kind in kinds.items() if place.is_relative_to(root))} <= LOCAL
