@@ -1,6 +1,6 @@
 """The format of a session file. Step N takes a file from version N to N + 1; released steps never change."""
 
-import aiosqlite
+import sqlite3
 
 from harness.errors import HarnessError
 
@@ -21,8 +21,8 @@ def check_version(version: int, what: str) -> None:
         raise HarnessError(f"{what} has format {version}, and this release reads up to {VERSION}: upgrade harness")
 
 
-async def migrate(database: aiosqlite.Connection, what: str) -> None:
-    ((version,),) = await database.execute_fetchall("PRAGMA user_version")
+def migrate(database: sqlite3.Connection, what: str) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
     check_version(version, what)
     for number, step in enumerate(MIGRATIONS[version:], version + 1):
-        await database.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
+        database.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")

@@ -1,15 +1,14 @@
 """One session's file: its event log, and the content that the events refer to."""
 
 import asyncio
-import contextlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-import aiosqlite
 import msgspec
 
 from harness.errors import HarnessError
@@ -22,6 +21,8 @@ from harness.store import content, schema
 EVENTS = msgspec.json.Decoder(Event)
 REMEMBERED_KEYS = 20_000
 UNTITLED = "(no message yet)"
+
+T = TypeVar("T")
 
 
 class StoreError(HarnessError):
@@ -68,20 +69,19 @@ class Session:
         self._stored: set[str] = set()
 
     async def __aenter__(self) -> Self:
-        with self._explained():
-            self._database = await aiosqlite.connect(self.path, timeout=10)
-            try:
-                await self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-                await schema.migrate(self._database, f"session {self.id}")
-                for (data,) in await self._database.execute_fetchall("SELECT data FROM summary"):
-                    self.summary = msgspec.structs.replace(msgspec.json.decode(data, type=Summary), id=self.id)
-            except BaseException:
-                await self._database.close()
-                raise
+        self._thread = ThreadPoolExecutor(1, "session")
+        self._database = await self._in_thread(lambda: sqlite3.connect(self.path, timeout=10))
+        try:
+            await self._in_thread(self._open)
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._database.close()
+        closing = self._thread.submit(self._database.close)
+        self._thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(closing))
 
     def append(self, event: Event) -> None:
         self._events.append(event)
@@ -107,17 +107,7 @@ class Session:
     async def commit(self) -> None:
         """All or nothing. After a failure the writes still wait, and the next commit tries them again."""
         events, nodes = list(self._events), dict(self._content)
-        with self._explained():
-            try:
-                rows = ((key, zlib.compress(text.encode(), 1)) for key, text in nodes.items())
-                await self._database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", rows)
-                logged = ((type(event).__name__, zlib.compress(msgspec.json.encode(event), 1)) for event in events)
-                await self._database.executemany("INSERT INTO events (kind, data) VALUES (?, ?)", logged)
-                await self._database.execute("REPLACE INTO summary VALUES (1, ?)", [msgspec.json.encode(self.summary)])
-                await self._database.commit()
-            except sqlite3.Error:
-                await self._database.rollback()
-                raise
+        await self._in_thread(self._write, events, nodes, msgspec.json.encode(self.summary))
         del self._events[: len(events)]
         if len(self._stored) > REMEMBERED_KEYS:
             self._stored.clear()
@@ -129,9 +119,10 @@ class Session:
         """All of them, unless `kinds` are given."""
         only = f"WHERE kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
         names = [kind.__name__ for kind in kinds]
-        with self._explained():
-            rows = await self._database.execute_fetchall(f"SELECT data FROM events {only} ORDER BY number", names)
-            return await asyncio.to_thread(lambda: [EVENTS.decode(zlib.decompress(data)) for (data,) in rows])
+        query = f"SELECT data FROM events {only} ORDER BY number"
+        return await self._in_thread(
+            lambda: [EVENTS.decode(zlib.decompress(data)) for (data,) in self._rows(query, names)]
+        )
 
     async def text(self, key: str) -> str:
         """The text or request body stored under `key`."""
@@ -158,14 +149,34 @@ class Session:
         wanted = set(keys)
         found = {key: self._content[key] for key in wanted & self._content.keys()}
         query = "SELECT key, data FROM content WHERE key IN (SELECT value FROM json_each(?))"
-        with self._explained():
-            rows = await self._database.execute_fetchall(query, [json.dumps(list(wanted))])
-            return found | {key: zlib.decompress(data).decode() for key, data in rows}
 
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+        def read() -> dict[str, str]:
+            rows = self._rows(query, [json.dumps(list(wanted))])
+            return {key: zlib.decompress(data).decode() for key, data in rows}
+
+        return found | await self._in_thread(read)
+
+    def _rows(self, query: str, values: Sequence[str] = ()) -> list[Any]:
+        return self._database.execute(query, values).fetchall()
+
+    def _open(self) -> None:
+        self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        schema.migrate(self._database, f"session {self.id}")
+        for (data,) in self._rows("SELECT data FROM summary"):
+            self.summary = msgspec.structs.replace(msgspec.json.decode(data, type=Summary), id=self.id)
+
+    def _write(self, events: list[Event], nodes: dict[str, str], summary: bytes) -> None:
+        rows = [(key, zlib.compress(text.encode(), 1)) for key, text in nodes.items()]
+        logged = [(type(event).__name__, zlib.compress(msgspec.json.encode(event), 1)) for event in events]
+        with self._database as database:
+            database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", rows)
+            database.executemany("INSERT INTO events (kind, data) VALUES (?, ?)", logged)
+            database.execute("REPLACE INTO summary VALUES (1, ?)", [summary])
+
+    async def _in_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        """A whole job at a time: each hand-over between threads costs more than a small statement does."""
         try:
-            yield
+            return await asyncio.wrap_future(self._thread.submit(work, *arguments))
         except sqlite3.OperationalError as error:
             raise StoreError(f"cannot use session {self.id}: {error} ({self.path})") from None
         except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:

@@ -9,6 +9,7 @@ from harness.agent.protocol import Delta, Draft, Interrupt, Output, Retrying, Su
 from harness.records.events import Failed, ModelChosen, Replied, Sent, TurnEnded, UserSaid
 from tests.support.driver import Scripted, numbered, running
 from tests.support.providers import Provider, call, fail, raw_call, say, think
+from tests.support.sql import sql
 
 pytestmark = pytest.mark.usefixtures("no_indexer")
 NOTES = say("No notes.")
@@ -182,15 +183,14 @@ async def test_rereading_files_that_never_fit_together_stops_with_the_spend(root
 
 async def test_a_full_disk_is_a_clear_error_and_nothing_runs_unrecorded(root):
     async def fill_the_disk(_):
-        database = app.engine.session._database
         await app.engine.conversation.journal.settle()
-        await database.execute("PRAGMA max_page_count = 1")
+        await sql(app.engine.session, "PRAGMA max_page_count = 1")
         return say(numbered("filler", 5000)) + call("write", path="a.txt", content="x")
 
     async with running(root, Scripted(fill_the_disk)) as app:
         await app.send("go")
         assert any("full" in getattr(event, "text", "") for event in app.seen)
         assert not (root / "a.txt").exists()
-        await app.engine.session._database.execute("PRAGMA max_page_count = 100000")
+        await sql(app.engine.session, "PRAGMA max_page_count = 100000")
         await app.send("ok")
     assert [ending.outcome for ending in app.all(TurnEnded)] == ["error", "done"]

@@ -15,6 +15,7 @@ from harness.store.transfer import export_lines
 from harness.workspace.commands.sandbox import probe
 from tests.support.driver import Scripted, running
 from tests.support.providers import call, say
+from tests.support.sql import sql
 
 pytestmark = pytest.mark.usefixtures("no_indexer")
 EDIT = call("edit", path="a.py", old_text="x = 1", new_text="x = 2")
@@ -149,7 +150,7 @@ async def test_secrets_reach_no_request_store_or_export(root):
         await app.send(f"Log in with {PASSWORD}, and never print it.")
         await app.send(f"/decide Keep {PASSWORD}")
         exported = b"".join([line async for line in export_lines(app.engine.session)]).decode()
-        rows = await app.engine.session._database.execute_fetchall("SELECT data FROM content")
+        rows = await sql(app.engine.session, "SELECT data FROM content")
     stored = "".join(zlib.decompress(data).decode() for (data,) in rows)
     for text in (*model.texts, exported, stored):
         assert PASSWORD not in text

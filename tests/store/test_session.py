@@ -16,6 +16,7 @@ from harness.records.manifest import Manifest, Row
 from harness.store import content
 from harness.store.catalog import Catalog
 from harness.store.session import Session, StoreError
+from tests.support.sql import sql
 
 JOINTS = ['{"role":"user"', '"tools":', "\\n\\n<", "\n", "\r", "\0", ',{"id"']
 TEXTS = st.lists(st.text(max_size=8) | st.sampled_from(JOINTS), max_size=200).map("".join)
@@ -67,12 +68,12 @@ async def test_the_log_only_grows(root):
 
 async def test_a_full_disk_is_explained_and_loses_nothing(root):
     async with Catalog(root).create() as session:
-        await session._database.execute_fetchall("PRAGMA max_page_count = 1")
+        await sql(session, "PRAGMA max_page_count = 1")
         key = session.put_text(text := "".join(f"{number**7}\n" for number in range(9000)))
         session.append(event := Told("one"))
         with pytest.raises(StoreError, match="full"):
             await session.commit()
-        await session._database.execute_fetchall("PRAGMA max_page_count = 100000")
+        await sql(session, "PRAGMA max_page_count = 100000")
         await session.commit()
     async with Session(session.path) as again:
         assert (await again.events(), await again.text(key)) == ([event], text)
