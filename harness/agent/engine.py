@@ -63,7 +63,7 @@ class Engine:
         self._work: asyncio.Task[None] | None = None  # a turn or a shell command
         self._handling: asyncio.Task[None] | None = None
         self._held: AsyncExitStack | None = None  # the open session's file and lock
-        self._is_prepared = False  # its checkpoints have a baseline
+        self._is_prepared = False  # the checkpoints are, for this turn
 
     @property
     def settings(self) -> Settings:
@@ -139,7 +139,6 @@ class Engine:
             self.conversation, self._held = conversation, held.pop_all()
         self._outbox.put_nowait(Opened(session.id, history))
         await conversation.take_up()
-        self._is_prepared = False
 
     async def configure(self, settings: Settings) -> None:
         self.secrets.remember(credentials(settings))
@@ -156,6 +155,7 @@ class Engine:
         if self._work:
             conversation.steering.append((text, typed))
         elif conversation.has_model:
+            self._is_prepared = False
             self._begin(Turn(conversation).run(conversation.intake.accept(text, typed)))
         else:
             self.signal(NeedsModel())
@@ -167,6 +167,7 @@ class Engine:
             self.project.settings = await startup.with_a_model(settings)
         self._queued += await startup.open_first_session(self)
         _head_start(self.project.library.start)
+        self.project.processes.prepare()
         self._status.start()
         if not self.launch.speaker:
             loading.warm()  # only now, as it shares the interpreter with opening a long session

@@ -46,7 +46,7 @@ async def run(call: Call, arguments: Arguments) -> Result:
 
 async def execute(call: Call, command: str, seconds: float | None = None, *, read_only: bool = False) -> Result:
     bench = call.bench
-    permissions, forbidden = bench.settings.permissions, [] if read_only else bench.gate.forbidden()
+    permissions, forbidden = bench.settings.permissions, bench.gate.forbidden()
     is_boxed = permissions.sandbox and (await sandbox.probe()).on
     box = sandbox.Sandbox(bench.root, forbidden, permissions.writable) if is_boxed else None
     limit = seconds or bench.settings.limits.command_seconds

@@ -1,7 +1,8 @@
 """A small helper process that owns every command, so that none outlives harness, however harness ends.
 
-It forks one keeper for each command. The keeper gets a request on a socket, runs it, answers with the shell's exit
-status, and stays as long as anything that the command started. When the socket closes, it kills them all.
+It forks one keeper for each command. The keeper gets a request on a socket, starts that shell, and passes it whatever
+follows on the socket. It answers with the shell's exit status, and stays as long as anything that the command started.
+When the socket closes, it kills them all.
 
 This file runs as a script and imports little, because forking a small process is quick.
 """
@@ -34,13 +35,15 @@ class Keeper:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        self.is_used = False
         request = json.loads(line.makefile("rb").readline())
+        source, self.script = os.pipe()
         try:
             # Not posix_spawn: some builds of Python cannot start a session with it.
             self.process = subprocess.Popen(
                 request["argv"],
-                cwd=request["folder"],
                 env=request["environment"] | {MARK: self.mark},
+                stdin=source,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,  # no terminal, so nothing can prompt on it
@@ -49,6 +52,7 @@ class Keeper:
         except (OSError, ValueError) as error:
             self.tell(error=str(error))
             raise
+        os.close(source)
         os.close(output)
 
     def keep(self) -> None:
@@ -65,7 +69,11 @@ class Keeper:
                 self.wait(None if ADOPTS_ORPHANS else 2)
                 busy = self.busy()
         except (EOFError, OSError):
-            self.kill_all()
+            if self.is_used:
+                self.kill_all()
+            else:
+                os.killpg(self.shell, signal.SIGKILL)
+        self.line.close()  # which is awaited, and comes sooner than the end of this process
 
     def tell(self, **news: object) -> None:
         self.line.sendall(json.dumps(news).encode() + b"\n")
@@ -73,8 +81,12 @@ class Keeper:
     def wait(self, seconds: float | None) -> None:
         ready, _, _ = select.select([self.line.fileno(), self.child_ended], [], [], seconds)
         if self.line.fileno() in ready:
-            raise EOFError
-        if ready:
+            if not (data := self.line.recv(65_536)):
+                raise EOFError
+            self.is_used = True
+            with contextlib.suppress(BrokenPipeError):  # its status says why
+                os.write(self.script, data)
+        if self.child_ended in ready:
             os.read(self.child_ended, 4096)
 
     def reap(self) -> bool:

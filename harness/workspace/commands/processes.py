@@ -4,15 +4,17 @@ import asyncio
 import itertools
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.config.environment import users_environment
 from harness.errors import HarnessError
@@ -55,11 +57,23 @@ class Job:
     running: bool
 
 
+class Launch(NamedTuple):
+    """A shell that was started for an equal launch is as good as a new one."""
+
+    argv: list[str]
+    environment: dict[str, str]
+    mounted: object
+
+
 class Processes:
+    """One shell is started ahead, since a sandbox takes longer to set up than many commands take to run."""
+
     def __init__(self, root: Path, secrets: Secrets) -> None:
         self._root = root
         self._secrets = secrets
         self._helper: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._bash = shutil.which("bash")
+        self._spare: tuple[Launch, Running] | None = None
         self._running: set[Running] = set()
         self._jobs: dict[int, tuple[str, Running]] = {}
         self._ids = itertools.count(1)
@@ -69,17 +83,15 @@ class Processes:
     ) -> Outcome:
         """Returns when the shell ends. A deadline or a cancellation kills all that the command started."""
         start = time.monotonic()
-        request = await self._request(command, sandbox)
+        script, launch = self._script(command), await self._launch(sandbox)
         try:
-            running = self._start(on_output)
+            running = self._take_spare(launch) or self._start(launch)
         except OSError as error:
             raise HarnessError(f"The command could not start: {error}") from error
-        self._running.add(running)
-        running.ended.add_done_callback(lambda _: self._running.discard(running))
         answer: dict[str, Any] = {}
         try:
             async with asyncio.timeout(seconds) as deadline:
-                answer = await running.ask(request)
+                answer = await running.ask(script, on_output)
         except TimeoutError:
             pass
         finally:
@@ -89,7 +101,15 @@ class Processes:
         if "group" not in answer and not deadline.expired():
             raise HarnessError(f"The command could not start: {answer.get('error', 'its keeper process ended')}")
         job = self._adopt(command, running) if answer.get("busy") else None
+        if answer.get("status") is not None and not self._spare:
+            with suppress(OSError):
+                self._spare = launch, self._start(launch)
         return Outcome(output, answer.get("status"), deadline.expired(), time.monotonic() - start, job)
+
+    def prepare(self) -> None:
+        """Does ahead what would hold up the first command."""
+        with suppress(OSError):
+            self._door()
 
     def jobs(self) -> list[Job]:
         return [Job(id, command, not job.ended.done()) for id, (command, job) in self._jobs.items()]
@@ -102,22 +122,58 @@ class Processes:
         await self._job(id).stop()
 
     async def close(self) -> None:
+        self._spare = None
         await asyncio.gather(*(running.stop() for running in list(self._running)))
         self._dismiss_helper()
 
-    async def _request(self, command: str, sandbox: "Sandbox | None") -> bytes:
+    def _script(self, command: str) -> bytes:
+        """Replaces the waiting shell, so that the command runs as if it had been started afresh."""
         if "\0" in command:
             raise HarnessError("A command cannot hold a NUL character.")
         if len(command.encode(errors="replace")) > LONGEST_COMMAND:
             raise HarnessError("The command is longer than 128 KB. Write it to a script and run that.")
-        argv = [shutil.which("bash") or "/bin/sh", "-c", "--", command]
-        environment = {**users_environment(), **UNATTENDED, "PWD": str(self._root)}
-        if sandbox:
-            argv = await sandbox.wrap(argv)
-            environment = sandbox.DEFAULTS | environment
-        return json.dumps({"argv": argv, "environment": environment, "folder": str(self._root)}).encode() + b"\n"
+        root, shell = shlex.quote(str(self._root)), shlex.join([self._bash or "/bin/sh", "-c", "--", command])
+        try:
+            return os.fsencode(f"cd {root} || exit; unset OLDPWD; exec {shell} </dev/null\n")
+        except UnicodeEncodeError as error:
+            raise HarnessError(f"The command could not start: {error}") from error
 
-    def _start(self, on_output: Callable[[str], None]) -> Running:
+    async def _launch(self, sandbox: "Sandbox | None") -> Launch:
+        # With -p, bash reads no start-up file, and hands on the environment as it is.
+        argv, environment = [self._bash, "-ps"] if self._bash else ["/bin/sh", "-s"], users_environment() | UNATTENDED
+        if not sandbox:
+            return Launch(argv, environment, None)
+        launcher, mounted = await sandbox.launcher()
+        return Launch(launcher + argv, sandbox.DEFAULTS | environment, mounted)
+
+    def _take_spare(self, launch: Launch) -> Running | None:
+        if not self._spare:
+            return None
+        (its_launch, spare), self._spare = self._spare, None
+        if its_launch == launch and not spare.ended.done():
+            return spare
+        spare.hang_up()
+        return None
+
+    def _start(self, launch: Launch) -> Running:
+        door = self._door()
+        line, far_end = socket.socketpair()
+        output, sink = os.pipe()
+        try:
+            socket.send_fds(door, [b"."], [far_end.fileno(), sink])
+        except OSError:
+            line.close()
+            os.close(output)
+            raise
+        finally:
+            far_end.close()
+            os.close(sink)
+        request = json.dumps({"argv": launch.argv, "environment": launch.environment}).encode() + b"\n"
+        self._running.add(running := Running(line, output, request, self._secrets))
+        running.ended.add_done_callback(lambda _: self._running.discard(running))
+        return running
+
+    def _door(self) -> socket.socket:
         if self._helper is None or self._helper[0].poll() is not None:
             self._dismiss_helper()
             door, inside = socket.socketpair()
@@ -128,18 +184,7 @@ class Processes:
                     script, stdin=inside.fileno(), stdout=quiet, stderr=quiet, cwd="/", start_new_session=True
                 )
             self._helper = helper, door
-        line, far_end = socket.socketpair()
-        output, sink = os.pipe()
-        try:
-            socket.send_fds(self._helper[1], [b"."], [far_end.fileno(), sink])
-        except OSError:
-            line.close()
-            os.close(output)
-            raise
-        finally:
-            far_end.close()
-            os.close(sink)
-        return Running(line, output, self._secrets, on_output)
+        return self._helper[1]
 
     def _dismiss_helper(self) -> None:
         if self._helper:

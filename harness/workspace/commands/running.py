@@ -21,27 +21,35 @@ READS_IN_A_PIPE = 16  # a pipe holds at most 1 MB
 
 
 class Running:
-    def __init__(self, line: socket.socket, output: int, secrets: Secrets, on_output: Callable[[str], None]) -> None:
+    """It starts as a shell that waits for its script."""
+
+    def __init__(self, line: socket.socket, output: int, request: bytes, secrets: Secrets) -> None:
         self._loop = asyncio.get_running_loop()
         self._line, self._output = line, output
         self._cleaner = Cleaner(secrets)
         self._capture = Capture()
-        self._live: _Live | None = _Live(on_output)
+        self._live: _Live | None = None
+        self._is_up = asyncio.Event()
         self._answer: asyncio.Future[dict[str, Any]] = self._loop.create_future()
         line.setblocking(False)
         os.set_blocking(output, False)
         self._loop.add_reader(output, self._read)
-        self.ended = self._loop.create_task(self._listen())
+        self.ended = self._loop.create_task(self._listen(request))
 
-    async def ask(self, request: bytes) -> dict[str, Any]:
+    async def ask(self, script: bytes, on_output: Callable[[str], None]) -> dict[str, Any]:
         """The keeper's word on how the shell ended; empty if it was stopped first."""
-        with contextlib.suppress(ConnectionError):
-            await self._loop.sock_sendall(self._line, request)
+        self._live = _Live(on_output)
+        await self._is_up.wait()
+        with contextlib.suppress(OSError):
+            await self._loop.sock_sendall(self._line, script)
         return await asyncio.shield(self._answer)
 
-    async def stop(self) -> None:
+    def hang_up(self) -> None:
         with contextlib.suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
+
+    async def stop(self) -> None:
+        self.hang_up()
         await asyncio.wait([self.ended], timeout=STOP_SECONDS)
 
     def hand_over(self) -> str:
@@ -60,11 +68,13 @@ class Running:
             self._drain()
         return self._capture.text() + self._cleaner.unfinished()
 
-    async def _listen(self) -> None:
+    async def _listen(self, request: bytes) -> None:
         heard, news = b"", dict[str, Any]()
         try:
             with contextlib.suppress(ConnectionError):
+                await self._loop.sock_sendall(self._line, request)
                 while data := await self._loop.sock_recv(self._line, 4096):
+                    self._is_up.set()
                     *lines, heard = (heard + data).split(b"\n")
                     for line in lines:
                         news |= json.loads(line)
@@ -79,6 +89,7 @@ class Running:
             self._loop.remove_reader(self._output)
             os.close(self._output)
             self._line.close()
+            self._is_up.set()
             if not self._answer.done():
                 self._answer.set_result(news)
 

@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -158,3 +159,29 @@ async def test_a_command_that_cannot_run_is_refused(processes, command, cause):
 async def test_an_unknown_job_is_named(processes):
     with pytest.raises(HarnessError, match="no job 7"):
         processes.read(7)
+
+
+async def test_a_shell_started_ahead_runs_the_command_as_typed(processes, sandbox, root, monkeypatch):
+    text = "a'b\"c\\ $HOME `x` !! \x01\x7f\t用户\n\n" + "'" * 40_000
+    await run(processes, "true", sandbox=sandbox)
+    await run(processes, f"cat > out <<'END'\n{text}\nEND", sandbox=sandbox)
+    assert (root / "out").read_text() == f"{text}\n"
+    (root / "start").write_text("echo started")
+    monkeypatch.setenv("BASH_ENV", str(root / "start"))
+    assert (await run(processes, "echo $PWD $OLDPWD", sandbox=sandbox)).output == f"started\n{root}\n"
+
+
+async def test_a_shell_that_was_killed_while_it_waited_is_replaced(processes, sandbox):
+    await run(processes, "true", sandbox=sandbox)
+    await until(lambda: waiting_shells())
+    waiting_shells()[0].kill()
+    await until(lambda: not processes._running)
+    assert (await run(processes, "echo again", sandbox=sandbox)).output == "again\n"
+
+
+def waiting_shells():
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] * (process.name() == "bash")
+    return found

@@ -111,3 +111,10 @@ def test_a_path_is_never_part_of_a_seatbelt_rule():
     assert profile.index('(allow file-write* (subpath (param "P0') < profile.index(
         '(deny file-write* (subpath (param "P1'
     )
+
+
+async def test_a_closed_file_stays_closed_after_the_user_has_replaced_it(inside, root):
+    sh(root, "git init -q")
+    await inside("true")
+    sh(root, "sleep 0.1; git config a.b c; git config a.b d")
+    assert denied(await inside("echo x >> .git/config"))
