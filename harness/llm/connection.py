@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 import httpx
@@ -42,12 +41,23 @@ class Body(httpx.AsyncByteStream):
         await self._stream.aclose()
 
 
-@dataclass
-class Exchange:
-    on_sent: Callable[[bytes], None]
-    sent: bool = False
-    response: httpx.Response | None = None
-    body: Body | None = None
+class Exchange(httpx.AsyncByteStream):
+    """One attempt. It stands in for the request's body, to report it only when the provider has it."""
+
+    def __init__(self, on_sent: Callable[[bytes], None]) -> None:
+        self._on_sent: Callable[[bytes], None] | None = on_sent
+        self.sent: bytes | None = None
+        self.response: httpx.Response | None = None
+        self.body: Body | None = None
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield self.sent or b""
+        self.report()
+
+    def report(self) -> None:
+        if self.sent is not None and (on_sent := self._on_sent):
+            self._on_sent = None
+            on_sent(self.sent)
 
 
 _current: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
@@ -61,6 +71,7 @@ class Connection:
 
         self.answered = False
         self._route = route
+        self._is_bridged: dict[bool, bool] = {}  # by whether a call offers tools
         limits = httpx.Limits(keepalive_expiry=60)  # outlasts most tool calls
         self._client = http_client(route.api_base, event_hooks=HOOKS, limits=limits)
         self._handler = AsyncHTTPHandler(client=self._client)
@@ -86,7 +97,9 @@ class Connection:
         from litellm.responses.bridge_check import chat_request_ends_in_responses_api
 
         try:
-            if await asyncio.to_thread(chat_request_ends_in_responses_api, call):
+            if (has_tools := "tools" in call) not in self._is_bridged:
+                self._is_bridged[has_tools] = await asyncio.to_thread(chat_request_ends_in_responses_api, call)
+            if self._is_bridged[has_tools]:
                 # That route ignores `client` and uses a shared one.
                 shared = get_async_httpx_client(self._route.prefix, {"ssl_verify": None})
                 shared.event_hooks = shared.client.event_hooks = HOOKS
@@ -106,6 +119,7 @@ class Connection:
             yield exchange
         finally:
             _current.reset(token)
+            exchange.report()  # an attempt that failed early is on record too
             if exchange.response is not None:
                 self.answered = True
                 await exchange.response.aclose()
@@ -126,16 +140,16 @@ async def _on_request(request: httpx.Request) -> None:
         return
     if exchange.response is not None and exchange.response.is_redirect:
         return
-    if exchange.sent:
+    if exchange.sent is not None:
         raise RuntimeError("litellm tried again unasked")  # it would hide the first failure
-    exchange.sent = True
-    exchange.on_sent(body)
+    exchange.sent, request.stream = body, exchange
 
 
 async def _on_response(response: httpx.Response) -> None:
     exchange = _current.get()
     if exchange is None:
         return
+    exchange.report()
     exchange.response = response
     if response.is_error:
         await response.aread()

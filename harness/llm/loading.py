@@ -56,6 +56,7 @@ def _load() -> None:
         litellm.disable_aiohttp_transport = True  # its sessions complain at exit
         litellm.disable_token_counter = True  # usage is what the server reports, or zero
         litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # real files repeat a token more than 100 times
+        litellm.utils.update_response_metadata = lambda **_: None  # it prices each stream before it has begun
         # An interrupt can land after litellm has made a call's coroutine in a thread, and before it is awaited.
         warnings.filterwarnings("ignore", "coroutine '.*(completion|Handler).*' was never awaited", RuntimeWarning)
         for name in LOGGERS:  # they would write over the screen
@@ -66,4 +67,5 @@ def _load() -> None:
     finally:
         sys.setswitchinterval(interval)
         gc.freeze()
+        gc.set_threshold(10_000)  # a call makes thousands of short-lived objects
         gc.enable()
