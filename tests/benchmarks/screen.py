@@ -48,7 +48,7 @@ class Model:
     def __call__(self, request):
         if self.listing:
             code = "\n".join(inspect.getsource(argparse).split("\n")[:2000])
-            return say(f"```python\n{code}\n```\nListingEnded")
+            return say(f"```python\n{code}\n```\nListingEnded").slow(0, 1_000_000)
         if self.streaming:
             return say("".join(map(SECTION.format, range(60))) + "StreamEnded").slow(0.005, 4)
         turn, step = divmod(number := next(self.steps), STEPS_A_TURN)
@@ -114,7 +114,7 @@ def resume_session(flags, turns, model):
         terminal.rest(3)
         model.listing = True
         terminal.type("List it all\r")
-        print("keys while a 2,000-line code block arrives:", key_times(terminal, 8))
+        print("keys while a 2,000-line code block arrives at once:", key_times(terminal, 4))
         terminal.sees("ListingEnded")
         print("keys at rest:", key_times(terminal, 4))
         print("idle:", busy_share(process, lambda: terminal.rest(20))[0])
