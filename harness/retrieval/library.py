@@ -39,7 +39,7 @@ class Library:
             if self._code is None:
                 from harness.retrieval.code.index import CodeIndex
 
-                self._code = CodeIndex(self._root, self._settings)
+                self._code = CodeIndex(self._root, self._settings, self._secrets)
             return self._code
 
     @cached_property

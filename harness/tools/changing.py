@@ -1,13 +1,12 @@
 """What `edit` and `write` share: checks, approval, the checkpoint and the report."""
 
 import asyncio
-from collections import Counter
 
 from harness.context import task
 from harness.context.marks import MARKER
 from harness.errors import HarnessError
 from harness.records.events import Used
-from harness.retrieval.code.symbols import syntax_errors
+from harness.retrieval.code.syntax import new_errors
 from harness.tools import view
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result
@@ -27,6 +26,7 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str, 
         raise HarnessError(f"Not written: {copied[:100]} is our marker for text left out. Supply the real text.")
     if not approved:
         await bench.gate.write(place, change)
+    errors = asyncio.get_running_loop().run_in_executor(None, _new_errors, place.name, change)  # beside the write
     await call.commit()
     base = await _apply(bench, place, change)
     await view.sync_file(bench, place.name, own_edit=True)
@@ -37,7 +37,7 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str, 
     blocks = changed_blocks(lines_of(change.old_text), new_lines)
     first, last = (blocks[0].new_start + 1, blocks[-1].new_end) if blocks else (1, 0)
     report = f"{'Created' if change.before is None else 'Changed'} {place.name}:{first}-{max(first, last)} ({summary})."
-    text = "\n".join(filter(None, [report, change.note, *_new_errors(place.name, change)]))
+    text = "\n".join(filter(None, [report, change.note, *await errors]))
     result = Result(text, summary, subject=place.name, diff=change.diff, base=base)
     result.changed = {place.name: (change.added, change.removed)}
     if len(change.after) <= view.LARGEST_FOLLOWED:
@@ -72,12 +72,5 @@ def _write(bench: Bench, change: edits.Change) -> None:
 
 
 def _new_errors(name: str, change: edits.Change) -> list[str]:
-    if len(change.after) > view.LARGEST_FOLLOWED or not (after := syntax_errors(name, change.new_text)):
-        return []
-    known = Counter(message for _, message in syntax_errors(name, change.old_text))
-    new = []
-    for line, message in after:
-        known[message] -= 1
-        if known[message] < 0:
-            new.append(f"New syntax error at line {line}: {message}")
-    return new[:MOST_ERRORS]
+    errors = new_errors(name, change.old_text, change.new_text) if len(change.after) <= view.LARGEST_FOLLOWED else []
+    return [f"New syntax error at line {line}: {message}" for line, message in errors[:MOST_ERRORS]]

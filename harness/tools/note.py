@@ -1,6 +1,6 @@
 """Lets the model add to the session summary, or end the task."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -9,9 +9,11 @@ from harness.records.events import EntrySet
 from harness.tools.bench import Call
 from harness.tools.tool import Result, Tool
 
+Kind = Literal["goal", "decision", "prohibition", "open", "done", "superseded", "rejected", "task_done"]
+
 
 class Arguments(Struct):
-    kind: Literal["goal", "decision", "prohibition", "open", "done", "superseded", "rejected", "task_done"]
+    kind: Kind
     text: str = ""
     quote: str = ""
     id: str = ""
@@ -31,12 +33,11 @@ async def run(call: Call, arguments: Arguments) -> Result:
     return Result(session.entry_line(entry), entry.id)
 
 
-KINDS = ["goal", "decision", "prohibition", "open", "done", "superseded", "rejected", "task_done"]
 NOTE = Tool(
     "note",
     "Add a lasting session note, close one by id, or end the task. `quote` is the user's exact words.",
     Arguments,
-    {"kind": {"type": "string", "enum": KINDS}, "text": "string", "quote": "string", "id": "string"},
+    {"kind": {"type": "string", "enum": list(get_args(Kind))}, "text": "string", "quote": "string", "id": "string"},
     lambda arguments: f"{arguments.kind} {arguments.id or arguments.text}".strip(),
     run,
 )

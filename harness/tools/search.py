@@ -1,7 +1,7 @@
 """Searches the project's code and knowledge."""
 
 import asyncio
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -47,7 +47,7 @@ SEARCH = Tool(
     "search",
     "Find code by description, a symbol's definition or callers, or project knowledge.",
     Arguments,
-    {"query": "string", "kind": {"type": "string", "enum": ["code", "definition", "callers", "knowledge"]}},
+    {"query": "string", "kind": {"type": "string", "enum": list(get_args(Kind))}},
     lambda arguments: arguments.query,
     run,
 )

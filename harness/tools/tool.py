@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -42,7 +43,7 @@ class Tool(Generic[Arguments]):
     subject: Callable[[Arguments], str]
     run: Callable[[Call, Arguments], Awaitable[Result]]
 
-    @property
+    @cached_property
     def spec(self) -> ToolSpec:
         properties = {name: {"type": kind} if isinstance(kind, str) else kind for name, kind in self.properties.items()}
         schema: Json = {"type": "object", "properties": properties}

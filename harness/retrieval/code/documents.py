@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.disk.stamps import FINE_TICK_NS
 from harness.errors import HarnessError
 from harness.retrieval.code.languages import language_of
 from harness.retrieval.code.symbols import Symbol, outline
@@ -20,7 +21,6 @@ BINARY = re.compile(
     r"\.(png|jpe?g|gif|ico|webp|pdf|zip|[tx]?gz|xz|bz2|jar|whl|mo|pyc|so|o|a|dll|exe|woff2?|[ot]tf|eot|mp[34])$"
 )
 PREAMBLE = ("#", "//", "/*", "*", "@", "[")  # comments and decorators belong to the definition below them
-CLOCK_TICK_SECONDS = 0.02
 
 Span = tuple[int, int, int]  # first line, last line, and the number of the symbol that owns them, or -1
 
@@ -78,8 +78,8 @@ def _text(root: Path, path: str, stamp: str) -> str | None:
         return None
     if not size_to_read(path, stamp):
         return None if "text" in path_tags(path) else ""  # a large file of no known kind is probably binary
-    if abs(time.time() - int(stamp.split()[2]) / 1e9) < CLOCK_TICK_SECONDS:
-        time.sleep(CLOCK_TICK_SECONDS)  # a second write in the same tick could leave the stamp as it is
+    if abs(time.time_ns() - int(stamp.split()[2])) < FINE_TICK_NS:
+        time.sleep(FINE_TICK_NS / 1e9)  # a second write in the same tick could leave the stamp as it is
     try:
         return read_text(file)
     except HarnessError:

@@ -30,11 +30,11 @@ T = TypeVar("T")
 
 
 class CodeIndex:
-    def __init__(self, root: Path, settings: Settings) -> None:
+    def __init__(self, root: Path, settings: Settings, secrets: Secrets | None = None) -> None:
         self._root, self._settings = root.resolve(), settings
         self._task = settings.context_mode.layers.task
         self._database = Database(self._root)
-        self._secrets = Secrets(self._root)
+        self._secrets = secrets or Secrets(self._root)
         self._background: Background | None = None
         self._searching = threading.Lock()
         self._noting = threading.Lock()

@@ -19,8 +19,9 @@ class Language:
     values: str = ""  # definitions only outside functions and types, unless the value is a function
     bare_calls: bool = False  # a call needs no brackets
 
-    def parse(self, source: bytes) -> Tree:
-        return Parser(_grammar(self.grammar)).parse(source)
+    def parse(self, source: bytes, earlier: Tree | None = None) -> Tree:
+        parser = Parser(_grammar(self.grammar))
+        return parser.parse(source, earlier) if earlier else parser.parse(source)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What one file defines, where it calls a name, and where it fails to parse. None of this needs the index."""
+"""What one file defines, and where it calls a name. Neither needs the index."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from harness.records.text import clip
 from harness.retrieval.code.languages import Language, language_of
 
 SIGNATURE_LENGTH = 160
-MOST_ERRORS = 20
 FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator_function", "class"})
 NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
 NAME = re.compile(r"[\w$~]+[?!]?(?:(?:\.|::)[\w$~]+[?!]?)*")
@@ -38,25 +37,6 @@ def outline(path: str, text: str) -> list[Symbol]:
         return []
     source = text.encode(errors="replace")
     return list(_definitions(language, language.parse(source).root_node, source))
-
-
-def syntax_errors(path: str, text: str) -> list[tuple[int, str]]:
-    """(line, message) for each place that the grammar cannot read. Grammars trail their languages, so compare
-    the errors before and after a change."""
-    language = language_of(path)
-    if language is None:
-        return []
-    errors: list[tuple[int, str]] = []
-    waiting = [language.parse(text.encode(errors="replace")).root_node]
-    while waiting and len(errors) < MOST_ERRORS:
-        node = waiting.pop()
-        if node.is_missing:
-            errors.append((node.start_point[0] + 1, f"missing {node.type}"))
-        elif node.is_error:
-            errors.append((node.start_point[0] + 1, f"cannot parse `{clip(_text(node), 60)}`"))
-        else:
-            waiting.extend(child for child in reversed(node.children) if child.has_error)
-    return errors
 
 
 def call_lines(path: str, text: str, name: str) -> list[int]:

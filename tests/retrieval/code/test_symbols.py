@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.retrieval.code.documents import CHUNK_LINES, spans_of
-from harness.retrieval.code.symbols import call_lines, outline, syntax_errors
+from harness.retrieval.code.symbols import call_lines, outline
+from harness.retrieval.code.syntax import new_errors
 
 # Each source defines the listed names, and calls `helper` on the line that holds "helper".
 SOURCES = {
@@ -37,8 +38,8 @@ def test_each_language_gives_definitions_calls_and_errors(path):
     text, names = SOURCES[path]
     assert [symbol.qualified for symbol in outline(path, text)] == names.split()
     assert call_lines(path, text, "helper") == [text[: text.index("helper")].count("\n") + 1]
-    assert syntax_errors(path, text) == []
-    assert syntax_errors(path, text + "\n) ] (\n")
+    assert new_errors(path, "", text) == []
+    assert new_errors(path, text, text + "\n) ] (\n")
 
 
 def test_a_signature_is_one_line_without_the_body():
@@ -51,7 +52,7 @@ def test_comments_and_strings_hold_no_calls():
 
 
 def test_other_files_have_no_symbols_or_errors():
-    assert (outline("a.txt", "def f(): ("), syntax_errors("a.txt", "def f(): (")) == ([], [])
+    assert (outline("a.txt", "def f(): ("), new_errors("a.txt", "", "def f(): (")) == ([], [])
 
 
 def test_deep_nesting_is_survived():
