@@ -24,7 +24,7 @@ from harness.agent.protocol import Draft, Notice, Signal
 from harness.agent.questions import Questions
 from harness.config import Settings, cache_folder
 from harness.context.memory import Memory
-from harness.context.repack import repack
+from harness.context.repack import repack, tool_tokens
 from harness.errors import HarnessError
 from harness.llm import tokens
 from harness.llm.model import Model
@@ -105,6 +105,8 @@ class Conversation:
         await asyncio.to_thread(tokens.encoding)
         self.recover()
         self.rules.set_up()
+        if not (memory := self.journal.memory).messages:  # for the panes, until the first repack records them
+            memory.tools, memory.shares["tools"] = self.tool_specs, tool_tokens(self.tool_specs, count)
         await self.use_model(self.bench.settings)
         for glob in self._launch.forbid:
             notes.forbid(self.bench, (glob,))

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from harness.config.settings import Mode
 from harness.context import session
 from harness.context.entries import new_entry
-from harness.context.marks import marker
 from harness.records.events import Captured, EntrySet, TaskEnded, Told
 from harness.records.items import SURE, Entry
+from harness.records.marks import marker
 from harness.tools.bench import Bench
 
 PLAN_MODE = "Change anything while plan mode is on; read and propose"

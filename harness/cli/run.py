@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _with_piped(typed: str, waits: bool) -> str:
-    from harness.context.marks import fenced
+    from harness.records.marks import fenced
     from harness.workspace.files import decode
 
     if not sys.stdin or sys.stdin.isatty():

@@ -1,34 +1,19 @@
 """What a file's change means for the request: where the lines in view are now, and what the model must be told."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from harness.context import quotes
-from harness.context.marks import Count, fenced, marker
 from harness.context.memory import Memory
 from harness.context.task import Lines
 from harness.records.events import FileChanged
-from harness.records.items import Item, Span
+from harness.records.items import Hunk, Item, Span
+from harness.records.marks import Count, fenced, marker
 from harness.records.text import clip
 
 LARGEST_NOTICE = 1500  # tokens; past this, a repack shows the new text in place of the old
 MOST_QUOTES = 60
-
-
-class Hunk(NamedTuple):
-    """old[start:end] became new[new_start:new_end]."""
-
-    start: int
-    end: int
-    new_start: int
-    new_end: int
-
-    def touches(self, span: Span) -> bool:
-        if self.start == self.end:
-            return span.whole or span.first <= self.start < span.last
-        return self.start < span.last and self.end >= span.first
 
 
 def follow(span: Span, changes: Sequence[Hunk], old: Lines, new: Lines, version: str) -> Span:
@@ -42,15 +27,15 @@ def follow(span: Span, changes: Sequence[Hunk], old: Lines, new: Lines, version:
             return replace(span, first=starts[0] + 1, last=starts[0] + len(held), version=version)
     first, last = span.first, span.last
     for hunk in changes:
-        shift = hunk.new_end - hunk.end
+        shift = hunk.new_end - hunk.old_end
         # An end that lies inside a larger change keeps its offset, so that a rewrite does not swell the span.
-        if hunk.end < span.first:
+        if hunk.old_end < span.first:
             first = span.first + shift
-        elif hunk.start < span.first:
-            first = min(hunk.new_start + span.first - hunk.start, hunk.new_end + 1)
-        if hunk.start < span.last:
-            inside = min(hunk.new_start + span.last - hunk.start, hunk.new_end)
-            last = span.last + shift if hunk.end <= span.last else inside
+        elif hunk.old_start < span.first:
+            first = min(hunk.new_start + span.first - hunk.old_start, hunk.new_end + 1)
+        if hunk.old_start < span.last:
+            inside = min(hunk.new_start + span.last - hunk.old_start, hunk.new_end)
+            last = span.last + shift if hunk.old_end <= span.last else inside
     return replace(span, first=first, last=last, version=version)
 
 
@@ -119,12 +104,13 @@ class Comparison:
         return replace(event, spans=spans, touched=tuple(id for id in event.touched if id not in spans))
 
     def _diff(self, hunk: Hunk) -> list[str]:
+        start, end, new_start, new_end = hunk
         # The line before is context; it cannot belong to another hunk.
         return [
-            f"@@ -{hunk.start + 1},{hunk.end - hunk.start} +{hunk.new_start + 1},{hunk.new_end - hunk.new_start} @@",
-            *(f" {line}" for line in self.old[max(hunk.start - 1, 0) : hunk.start]),
-            *(f"-{line}" for line in self.old[hunk.start : hunk.end]),
-            *(f"+{line}" for line in self.new[hunk.new_start : hunk.new_end]),
+            f"@@ -{start + 1},{end - start} +{new_start + 1},{new_end - new_start} @@",
+            *(f" {line}" for line in self.old[max(start - 1, 0) : start]),
+            *(f"-{line}" for line in self.old[start:end]),
+            *(f"+{line}" for line in self.new[new_start:new_end]),
         ]
 
     def _told(self, what: str, count: Count, diff: Sequence[str] = ()) -> FileChanged:

@@ -4,9 +4,9 @@ import itertools
 from dataclasses import dataclass, field
 
 from harness.context import task
-from harness.context.marks import Count, fenced, marker
 from harness.context.memory import Memory
 from harness.context.slot import Slot
+from harness.records.marks import Count, fenced, marker
 from harness.records.messages import Message
 from harness.records.text import clip
 

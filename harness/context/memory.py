@@ -6,10 +6,10 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from harness.context.marks import fenced, marker
 from harness.context.slot import Slot
 from harness.records import events as log
 from harness.records.items import Entry, Item, Kind
+from harness.records.marks import fenced, marker
 from harness.records.messages import Message, ModelInfo, ToolCall, ToolSpec
 from harness.records.text import clip
 

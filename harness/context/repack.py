@@ -5,12 +5,12 @@ from msgspec import json
 from harness.context import session, system, task, transient
 from harness.context.budget import Budget, expired
 from harness.context.layout import Contents, lay_out
-from harness.context.marks import Count, marker, shortened
 from harness.context.memory import MESSAGE_TOKENS, Memory
 from harness.context.slot import Slot
 from harness.errors import HarnessError
 from harness.records.events import Departure, Placed, Repacked
 from harness.records.items import Entry
+from harness.records.marks import Count, marker, shortened
 from harness.records.messages import ToolSpec
 from harness.records.text import thousands
 
@@ -38,6 +38,10 @@ def repack(
     return _Packer(memory, files, tools, budget, count, now).pack(reason)
 
 
+def tool_tokens(tools: tuple[ToolSpec, ...], count: Count) -> int:
+    return count(json.format(json.encode(tools), indent=0).decode()) + MESSAGE_TOKENS
+
+
 def room_for_result(memory: Memory, budget: Budget) -> int:
     """The largest result that a request could hold once all that can leave has left."""
     slots = memory.slots.values()
@@ -55,7 +59,7 @@ class _Packer:
         self.slots = [slot for id, slot in memory.slots.items() if id not in self.leaving]
         self.contents = Contents()
         self.sizes: dict[str, int] = {}
-        self.tool_tokens = count(json.format(json.encode(tools), indent=0).decode()) + MESSAGE_TOKENS
+        self.tool_tokens = tool_tokens(tools, count)
         self.is_tight = memory.tokens - sum(memory.slots[id].tokens for id in self.leaving) > budget.limit * 0.8
 
     @property

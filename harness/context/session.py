@@ -4,11 +4,11 @@ import re
 from collections import Counter
 
 from harness.context import cues, speech
-from harness.context.marks import Count, marker
 from harness.context.memory import Memory
 from harness.context.slot import Slot
 from harness.context.transient import reports_error, trim
 from harness.records.items import ENTRY_LABELS, SURE, Entry
+from harness.records.marks import Count, marker
 
 LISTED_CHANGES = 40
 

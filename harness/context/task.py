@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from harness.context.marks import fenced
 from harness.context.memory import Memory
 from harness.context.slot import Slot
 from harness.records.items import Span
+from harness.records.marks import fenced
 
 Lines = Sequence[str]
 Files = Mapping[str, Lines]  # path -> its lines as they are now

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from harness.config.settings import TransientLayer
-from harness.context.marks import Count, marker
 from harness.context.memory import Memory
 from harness.context.slot import Slot
+from harness.records.marks import Count, marker
 from harness.records.output import is_error_line
 
 ROUTINE = re.compile(

@@ -85,6 +85,7 @@ class Connection:
                 draft.add(chunk)
                 if draft.complete:  # all that litellm has left to do is logging, which takes a third of its time
                     break
+                await asyncio.sleep(0)  # chunks that have already arrived would keep the screen waiting
             if exchange.body:
                 await exchange.body.drain()
 

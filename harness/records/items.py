@@ -1,6 +1,6 @@
 """The pieces of working memory."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from harness.records.messages import Record
 
@@ -36,6 +36,20 @@ class Span(Record, frozen=True):
 
     def __str__(self) -> str:
         return self.path if self.whole else f"{self.path}:{self.first}-{self.last}"
+
+
+class Hunk(NamedTuple):
+    """`old[old_start:old_end]` became `new[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+    def touches(self, span: Span) -> bool:
+        if self.old_start == self.old_end:
+            return span.whole or span.first <= self.old_start < span.last
+        return self.old_start < span.last and self.old_end >= span.first
 
 
 Quotes = dict[str, tuple[int, int, int]]  # a line -> its index, and fingerprints of the lines before and after

@@ -6,10 +6,11 @@ import time
 
 from msgspec import Struct
 
-from harness.context.marks import MARKER, marker
 from harness.context.transient import reports_error
 from harness.errors import HarnessError
 from harness.records.events import Told
+from harness.records.marks import MARKER, marker
+from harness.records.text import listed
 from harness.secrets import MASK, is_secret_file
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
@@ -131,9 +132,9 @@ async def _hold_the_line(bench: Bench, guard: Guard) -> list[str]:
     if not (task and task.cancelling()) and await bench.gate.keeps_forbidden(paths):
         return []
     kept = await asyncio.to_thread(guard.put_back)
-    what = f"changed forbidden paths, which were put back: {', '.join(paths[:LISTED_PATHS])}"
+    what = f"changed forbidden paths, which were put back: {listed(paths, LISTED_PATHS)}"
     if too_large := await asyncio.to_thread(guard.changed):
-        what += f" (except {', '.join(too_large[:LISTED_PATHS])}, too large to have a copy)"
+        what += f" (except {listed(too_large, LISTED_PATHS)}, too large to have a copy)"
     bench.log.record(Told(bench.clean(f"The command {what}. The other versions are in {kept}."), "warning"))
     return [f"the command {what}"]
 

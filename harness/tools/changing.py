@@ -3,9 +3,9 @@
 import asyncio
 
 from harness.context import task
-from harness.context.marks import MARKER
 from harness.errors import HarnessError
 from harness.records.events import Used
+from harness.records.marks import MARKER
 from harness.retrieval.code.syntax import new_errors
 from harness.tools import view
 from harness.tools.bench import Bench, Call

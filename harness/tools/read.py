@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from harness.context import task
-from harness.context.marks import marker
 from harness.context.repack import room_for_result
 from harness.errors import HarnessError
 from harness.records.events import Used
+from harness.records.marks import marker
 from harness.records.text import counted
 from harness.tools import view
 from harness.tools.bench import Bench, Call, count

@@ -5,12 +5,12 @@ import shlex
 
 from msgspec import Struct
 
-from harness.context.marks import marker
 from harness.context.memory import Memory
 from harness.context.repack import room_for_result
 from harness.context.session import entry_line
 from harness.context.slot import Slot
 from harness.errors import HarnessError
+from harness.records.marks import marker
 from harness.records.text import clip
 from harness.retrieval.text import terms
 from harness.store.session import Session

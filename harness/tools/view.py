@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.context import task
-from harness.context.changes import Comparison, Hunk
+from harness.context.changes import Comparison
 from harness.context.memory import Memory
 from harness.context.quotes import quoted
 from harness.disk.stamps import stamp_of
@@ -52,7 +52,7 @@ async def sync_file(bench: Bench, path: str, *, own_edit: bool = False) -> None:
         if path not in memory.missing:
             bench.log.record(_vanished(bench, Comparison(memory, path, old, [], "", []), before))
         return
-    hunks = hunks_between(old, now.lines) if version not in ("", now.version) else []
+    hunks = changed_blocks(old, now.lines) if version not in ("", now.version) else []
     if comparison := Comparison(memory, path, old, now.lines, now.version, hunks):
         if comparison.spans:
             bench.log.session.put_nodes(now.nodes)
@@ -71,10 +71,6 @@ async def capture(bench: Bench, path: str) -> Snapshot:
         snapshot = bench.snapshots.take(path)
         if not bench.managed or followed(bench.memory).get(path, "") in ("", snapshot.version):
             return snapshot
-
-
-def hunks_between(old: list[str], new: list[str]) -> list[Hunk]:
-    return [Hunk(*block) for block in changed_blocks(old, new)]
 
 
 def span_of(bench: Bench, path: str, snapshot: Snapshot, first: int, last: int) -> Span:

@@ -7,19 +7,12 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Prefix
 
+from harness.records.items import Hunk
+
 WINDOW = 4000  # lines compared at once; a larger insertion still gives a true diff, but not the shortest
 CONTEXT = 3
 MAX_DIFF_LINES = 400
 MAX_LINE_CHARACTERS = 400
-
-
-class Block(NamedTuple):
-    """`old[old_start:old_end]` became `new[new_start:new_end]`."""
-
-    old_start: int
-    old_end: int
-    new_start: int
-    new_end: int
 
 
 class Diff(NamedTuple):
@@ -33,11 +26,11 @@ def lines_with_endings(text: str) -> list[str]:
     return [line + "\n" for line in lines] + ([last] if last else [])
 
 
-def changed_blocks(old: Sequence[str], new: Sequence[str]) -> list[Block]:
+def changed_blocks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     blocks, old_at, new_at = [], 0, 0
     for old_start, new_start, size in [*_equal_runs(old, new), (len(old), len(new), 0)]:
         if (old_start, new_start) != (old_at, new_at):
-            blocks.append(Block(old_at, old_start, new_at, new_start))
+            blocks.append(Hunk(old_at, old_start, new_at, new_start))
         old_at, new_at = old_start + size, new_start + size
     return blocks
 
@@ -49,7 +42,7 @@ def unified(old_text: str, new_text: str, name: str) -> Diff:
         return Diff("", 0, 0)
     added = sum(block.new_end - block.new_start for block in blocks)
     removed = sum(block.old_end - block.old_start for block in blocks)
-    lines = list(islice(_hunks(old, new, blocks[:MAX_DIFF_LINES]), MAX_DIFF_LINES + 1))
+    lines = list(islice(_diff_lines(old, new, blocks[:MAX_DIFF_LINES]), MAX_DIFF_LINES + 1))
     if len(lines) > MAX_DIFF_LINES:
         lines[-1] = f"… the diff is cut here; in all it adds {added} lines and removes {removed}\n"
     return Diff("".join([f"--- {name}\n+++ {name}\n", *lines]), added, removed)
@@ -84,8 +77,8 @@ def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, i
     yield a_end, b_end, tail
 
 
-def _hunks(old: list[str], new: list[str], blocks: list[Block]) -> Iterator[str]:
-    groups: list[list[Block]] = []
+def _diff_lines(old: list[str], new: list[str], blocks: list[Hunk]) -> Iterator[str]:
+    groups: list[list[Hunk]] = []
     for block in blocks:
         if not groups or block.old_start - groups[-1][-1].old_end > 2 * CONTEXT:
             groups.append([])

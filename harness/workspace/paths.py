@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,7 @@ class Place:
 
 
 def locate(root: Path, path: str) -> Place:
-    real_root = _real(root)
+    real_root = _real_root(root)
     real = _real(real_root / _checked(path))
     inside = real.is_relative_to(real_root)
     return Place(real, (real.relative_to(real_root) if inside else real).as_posix(), inside)
@@ -42,7 +43,7 @@ def forbidden_by(root: Path, path: str, globs: Iterable[str]) -> str | None:
     """The first glob that covers the path, by the name given or by where its links lead."""
     if not (globs := list(globs)):
         return None
-    real_root, place = _real(root), locate(root, path)
+    real_root, place = _real_root(root), locate(root, path)
     given = Path(os.path.normpath(real_root / _checked(path)))
     for glob in globs:
         for base, pattern in readings_of(real_root, glob):
@@ -108,8 +109,11 @@ def _real(path: Path) -> Path:
     return _as_on_disk(real) if _ignores_case(real) else real
 
 
+_real_root = lru_cache(maxsize=16)(_real)
+
+
 def _ignores_case(path: Path) -> bool:
-    existing = next((each for each in (path, *path.parents) if os.path.lexists(each)), path)
+    existing = next(filter(os.path.lexists, chain([path], path.parents)), path)
     return str(existing).swapcase() != str(existing) and os.path.lexists(str(existing).swapcase())
 
 

@@ -1,6 +1,6 @@
 """Finds the rule files that apply: the user's, the project's, and those of a folder once it is touched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.config import config_folder
@@ -15,11 +15,12 @@ def standing_rules(root: Path) -> Iterator[Path]:
     yield from filter(None, map(_rule_file, [config_folder(), *lineage[top::-1]]))
 
 
-def nested_rules(root: Path, path: Path) -> Iterator[Path]:
-    """Those below `root` that govern `path`, outermost first."""
-    folders = [folder for folder in (path, *path.parents) if folder.is_relative_to(root) and folder != root]
-    folders = [] if ".." in path.parts else folders
-    yield from filter(None, map(_rule_file, reversed(folders)))
+def nested_rules(root: Path, paths: Iterable[Path]) -> Iterator[Path]:
+    """Those below `root` that govern any of `paths`, outermost first."""
+    depth = len(root.parts)
+    inside = (parts[depth:] for path in paths if (parts := path.parts)[:depth] == root.parts and ".." not in parts)
+    folders = dict.fromkeys(parts[:end] for parts in inside for end in range(1, len(parts) + 1))
+    yield from filter(None, (_rule_file(root.joinpath(*parts)) for parts in folders))
 
 
 def _rule_file(folder: Path) -> Path | None:

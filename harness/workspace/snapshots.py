@@ -1,5 +1,6 @@
 """Files as the model may see them, read again only when they have changed."""
 
+import os
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from harness.disk.stamps import settled_stamp, stamp_of
 from harness.errors import HarnessError
+from harness.records.marks import marker
 from harness.secrets import Secrets, is_secret_file
 from harness.store.content import text_pieces, tree
 from harness.workspace.files import lines_of, read_bytes, text_of
@@ -33,7 +35,7 @@ class Snapshots:
         self._latest: dict[str, tuple[bytes, Snapshot]] = {}
 
     def may_have_changed(self, name: str) -> bool:
-        return self._stamps.get(name, ()) != stamp_of(self._root / name)
+        return self._stamps.get(name, ()) != stamp_of(os.path.join(self._root, name))  # noqa: PTH118 (faster)
 
     def differs(self, name: str) -> bool:
         """Whether the file is not the one last taken. It changes nothing, so the next check still sees the change."""
@@ -75,4 +77,4 @@ def _joined(lines: list[str]) -> str:
 def _narrowed(line: str) -> str:
     # The checksum makes a change in the hidden part a change of the line.
     rest = f"{len(line) - LONGEST_LINE} more characters cut, crc {zlib.crc32(line.encode(errors='replace')):x}"
-    return f"{line[:LONGEST_LINE]} [harness: {rest}]"
+    return f"{line[:LONGEST_LINE]} {marker(rest)}"

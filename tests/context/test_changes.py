@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.context.changes import Hunk, follow
+from harness.context.changes import follow
 from harness.context.quotes import quoted, successor
 from harness.records.items import Span
 from harness.workspace.linediff import changed_blocks
@@ -10,7 +10,7 @@ OLD = [f"line number {n} of the file" for n in range(1, 41)]
 
 
 def followed(first, last, new):
-    span = follow(Span("a", first, last, "1"), [Hunk(*block) for block in changed_blocks(OLD, new)], OLD, new, "2")
+    span = follow(Span("a", first, last, "1"), changed_blocks(OLD, new), OLD, new, "2")
     assert 1 <= span.first <= span.last + 1 <= len(new) + 1
     return new[span.first - 1 : span.last]
 

@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.context.marks import MARKER
 from harness.context.transient import trim
 from harness.llm.tokens import count
+from harness.records.marks import MARKER
 
 LINES = st.sampled_from(["", "x" * 3000, "ERROR: disk 7 failed", "test_a PASSED", "<|endoftext|>"]) | st.text(
     max_size=40

@@ -8,7 +8,7 @@ from harness.agent.notes import tell_model
 from harness.agent.protocol import Choice, Notice, Page
 from harness.errors import HarnessError
 from harness.records.events import Reverted, Told, UserSaid
-from harness.records.text import clip
+from harness.records.text import clip, listed
 from harness.tools.bash import job_list
 from harness.workspace.checkpoints import Plan
 
@@ -82,17 +82,15 @@ async def _reverse(engine: "Engine", plan: Plan) -> None:
     if not (paths := await asyncio.to_thread(bench.checkpoints.apply, plan, with_unsure)):
         return engine.signal(Notice("Nothing was changed."))
     bench.library.changed(set(paths))
-    listed = ", ".join(paths[:LISTED_PATHS]) + (
-        f" and {len(paths) - LISTED_PATHS} more" if paths[LISTED_PATHS:] else ""
-    )
+    named = listed(paths, LISTED_PATHS)
     done, turns = "redid" if plan.redo else "undid", ", ".join(map(str, plan.turns))
     bench.log.record(Reverted(tuple(map(bench.clean, paths)), plan.redo))
     tell_model(
-        bench, f"the user {done} the changes in {listed}", f"the user {done} your changes of turn {turns} in {listed}"
+        bench, f"the user {done} the changes in {named}", f"the user {done} your changes of turn {turns} in {named}"
     )
     kept = f"The other versions are in {bench.checkpoints.kept}." if bench.checkpoints.kept else ""
     bench.log.record(
-        Told(bench.clean(" ".join(filter(None, [f"{done.title()} turn {turns}: {listed}.", kept, plan.uncovered]))))
+        Told(bench.clean(" ".join(filter(None, [f"{done.title()} turn {turns}: {named}.", kept, plan.uncovered]))))
     )
 
 

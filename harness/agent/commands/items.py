@@ -18,6 +18,7 @@ from harness.records.text import clip, counted, thousands
 from harness.tools import view
 from harness.tools.bench import Bench
 from harness.tools.recall import original
+from harness.workspace.linediff import changed_blocks
 from harness.workspace.paths import locate
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ async def _moved(bench: Bench, slot: Slot) -> FileChanged | None:
     if (span := slot.span or slot.item.span) is None:
         return None
     old, now = await view.lines_at(bench, span.path, span.version), await view.capture(bench, span.path)
-    hunks = view.hunks_between(old, now.lines)
+    hunks = changed_blocks(old, now.lines)
     bench.log.session.put_nodes(now.nodes)
     moved = changes.follow(span, hunks, old, now.lines, now.version)
     return FileChanged(span.path, {slot.item.id: moved}, needs_repack=not slot.gone)

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.workspace.files import decode, read_bytes
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB once encoded, which is the most that every provider accepts
 MAX_PAGE_BYTES = 2_000_000
@@ -54,8 +55,6 @@ def is_image(path: Path | str) -> bool:
 
 def load_image(path: Path) -> str:
     """A data URL, typed by the file's content: providers reject a JPEG that is called a PNG."""
-    from harness.workspace.files import read_bytes
-
     data = read_bytes(path)
     if len(data) > MAX_IMAGE_BYTES:
         raise HarnessError(f"{path} is {len(data) / 1e6:.2f} MB; an image may be {MAX_IMAGE_BYTES / 1e6} MB at most.")
@@ -96,7 +95,6 @@ async def fetch_page(url: str) -> str:
 
 def _page_text(data: bytes, is_html: bool, url: str) -> str:
     from harness.retrieval.knowledge.readers.documents import html
-    from harness.workspace.files import decode
 
     if not is_html:
         return decode(data)

@@ -12,11 +12,11 @@ from harness.agent.intake.rules import Rules
 from harness.agent.notes import end_task, note
 from harness.context import entries, speech, topics, transient
 from harness.context.declarations import declared_pins
-from harness.context.marks import fenced, marker
 from harness.context.repack import IMAGE_TOKENS
 from harness.errors import HarnessError
 from harness.records.events import Captured, Told, UserSaid
 from harness.records.items import Item
+from harness.records.marks import fenced, marker
 from harness.retrieval.code.symbols import outline
 from harness.tools import view
 from harness.tools.bench import Bench, count

@@ -4,10 +4,10 @@ import asyncio
 import re
 
 from harness.context import task
-from harness.context.marks import marker
 from harness.errors import HarnessError
 from harness.records.events import Captured, Marked
 from harness.records.items import Span
+from harness.records.marks import marker
 from harness.records.text import thousands
 from harness.retrieval.code.symbols import outline
 from harness.secrets import is_secret_file
@@ -25,10 +25,10 @@ class NotFound(HarnessError):
     pass
 
 
-async def pin(bench: Bench, target: str, *, by_symbol: bool = True) -> list[str]:
+async def pin(bench: Bench, target: str) -> list[str]:
     """All of the target or none of it. Returns the files that it covers."""
     pieces = []
-    for name, first, last in await _resolve(bench, target.replace('"', "").strip(), by_symbol):
+    for name, first, last in await _resolve(bench, target.replace('"', "").strip()):
         try:
             snapshot = await view.capture(bench, name)
         except HarnessError:
@@ -63,7 +63,7 @@ def _add(bench: Bench, span: Span, text: str) -> None:
     bench.log.record(Captured(bench.item("pin", str(span), text, "you pinned it", span=span)))
 
 
-async def _resolve(bench: Bench, target: str, by_symbol: bool) -> list[tuple[str, int, int | None]]:
+async def _resolve(bench: Bench, target: str) -> list[tuple[str, int, int | None]]:
     """(file, first line, last line). The last is 0 for the end of a named file, and None for one in a folder."""
     place = locate(bench.root, target)
     if place.path.is_dir():
@@ -85,7 +85,7 @@ async def _resolve(bench: Bench, target: str, by_symbol: bool) -> list[tuple[str
         if found := [symbol for symbol in symbols if named[2] in (symbol.name, symbol.qualified)]:
             return [(name, symbol.first, symbol.last) for symbol in found]
         raise HarnessError(f"Cannot pin {target}: {name} does not define {named[2]}.")
-    if by_symbol and re.fullmatch(r"[^\W\d][\w.]*", target):
+    if re.fullmatch(r"[^\W\d][\w.]*", target):
         places = await asyncio.to_thread(lambda: bench.library.searchable().definitions(target))
         if len(paths := sorted({place.path for place in places})) > 1:
             raise HarnessError(f"{target} is defined in {', '.join(paths[:5])}. Pin one as {paths[0]}:{target}.")

@@ -45,7 +45,7 @@ class Rules:
         for number, content in enumerate(bench.settings.context_mode.layers.system.content, 1):
             wanted.add(self._load(root / content, "") if self._is_file(content) else self._quote(number, content))
         for title in loaded:
-            if title not in wanted and (path := root / title) in nested_rules(root, path.parent):
+            if title not in wanted and (path := root / title) in nested_rules(root, [path.parent]):
                 self._load(path, self._name(path.parent))
             elif title not in wanted:
                 self._set("rules", title, "", "it no longer exists")
@@ -53,7 +53,7 @@ class Rules:
     def touch(self, names: Iterable[str]) -> None:
         """Brings in the rules of the folders that hold these paths."""
         root = self._bench.root
-        for path in dict.fromkeys(rules for name in names for rules in nested_rules(root, root / name)):
+        for path in nested_rules(root, (root / name for name in names)):
             self._load(path, self._name(path.parent))
 
     def _name(self, path: Path) -> str:

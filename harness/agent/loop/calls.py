@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from harness.agent.journal import Journal
 from harness.agent.protocol import Output
 from harness.context import transient
-from harness.context.marks import marker
 from harness.context.memory import CHANGED
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, ToolStarted
 from harness.records.items import Item
+from harness.records.marks import marker
 from harness.records.messages import ToolCall
 from harness.records.text import clip
 from harness.store.session import StoreError

@@ -10,10 +10,10 @@ from harness.agent.journal import Journal
 from harness.agent.loop.models import Exchange, Speaker
 from harness.agent.notes import end_task, note
 from harness.context import entries, speech, topics
-from harness.context.marks import shortened
 from harness.context.slot import Slot
 from harness.errors import HarnessError
 from harness.records.events import Extracted
+from harness.records.marks import shortened
 from harness.records.messages import Message, Request
 from harness.tools.bench import Bench, count
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from harness.config import data_folder
 from harness.errors import HarnessError
-from harness.records.text import well_formed
+from harness.records.text import listed, well_formed
 from harness.secrets import Secrets
 from harness.workspace.checkpoints import report
 from harness.workspace.checkpoints.reversal import Reversal, names
@@ -69,13 +69,11 @@ class Checkpoints:
         with self._vault.exclusive():
             self._vault.drop_steps([step])
 
-    def before_command(self, turn: int | None = None) -> None:
-        """`turn` gets the command's changes if `after_command` never comes; by default the latest with a change."""
+    def before_command(self, turn: int) -> None:
+        """`turn` gets the command's changes if `after_command` never comes."""
         with self._vault.exclusive():
             self._command = None
             self._catch_up(thorough=False)
-            if turn is None:
-                turn = max(self._steps("TRUE").values(), default=0)
             self._command = self._vault.add_step(self._session, turn, "command")
 
     def after_command(self, turn: int, command: str) -> list[str]:
@@ -120,9 +118,7 @@ class Checkpoints:
                 return []
             reversal = Reversal(self._root, self._vault, chosen)
             if reversal.conflicts:
-                raise HarnessError(
-                    f"Nothing was changed, because later edits overlap in {report.listed(reversal.conflicts)}."
-                )
+                raise HarnessError(f"Nothing was changed, because later edits overlap in {listed(reversal.conflicts)}.")
             if plan.redo:
                 reversal.carry_out()
                 self._vault.drop_steps(plan.steps)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from harness.workspace.linediff import changed_blocks, lines_with_endings
 
 
-class Hunk(NamedTuple):
+class Replacement(NamedTuple):
     start: int
     end: int
     lines: list[str]
@@ -16,9 +16,9 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     if any(b"\0" in version for version in (base, ours, theirs)):
         return None
     lines, *sides = (lines_with_endings(version.decode("latin-1")) for version in (base, ours, theirs))
-    hunks = [Hunk(start, end, side[i:j]) for side in sides for start, end, i, j in changed_blocks(lines, side)]
+    hunks = [Replacement(a, b, side[i:j]) for side in sides for a, b, i, j in changed_blocks(lines, side)]
     merged: list[str] = []
-    last = Hunk(0, 0, [])
+    last = Replacement(0, 0, [])
     for hunk in sorted(hunks):
         if hunk == last:
             continue

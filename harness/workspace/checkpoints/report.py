@@ -2,7 +2,7 @@
 
 import stat
 
-from harness.records.text import well_formed
+from harness.records.text import listed, well_formed
 from harness.secrets import Secrets
 from harness.workspace.checkpoints.states import ABSENT, Change, net
 from harness.workspace.checkpoints.vault import Vault
@@ -12,12 +12,6 @@ from harness.workspace.linediff import unified
 DIFF_CHARS = 400_000
 DIFF_FILES = 200
 LARGEST_DIFFED = 4 << 20
-NAMED = 8
-
-
-def listed(paths: list[str]) -> str:
-    more = f" and {len(paths) - NAMED} more" if len(paths) > NAMED else ""
-    return well_formed(", ".join(paths[:NAMED]) + more)
 
 
 def uncovered(changes: list[Change], beyond: list[str]) -> str:
@@ -29,7 +23,7 @@ def uncovered(changes: list[Change], beyond: list[str]) -> str:
     sentences.append(
         "Undo does not cover what commands did to ignored files, to git's history and index, or outside the project."
     )
-    return " ".join(sentences)
+    return well_formed(" ".join(sentences))
 
 
 def diff(vault: Vault, changes: list[Change], secrets: Secrets) -> str:

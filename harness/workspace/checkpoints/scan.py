@@ -5,14 +5,16 @@ import os
 import stat
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness.disk.stamps import Stamp, fields_of
-from harness.workspace.checkpoints.scope import Scope, own_folders
 from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, Change, State, parent_of, read_state
-from harness.workspace.checkpoints.vault import Vault
 from harness.workspace.ignore import IGNORE_FILES, slashed
+
+if TYPE_CHECKING:
+    from harness.workspace.checkpoints.tree import Tree
 
 MAX_ENTRIES = 100_000
 MAX_TOTAL_BYTES = 256 << 20
@@ -28,6 +30,10 @@ class Entry(NamedTuple):
 
 
 NOTHING = Entry(ABSENT, NO_STAMP)
+
+
+def bytes_of(entries: Iterable[Entry]) -> int:
+    return sum(stamp.size for state, stamp in entries if state.digest)
 
 
 def suspects(root: Path, seen: dict[str, Entry]) -> list[str]:
@@ -55,13 +61,12 @@ class Scan:
     With `rejudge`, a path that is now ignored loses its copy; otherwise what was covered stays covered.
     """
 
-    def __init__(self, root: Path, seen: dict[str, Entry], scope: Scope, vault: Vault, rejudge: bool) -> None:
-        self._root, self._base = root, slashed(root)
-        self._seen, self._scope, self._vault, self._rejudge = seen, scope, vault, rejudge
+    def __init__(self, tree: "Tree", rejudge: bool) -> None:
+        self._root, self._base, self._own, self._kept_bytes = tree.root, slashed(tree.root), tree.own, tree.kept_bytes
+        self._seen, self._scope, self._vault, self._rejudge = tree.seen, tree.scope, tree.vault, rejudge
         self._started = time.time_ns()
         self._deadline = time.monotonic() + MAX_SECONDS
-        self._room = MAX_ENTRIES - len(seen)
-        self._own = {str(folder.relative_to(root)) for folder in own_folders() if folder.is_relative_to(root)}
+        self._room = MAX_ENTRIES - len(tree.seen)
         self._listed: dict[str, set[str]] = {}
         self._unread: dict[str, Stamp] = {}
         self._uncovered: set[tuple[int, ...]] = set()  # to know an uncovered file again under a new name
@@ -166,8 +171,8 @@ class Scan:
         """Small files first, so that a few large ones cannot crowd out the source."""
         if not self._unread:
             return
-        kept = (entry for path, entry in self._seen.items() if path not in self._unread and path not in self.found)
-        room = MAX_TOTAL_BYTES - sum(stamp.size for state, stamp in kept if state.digest)
+        replaced = (self._seen.get(path, NOTHING) for path in {*self._unread, *self.found})
+        room = MAX_TOTAL_BYTES - self._kept_bytes + bytes_of(replaced)
         batch: dict[bytes, bytes] = {}
         batch_size = 0
         for path, stamp in sorted(self._unread.items(), key=lambda item: item[1].size):

@@ -13,8 +13,8 @@ import msgspec
 
 from harness.disk.notices import Notices
 from harness.disk.stamps import Stamp
-from harness.workspace.checkpoints.scan import NOTHING, Entry, Scan, suspects
-from harness.workspace.checkpoints.scope import Scope
+from harness.workspace.checkpoints.scan import NOTHING, Entry, Scan, bytes_of, suspects
+from harness.workspace.checkpoints.scope import Scope, own_folders
 from harness.workspace.checkpoints.states import ROOT, State
 from harness.workspace.checkpoints.vault import Vault
 
@@ -23,8 +23,9 @@ _decode_stamp = msgspec.json.Decoder(Stamp).decode
 
 class Tree:
     def __init__(self, root: Path, vault: Vault, scope: Scope) -> None:
-        self.root, self.vault, self._scope = root, vault, scope
+        self.root, self.vault, self.scope = root, vault, scope
         self.seen: dict[str, Entry] = {}
+        self.kept_bytes = 0
         self._version: tuple[int, int] | None = None
         self._surveyed = False
         self._unwatched: set[str] | None = None  # could have changed with no notice; None if all could
@@ -35,7 +36,7 @@ class Tree:
         open_steps = self.vault.open_steps()
         noticed, unwatched, self._unwatched = self._notices.take(), self._unwatched, None
         if not self._surveyed:  # the rules may have changed since the last run
-            self._scope.refresh()
+            self.scope.refresh()
             paths = list(self.seen)
         elif thorough or noticed is None or unwatched is None:
             paths = suspects(self.root, self.seen)
@@ -44,13 +45,14 @@ class Tree:
         if not paths and ROOT in self.seen:
             self._unwatched = set()
             return
-        scan = Scan(self.root, self.seen, self._scope, self.vault, rejudge=not self._surveyed and not open_steps)
+        scan = Scan(self, rejudge=not self._surveyed and not open_steps)
         changes = scan.run(paths if ROOT in self.seen else [ROOT, *paths])
         found = {path: entry for path, entry in scan.found.items() if entry != self.seen.get(path, NOTHING)}
         with self.vault.transaction():
             for step in open_steps:
                 self.vault.record(step, changes)
             self._save(found)
+        self.kept_bytes += bytes_of(found.values()) - bytes_of(self.seen.get(path, NOTHING) for path in found)
         self.seen.update(found)
         for path in [path for path, entry in found.items() if entry == NOTHING]:
             del self.seen[path]
@@ -59,6 +61,10 @@ class Tree:
         if scan.met_hard_link and self._notices.is_on:  # a write is noticed under only one of a file's names
             self._notices.stop()
             self.scan()
+
+    @cached_property
+    def own(self) -> set[str]:
+        return {str(folder.relative_to(self.root)) for folder in own_folders() if folder.is_relative_to(self.root)}
 
     @cached_property
     def _notices(self) -> Notices:
@@ -76,7 +82,7 @@ class Tree:
                     os.fsdecode(path): Entry(State(mode, digest), _decode_stamp(stamp))
                     for path, mode, digest, stamp in database.execute("SELECT * FROM seen")
                 }
-                self._version, self._unwatched = version, None
+                self._version, self._unwatched, self.kept_bytes = version, None, bytes_of(self.seen.values())
                 self._watch(self.seen)
 
     def _save(self, found: dict[str, Entry]) -> None:

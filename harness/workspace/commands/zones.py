@@ -40,6 +40,11 @@ def zones(root: Path, forbidden: tuple[str, ...], writable: tuple[str, ...]) -> 
     named = [root / os.path.expanduser(glob.strip()) for glob in forbidden if glob.strip()]  # noqa: PTH111
     matches = _existing([*named, *Guard(root, forbidden).matches()[:MAX_FORBIDDEN]])
     protected = _existing([*git_controls, root / ".harness", *map(_made, own_folders())])
+    return _arranged(frozenset(opened), protected, matches)
+
+
+@lru_cache(maxsize=1)
+def _arranged(opened: frozenset[Path], protected: frozenset[Path], matches: frozenset[Path]) -> Zones:
     # A folder that is a mount cannot be renamed, and so swapped for one that is not protected.
     pinned = {parent for path in protected for parent in path.parents if _within(parent, opened)}
     barred = protected | matches
@@ -48,12 +53,12 @@ def zones(root: Path, forbidden: tuple[str, ...], writable: tuple[str, ...]) -> 
     return [(path, True) for path in sorted(mounts)] + [(path, False) for path in sorted(closed)]
 
 
-def _within(path: Path, folders: set[Path]) -> bool:
+def _within(path: Path, folders: frozenset[Path]) -> bool:
     return path in folders or not folders.isdisjoint(path.parents)
 
 
-def _existing(paths: list[Path]) -> set[Path]:
-    return {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}  # noqa: PTH110 (never raises)
+def _existing(paths: list[Path]) -> frozenset[Path]:
+    return frozenset(Path(os.path.realpath(path)) for path in paths if os.path.exists(path))  # noqa: PTH110 (never raises)
 
 
 def _made(folder: Path) -> Path:
@@ -64,7 +69,7 @@ def _made(folder: Path) -> Path:
 
 
 @lru_cache(maxsize=1)
-def _scratch(home: str | None, temporary: str) -> set[Path]:
+def _scratch(home: str | None, temporary: str) -> frozenset[Path]:
     """The temporary folders, and the caches of the tools that are installed."""
     folders = [Path("/tmp"), Path("/var/tmp"), Path(temporary)]
     if sys.platform == "darwin":

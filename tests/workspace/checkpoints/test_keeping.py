@@ -29,7 +29,7 @@ def test_a_save_with_the_same_size_and_time_is_seen(root, age):
     (root / "a").write_text("old")
     time.sleep(age)
     checkpoints, status = Checkpoints(root, "one"), (root / "a").stat()
-    checkpoints.before_command()
+    checkpoints.before_command(1)
     (root / "a").write_text("new")
     os.utime(root / "a", ns=(status.st_atime_ns, status.st_mtime_ns))
     assert checkpoints.after_command(1, "") == ["a"]
@@ -53,7 +53,7 @@ os.kill(os.getpid(), 9)"""
 def test_another_instance_scanning_meanwhile_hides_no_change(root):
     (root / "a").write_text("old")
     one, two = Checkpoints(root, "one"), Checkpoints(root, "two")
-    one.before_command()
+    one.before_command(1)
     (root / "a").write_text("new")
     two.prepare()
     two.forget()

@@ -59,7 +59,7 @@ def test_a_hand_edit_between_the_agents_edits_survives_a_rewind(checkpoints, roo
 @pytest.mark.parametrize("include_unsure", [True, False])
 def test_a_save_during_a_command_is_unsure_and_both_versions_are_kept(checkpoints, root, include_unsure):
     edit(checkpoints, 1, root / "a", "agent\n2\n3\n4\n")
-    checkpoints.before_command()
+    checkpoints.before_command(1)
     (root / "a").write_text(saved := "agent\n2\n3\nuser\n")
     checkpoints.after_command(1, "sleep 1")
     plan = checkpoints.plan_undo()
