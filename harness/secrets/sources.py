@@ -65,7 +65,8 @@ class Sources:
 
     def read_files(self, most: int | None = None) -> None:
         """Costs one `stat` for each file and each folder in doubt, or for the `most` of each nearest to the top."""
-        waiting, files_before = deque(self._folders_in_doubt(most)), len(self._files)
+        waiting = deque(islice(self._folders, most) if most else self._folders_in_doubt())
+        files_before = len(self._files)
         while waiting:
             if _changed(folder := waiting.popleft(), self._folders):
                 waiting += self._list(folder)
@@ -74,10 +75,8 @@ class Sources:
                 with suppress(OSError):
                     self._read(Path(path))
 
-    def _folders_in_doubt(self, most: int | None) -> Iterable[str]:
-        if not (self._notices and self._notices.is_on):
-            return islice(self._folders, most)
-        noticed = self._notices.take()
+    def _folders_in_doubt(self) -> Iterable[str]:
+        noticed = self._notices.take() if self._notices else None
         return self._folders if noticed is None else filter(self._folders.__contains__, noticed)
 
     def _list(self, folder: str) -> list[str]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from harness.errors import HarnessError
 from harness.secrets import MASK, Secrets, is_secret_file
+from tests.workspace.shell import sh
 
 # Made here, so that no scanner finds a token in this file.
 NOISE = base64.b64encode(random.Random(1).randbytes(300), b"Az").decode()
@@ -197,3 +198,23 @@ def test_a_stream_lets_go_of_an_endless_line_without_parting_a_secret(secrets):
 def test_secret_files():
     assert all(map(is_secret_file, [".env", "a/.env.production", "prod.env", "id_rsa", "tls.key", ".npmrc"]))
     assert not any(map(is_secret_file, [".env.example", "env.py", "id_rsa.pub", "secrets.py", ".env/lib/a.py"]))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo $LINE > deep/a/b/.env",
+        "mkdir -p deep/a/b/c/d; echo $LINE > deep/a/b/c/d/.env",
+        "mv deep/a deep/z; echo $LINE > deep/z/b/.env",
+        "rm -r deep; mkdir -p deep/a/b; echo $LINE > deep/a/b/.env",
+    ],
+)
+def test_a_lasting_filter_finds_a_new_file_of_secrets_anywhere(root, script):
+    sh(root, "mkdir -p deep/a/b $(seq 20)")
+    secrets = Secrets(root, lasting=True)
+    text = "it is hunter2-Xy91\n" + "filler\n" * 1000  # long enough to be remembered
+    assert secrets.mask(text) == text
+    for step in script.split("; "):
+        sh(root, f"LINE=DB_PASSWORD=hunter2-Xy91; {step}")
+        secrets.refresh()
+    assert "hunter2" not in secrets.mask(text)

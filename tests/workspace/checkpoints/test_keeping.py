@@ -1,17 +1,19 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from harness.config import data_folder
 from harness.errors import HarnessError
 from harness.workspace.checkpoints import Checkpoints, scan
-from tests.workspace.checkpoints.disk import command, edit, picture, undo
+from tests.workspace.checkpoints.disk import command, edit, picture, redo, undo
 from tests.workspace.shell import sh
 
 
@@ -150,3 +152,13 @@ def test_at_the_limit_an_old_file_never_passes_for_a_new_one(root, monkeypatch):
     (checkpoints := Checkpoints(root, "one")).prepare()
     sh(root, "cd b; touch $(seq 15)")
     assert command(checkpoints, 1, root, "touch b/new") == ["b/new"]
+
+
+def test_checkpoints_of_format_1_are_redone_and_undone(root):
+    sh(root, "umask 22; echo two > a; mkdir made; echo new > made/b")
+    checkpoints = Checkpoints(root, "one")
+    shutil.copy(Path(__file__).with_name("format-1.db"), database(root))
+    assert redo(checkpoints) == ["a"]
+    assert (root / "a").read_text() == "three\n"
+    undo(checkpoints, 1)
+    assert {path: content for path, (_, content) in picture(root).items()} == {"a": b"one\n", "old": b"old\n"}
