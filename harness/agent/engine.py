@@ -63,7 +63,7 @@ class Engine:
         self._work: asyncio.Task[None] | None = None  # a turn or a shell command
         self._handling: asyncio.Task[None] | None = None
         self._held: AsyncExitStack | None = None  # the open session's file and lock
-        self._is_prepared = False  # the checkpoints are, for this turn
+        self._is_prepared = False  # whether this turn has brought the checkpoints up to date
 
     @property
     def settings(self) -> Settings:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from inotify_simple import INotify, flags
 
+from harness.disk.stamps import stamp_of
+
 ENTRIES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB
 CONTENTS = flags.MODIFY | flags.CLOSE_WRITE
 LOST_TRACK = flags.Q_OVERFLOW | flags.UNMOUNT
@@ -26,7 +28,7 @@ class Notices:
     def __init__(self, root: Path, *, contents: bool) -> None:
         self._root = root
         self._events = ENTRIES | (CONTENTS if contents else 0) | flags.ONLYDIR
-        self._folders: dict[int, str] = {}
+        self._folders: dict[int, set[str]] = {}  # through links and moves, one folder can have several names
         self._inode = 0
         self._queue: INotify | None = None
         with suppress(OSError):
@@ -47,7 +49,8 @@ class Notices:
             if self._queue is None:
                 return
             try:
-                self._folders[self._queue.add_watch(os.path.join(self._root, folder), self._events)] = folder  # noqa: PTH118
+                number = self._queue.add_watch(os.path.join(self._root, folder), self._events)  # noqa: PTH118
+                self._folders.setdefault(number, set()).add(folder)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue  # its parent's notice tells when that changes
             except OSError:
@@ -59,7 +62,7 @@ class Notices:
         """The paths that may have changed since the last call, and their folders. None if any may have."""
         if self._queue is None:
             return None
-        inode, self._inode = self._inode, _inode(self._root)
+        inode, self._inode = self._inode, stamp.inode if (stamp := stamp_of(self._root)) else 0
         is_whole, paths = inode == self._inode, set()
         for number, what, _, name in self._queue.read(timeout=0):
             # A folder that moves, or changes its mode, takes with it all that is below.
@@ -67,20 +70,15 @@ class Notices:
                 is_whole = False
             elif what & flags.IGNORED:
                 self._folders.pop(number, None)
-            elif folder := self._folders.get(number):
-                paths |= {folder, f"{folder}/{name}".removeprefix("./")}
+            else:
+                for folder in self._folders.get(number, ()):
+                    paths |= {folder, f"{folder}/{name}".removeprefix("./")}
         return paths if is_whole else None
 
     def stop(self) -> None:
         queue, self._queue = self._queue, None
         if queue:
             queue.close()
-
-
-def _inode(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_ino
-    return -1
 
 
 def _is_local(root: Path) -> bool:

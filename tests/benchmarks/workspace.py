@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from harness.secrets import Secrets
 from harness.workspace.checkpoints import Checkpoints
@@ -45,6 +46,7 @@ async def show(name, action, times=21):
     """Prints the median by the clock, and by this process's own use of the CPU."""
     walls, cpus = [], []
     for _ in range(times):
+        await asyncio.sleep(0.05)  # as between steps, where the next shell starts
         wall, cpu = time.perf_counter(), time.process_time()
         if asyncio.iscoroutine(result := action()):
             await result
@@ -72,6 +74,9 @@ async def measure_project(root):
     await show(
         "before and after a command: a new file", lambda: around(lambda: os.close(tempfile.mkstemp(dir=root)[0]))
     )
+    with patch("harness.disk.notices.LOCAL", set()):
+        (checkpoints := Checkpoints(root, "benchmark")).prepare()
+    await show("  no change, on a disk without notices", lambda: around(lambda: None))
     await show("record an edit of 30 KB", lambda: checkpoints.record_edit(2, root / "x", None, os.urandom(30_000)))
     await show("plan an undo", lambda: checkpoints.plan_undo(1), 3)
     for glob in ("migrations/", "copy0/app1/f1.py"):

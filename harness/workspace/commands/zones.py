@@ -58,7 +58,8 @@ def _within(path: Path, folders: frozenset[Path]) -> bool:
 
 
 def _existing(paths: list[Path]) -> frozenset[Path]:
-    return frozenset(Path(os.path.realpath(path)) for path in paths if os.path.exists(path))  # noqa: PTH110 (never raises)
+    """Through os.path, which never raises."""
+    return frozenset(Path(os.path.realpath(path)) for path in paths if os.path.exists(path))  # noqa: PTH110
 
 
 def _made(folder: Path) -> Path:

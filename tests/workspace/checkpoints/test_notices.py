@@ -91,3 +91,13 @@ def test_without_notices_every_path_is_looked_at(root, monkeypatch, limit):
     settle(checkpoints := Checkpoints(root, "one"))
     settle(checkpoints)
     assert command(checkpoints, 1, root, "echo more >> a/b/c/f") == ["a/b/c/f"]
+
+
+@pytest.mark.parametrize(("link", "target"), ["ad", "da"])
+def test_a_folder_that_became_a_link_takes_no_notices_from_its_target(root, link, target):
+    sh(root, START)
+    settle(Checkpoints(root, "one"))
+    sh(root, f"rm -r {link}; ln -s {target} {link}")
+    settle(checkpoints := Checkpoints(root, "one"))
+    settle(checkpoints)
+    assert command(checkpoints, 1, root, f"echo more >> {target}/b/c/f") == [f"{target}/b/c/f"]
