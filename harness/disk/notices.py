@@ -23,12 +23,12 @@ SHARE_OF_WATCHES = 8  # the user's editor needs them too
 
 
 class Notices:
-    """A folder is named by its absolute path, or by its path from `root`."""
+    """Paths are absolute, or start from `root`."""
 
     def __init__(self, root: Path, *, contents: bool) -> None:
         self._root = root
-        self._events = ENTRIES | (CONTENTS if contents else 0) | flags.ONLYDIR
-        self._folders: dict[int, set[str]] = {}  # through links and moves, one folder can have several names
+        self._events = ENTRIES | (CONTENTS if contents else 0)
+        self._names: dict[int, set[str]] = {}  # through links and moves, what is watched can have several
         self._inode = 0
         self._queue: INotify | None = None
         with suppress(OSError):
@@ -43,19 +43,19 @@ class Notices:
     def is_on(self) -> bool:
         return self._queue is not None
 
-    def watch(self, folders: Iterable[str]) -> None:
-        """From now on, their entries are noticed. What is inside their subfolders is not."""
-        for folder in folders:
+    def watch(self, paths: Iterable[str]) -> None:
+        """From now on a folder's entries are noticed, but not its subfolders', and a file under any of its names."""
+        for path in paths:
             if self._queue is None:
                 return
             try:
-                number = self._queue.add_watch(os.path.join(self._root, folder), self._events)  # noqa: PTH118
-                self._folders.setdefault(number, set()).add(folder)
+                number = self._queue.add_watch(os.path.join(self._root, path), self._events)  # noqa: PTH118
+                self._names.setdefault(number, set()).add(path)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue  # its parent's notice tells when that changes
             except OSError:
                 self.stop()
-            if len(self._folders) > self._most:
+            if len(self._names) > self._most:
                 self.stop()
 
     def take(self) -> set[str] | None:
@@ -69,10 +69,10 @@ class Notices:
             if what & LOST_TRACK or (what & flags.ISDIR and not what & (flags.CREATE | flags.DELETE)):
                 is_whole = False
             elif what & flags.IGNORED:
-                self._folders.pop(number, None)
+                self._names.pop(number, None)
             else:
-                for folder in self._folders.get(number, ()):
-                    paths |= {folder, f"{folder}/{name}".removeprefix("./")}
+                for path in self._names.get(number, ()):
+                    paths |= {path, f"{path}/{name}".removeprefix("./")} if name else {path}
         return paths if is_whole else None
 
     def stop(self) -> None:

@@ -112,14 +112,19 @@ def job_list(bench: Bench) -> str:
     return "\n".join(lines) or "No background jobs."
 
 
+def _has_jobs(bench: Bench) -> bool:
+    """A job can keep a file mapped in memory, and the kernel gives no notice of what it writes there."""
+    return any(job.running for job in bench.processes.jobs())
+
+
 def _before(bench: Bench, guard: Guard) -> None:
-    bench.checkpoints.before_command(bench.memory.turn)
+    bench.checkpoints.before_command(bench.memory.turn, thorough=_has_jobs(bench))
     guard.before()
 
 
 def _after(bench: Bench, command: str) -> list[str]:
     bench.last_command = time.time()
-    changed = bench.checkpoints.after_command(bench.memory.turn, bench.clean(command))
+    changed = bench.checkpoints.after_command(bench.memory.turn, bench.clean(command), thorough=_has_jobs(bench))
     if any(map(is_secret_file, [*changed, *named_places(command)])):
         bench.secrets.refresh()  # it may have made some, and shown them
     return changed

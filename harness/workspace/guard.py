@@ -61,7 +61,7 @@ class Guard:
             return []
         tree, scope, step = self._watch
         with tree.vault.exclusive():
-            tree.scan(thorough=True)  # a command can write where no notice shows it
+            tree.scan(thorough=True)  # a job can write where no notice shows it
             changes = tree.vault.changes([step])
         return [c for c in changes if c.path in scope.hits and (c.before != c.after or not c.reversible)]
 

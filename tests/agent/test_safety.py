@@ -274,3 +274,17 @@ async def test_a_command_cannot_write_a_mask_over_the_secret(root):
         await app.send("go")
     assert statuses(app) == ["ok", "failed"]
     assert PASSWORD in (root / ".env").read_text()
+
+
+async def test_undo_covers_what_a_job_writes_through_a_memory_map_during_a_command(root):
+    (root / "data").write_text("old\n")
+    (root / "job.py").write_text(
+        "import mmap, os, time\nfile = open('data', 'r+b')\nmapped = mmap.mmap(file.fileno(), 0)\n"
+        "while not os.path.exists('go'): time.sleep(0.01)\nmapped[:3] = b'new'\ntime.sleep(60)\n"
+    )
+    commands = [f"{sys.executable} job.py &", "./nothing; sleep 0.1", "touch go; until grep -q new data; do :; done"]
+    async with running(root, Scripted(*(call("bash", command=command) for command in commands))) as app:
+        await app.send("go")
+        assert (root / "data").read_text() == "new\n"
+        await app.send("/undo", "all")
+    assert (root / "data").read_text() == "old\n"

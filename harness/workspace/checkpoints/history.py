@@ -69,14 +69,14 @@ class Checkpoints:
         with self._vault.exclusive():
             self._vault.drop_steps([step])
 
-    def before_command(self, turn: int) -> None:
+    def before_command(self, turn: int, *, thorough: bool = False) -> None:
         """`turn` gets the command's changes if `after_command` never comes."""
         with self._vault.exclusive():
             self._command = None
-            self._catch_up(thorough=False)
+            self._catch_up(thorough=thorough)
             self._command = self._vault.add_step(self._session, turn, "command")
 
-    def after_command(self, turn: int, command: str) -> list[str]:
+    def after_command(self, turn: int, command: str, *, thorough: bool = False) -> list[str]:
         """The covered paths that changed while the command ran."""
         if (step := self._command) is None:
             return []
@@ -85,7 +85,7 @@ class Checkpoints:
                 title = well_formed(command.strip().partition("\n")[0])
                 database.execute("UPDATE steps SET turn = ?, command = ? WHERE id = ?", [turn, title, step])
             self._command = None
-            self._catch_up(thorough=False)
+            self._catch_up(thorough=thorough)
             return names([chain[0] for chain in net(self._vault.changes([step])).values()])
 
     def plan_undo(self, to_turn: int | None = None) -> Plan:

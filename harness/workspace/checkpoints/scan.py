@@ -73,7 +73,6 @@ class Scan:
         self._surfaced: set[str] = set()  # new to us but not to the disk, so an undo must not delete them
         self._vanished: set[str] = set()  # likewise: gone from view, but not from the disk
         self.found: dict[str, Entry] = {}
-        self.met_hard_link = False
 
     def run(self, paths: list[str]) -> list[Change]:
         if any(path.rpartition("/")[2] in IGNORE_FILES for path in paths):
@@ -119,13 +118,11 @@ class Scan:
             self.found[path] = NOTHING  # on a disk that ignores case, `lstat` would still find a renamed file
             return None
         try:
-            status = os.lstat(self._base + path)
+            stamp = Stamp(*fields_of(os.lstat(self._base + path)))
         except OSError as error:
             gone = isinstance(error, FileNotFoundError | NotADirectoryError)
             self.found[path] = NOTHING if gone else Entry(BEYOND, NO_STAMP)
             return None
-        stamp = Stamp(*fields_of(status))
-        self.met_hard_link |= status.st_nlink > 1 and not stat.S_ISDIR(stamp.mode)
         return stamp._replace(changed=-self._started) if stamp.is_young(self._started) else stamp
 
     def _was_covered(self, path: str, stamps: dict[str, Stamp]) -> bool:

@@ -5,9 +5,9 @@ even if another instance sees them first, or if its own instance never comes bac
 """
 
 import os
-import stat
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISDIR
 
 import msgspec
 
@@ -58,9 +58,6 @@ class Tree:
             del self.seen[path]
         self._watch(found)
         self._surveyed, self._unwatched = True, set(found)
-        if scan.met_hard_link and self._notices.is_on:  # a write is noticed under only one of a file's names
-            self._notices.stop()
-            self.scan()
 
     @cached_property
     def own(self) -> set[str]:
@@ -71,7 +68,8 @@ class Tree:
         return Notices(self.root, contents=True)
 
     def _watch(self, entries: dict[str, Entry]) -> None:
-        self._notices.watch(path for path, entry in entries.items() if stat.S_ISDIR(entry.stamp.mode))
+        """Files too: their folder gets no notice of a write through a hard link elsewhere."""
+        self._notices.watch(path for path, (state, stamp) in entries.items() if state.is_file or S_ISDIR(stamp.mode))
 
     def _load(self) -> None:
         """Catches up with other instances."""

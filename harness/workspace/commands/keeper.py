@@ -1,8 +1,8 @@
 """A small helper process that owns every command, so that none outlives harness, however harness ends.
 
-It forks one keeper for each command. The keeper gets a request on a socket, starts that shell, and passes it whatever
-follows on the socket. It answers with the shell's exit status, and stays as long as anything that the command started.
-When the socket closes, it kills them all.
+It forks one keeper for each command. The keeper gets a command line on a socket, starts it, and passes it whatever
+follows on the socket. It answers with the exit status, and stays as long as anything that the command started. When the
+socket closes, it kills them all.
 
 This file runs as a script and imports little, because forking a small process is quick.
 """
@@ -36,13 +36,13 @@ class Keeper:
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.is_used = False
-        request = json.loads(line.makefile("rb").readline())
-        source, self.script = os.pipe()
+        argv = json.loads(line.makefile("rb").readline())
+        source, self.input = os.pipe()
         try:
             # Not posix_spawn: some builds of Python cannot start a session with it.
             self.process = subprocess.Popen(
-                request["argv"],
-                env=request["environment"] | {MARK: self.mark},
+                argv,
+                env=os.environ | {MARK: self.mark},
                 stdin=source,
                 stdout=output,
                 stderr=output,
@@ -85,7 +85,7 @@ class Keeper:
                 raise EOFError
             self.is_used = True
             with contextlib.suppress(BrokenPipeError):  # its status says why
-                os.write(self.script, data)
+                os.write(self.input, data)
         if self.child_ended in ready:
             os.read(self.child_ended, 4096)
 

@@ -2,9 +2,8 @@
 
 import asyncio
 import itertools
-import json
+import marshal
 import os
-import shlex
 import shutil
 import socket
 import subprocess
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.config.environment import users_environment
+from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 from harness.secrets import Secrets
 from harness.workspace.commands.running import Running
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 LONGEST_COMMAND = 128 * 1024 - 1  # bytes; Linux takes no longer argument
 ENDED_JOBS = 20
+STANDBY = [sys.executable, "-IS", str(Path(__file__).with_name("standby.py"))]
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTEMD_PAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_SEQUENCE_EDITOR"), "false"),
@@ -58,22 +59,23 @@ class Job:
 
 
 class Launch(NamedTuple):
-    """A shell that was started for an equal launch is as good as a new one."""
-
     argv: list[str]
-    environment: dict[str, str]
-    mounted: object
+    mounted: list[Path]
+
+    def state(self) -> object:
+        """While this stays the same, a standby is as good as a new one. Replacing a path undoes its mount."""
+        return self.argv, list(map(stamp_of, self.mounted))
 
 
 class Processes:
-    """One shell is started ahead, since a sandbox takes longer to set up than many commands take to run."""
+    """The next command's process is started ahead, as a sandbox takes longer to set up than many commands run."""
 
     def __init__(self, root: Path, secrets: Secrets) -> None:
         self._root = root
         self._secrets = secrets
         self._helper: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._bash = shutil.which("bash")
-        self._spare: tuple[Launch, Running] | None = None
+        self._shell = shutil.which("bash") or "/bin/sh"
+        self._standby: tuple[object, Running] | None = None
         self._running: set[Running] = set()
         self._jobs: dict[int, tuple[str, Running]] = {}
         self._ids = itertools.count(1)
@@ -83,15 +85,16 @@ class Processes:
     ) -> Outcome:
         """Returns when the shell ends. A deadline or a cancellation kills all that the command started."""
         start = time.monotonic()
-        script, launch = self._script(command), await self._launch(sandbox)
+        request = self._request(command, sandbox)
+        launch = Launch(*await sandbox.wrap(STANDBY)) if sandbox else Launch(STANDBY, [])
         try:
-            running = self._take_spare(launch) or self._start(launch)
+            running = self._take_standby(launch) or self._start(launch)
         except OSError as error:
             raise HarnessError(f"The command could not start: {error}") from error
         answer: dict[str, Any] = {}
         try:
             async with asyncio.timeout(seconds) as deadline:
-                answer = await running.ask(script, on_output)
+                answer = await running.ask(request, on_output)
         except TimeoutError:
             pass
         finally:
@@ -101,9 +104,9 @@ class Processes:
         if "group" not in answer and not deadline.expired():
             raise HarnessError(f"The command could not start: {answer.get('error', 'its keeper process ended')}")
         job = self._adopt(command, running) if answer.get("busy") else None
-        if answer.get("status") is not None and not self._spare:
+        if answer.get("status") is not None and not self._standby:
             with suppress(OSError):
-                self._spare = launch, self._start(launch)
+                self._standby = launch.state(), self._start(launch)
         return Outcome(output, answer.get("status"), deadline.expired(), time.monotonic() - start, job)
 
     def prepare(self) -> None:
@@ -122,37 +125,29 @@ class Processes:
         await self._job(id).stop()
 
     async def close(self) -> None:
-        self._spare = None
+        self._standby = None
         await asyncio.gather(*(running.stop() for running in list(self._running)))
         self._dismiss_helper()
 
-    def _script(self, command: str) -> bytes:
-        """Replaces the waiting shell, so that the command runs as if it had been started afresh."""
+    def _request(self, command: str, sandbox: "Sandbox | None") -> bytes:
         if "\0" in command:
             raise HarnessError("A command cannot hold a NUL character.")
         if len(command.encode(errors="replace")) > LONGEST_COMMAND:
             raise HarnessError("The command is longer than 128 KB. Write it to a script and run that.")
-        root, shell = shlex.quote(str(self._root)), shlex.join([self._bash or "/bin/sh", "-c", "--", command])
         try:
-            return os.fsencode(f"cd {root} || exit; unset OLDPWD; exec {shell} </dev/null\n")
+            argv = [self._shell, "-c", "--", os.fsencode(command)]
         except UnicodeEncodeError as error:
             raise HarnessError(f"The command could not start: {error}") from error
+        environment = (sandbox.DEFAULTS if sandbox else {}) | users_environment() | UNATTENDED
+        return marshal.dumps((argv, environment | {"PWD": str(self._root)}, str(self._root)))
 
-    async def _launch(self, sandbox: "Sandbox | None") -> Launch:
-        # With -p, bash reads no start-up file, and hands on the environment as it is.
-        argv, environment = [self._bash, "-ps"] if self._bash else ["/bin/sh", "-s"], users_environment() | UNATTENDED
-        if not sandbox:
-            return Launch(argv, environment, None)
-        launcher, mounted = await sandbox.launcher()
-        return Launch(launcher + argv, sandbox.DEFAULTS | environment, mounted)
-
-    def _take_spare(self, launch: Launch) -> Running | None:
-        if not self._spare:
+    def _take_standby(self, launch: Launch) -> Running | None:
+        if not self._standby:
             return None
-        (its_launch, spare), self._spare = self._spare, None
-        if its_launch == launch and not spare.ended.done():
-            return spare
-        spare.hang_up()
+        (state, standby), self._standby = self._standby, None
+        if state == launch.state() and not standby.ended.done():
+            return standby
+        standby.hang_up()
         return None
 
     def _start(self, launch: Launch) -> Running:
@@ -168,8 +163,7 @@ class Processes:
         finally:
             far_end.close()
             os.close(sink)
-        request = json.dumps({"argv": launch.argv, "environment": launch.environment}).encode() + b"\n"
-        self._running.add(running := Running(line, output, request, self._secrets))
+        self._running.add(running := Running(line, output, launch.argv, self._secrets))
         running.ended.add_done_callback(lambda _: self._running.discard(running))
         return running
 

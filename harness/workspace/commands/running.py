@@ -21,9 +21,9 @@ READS_IN_A_PIPE = 16  # a pipe holds at most 1 MB
 
 
 class Running:
-    """It starts as a shell that waits for its script."""
+    """It starts as `argv`, which waits for the request."""
 
-    def __init__(self, line: socket.socket, output: int, request: bytes, secrets: Secrets) -> None:
+    def __init__(self, line: socket.socket, output: int, argv: list[str], secrets: Secrets) -> None:
         self._loop = asyncio.get_running_loop()
         self._line, self._output = line, output
         self._cleaner = Cleaner(secrets)
@@ -34,14 +34,14 @@ class Running:
         line.setblocking(False)
         os.set_blocking(output, False)
         self._loop.add_reader(output, self._read)
-        self.ended = self._loop.create_task(self._listen(request))
+        self.ended = self._loop.create_task(self._listen(argv))
 
-    async def ask(self, script: bytes, on_output: Callable[[str], None]) -> dict[str, Any]:
+    async def ask(self, request: bytes, on_output: Callable[[str], None]) -> dict[str, Any]:
         """The keeper's word on how the shell ended; empty if it was stopped first."""
         self._live = _Live(on_output)
         await self._is_up.wait()
         with contextlib.suppress(OSError):
-            await self._loop.sock_sendall(self._line, script)
+            await self._loop.sock_sendall(self._line, request)
         return await asyncio.shield(self._answer)
 
     def hang_up(self) -> None:
@@ -68,11 +68,11 @@ class Running:
             self._drain()
         return self._capture.text() + self._cleaner.unfinished()
 
-    async def _listen(self, request: bytes) -> None:
+    async def _listen(self, argv: list[str]) -> None:
         heard, news = b"", dict[str, Any]()
         try:
             with contextlib.suppress(ConnectionError):
-                await self._loop.sock_sendall(self._line, request)
+                await self._loop.sock_sendall(self._line, json.dumps(argv).encode() + b"\n")
                 while data := await self._loop.sock_recv(self._line, 4096):
                     self._is_up.set()
                     *lines, heard = (heard + data).split(b"\n")

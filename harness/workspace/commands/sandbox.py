@@ -12,7 +12,6 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 from harness.records.text import clip
 from harness.workspace.commands.zones import Zones, zones
@@ -45,14 +44,13 @@ class Sandbox:
     def __init__(self, root: Path, forbidden: Sequence[str], writable: Sequence[str]) -> None:
         self._root, self._forbidden, self._writable = root, tuple(forbidden), tuple(writable)
 
-    async def launcher(self) -> tuple[list[str], object]:
-        """The words that run a command inside, and a value that changes when a mounted path is replaced."""
+    async def wrap(self, argv: list[str]) -> tuple[list[str], list[Path]]:
+        """The command line that runs `argv` inside, and the paths that it mounts."""
         if self._forbidden:  # finding their matches walks the project
             found = await asyncio.to_thread(zones, self._root, self._forbidden, self._writable)
         else:
             found = zones(self._root, (), self._writable)
-        stamps = ((stamp_of(path), may_write) for path, may_write in found)
-        return _launcher(found), [stamp.inode if stamp and may_write else stamp for stamp, may_write in stamps]
+        return _launcher(found) + argv, [path for path, _ in found]
 
 
 async def probe() -> SandboxStatus:

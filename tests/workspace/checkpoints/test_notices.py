@@ -23,6 +23,7 @@ ACTS = st.sampled_from(
     [
         *("echo $RANDOM >> {0}", "echo $RANDOM > {0}/f", "rm -r {0}", "mkdir -p {0}/b/c", "chmod o+w {0}"),
         *("mv -T {0} {1}", "mv {0} t; mv {1} {0}; mv t {1}", "rm -r {0}; cp -r {1} {0}", "ln {0} {1}", "ln -s f {0}"),
+        "ln {0} ../t && echo more >> ../t; rm ../t",
     ]
 )
 
@@ -63,10 +64,10 @@ def test_paths_with_no_notice_are_not_looked_at(root, monkeypatch):
 
 
 def test_a_save_through_a_hard_link_outside_survives_an_undo(root):
-    sh(root, "echo one > f; ln f ../out")
+    sh(root, "echo one > f")
     settle(checkpoints := Checkpoints(root, "one"))
     settle(checkpoints)
-    sh(root, "echo mine > ../out")
+    sh(root, "ln f ../out; echo mine > ../out")
     command(checkpoints, 1, root, "rm f")
     undo(checkpoints)
     assert (root / "f").read_text() == "mine\n"

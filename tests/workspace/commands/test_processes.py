@@ -8,7 +8,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.commands.processes import Job, Processes
+from harness.workspace.commands.processes import STANDBY, Job, Processes
 from harness.workspace.commands.sandbox import Sandbox, probe
 from tests.workspace.shell import GIT, run, sh, until, working_in
 
@@ -161,27 +161,28 @@ async def test_an_unknown_job_is_named(processes):
         processes.read(7)
 
 
-async def test_a_shell_started_ahead_runs_the_command_as_typed(processes, sandbox, root, monkeypatch):
+async def test_a_process_started_ahead_runs_the_command_as_a_new_shell_would(processes, sandbox, root, monkeypatch):
     text = "a'b\"c\\ $HOME `x` !! \x01\x7f\t用户\n\n" + "'" * 40_000
     await run(processes, "true", sandbox=sandbox)
     await run(processes, f"cat > out <<'END'\n{text}\nEND", sandbox=sandbox)
     assert (root / "out").read_text() == f"{text}\n"
     (root / "start").write_text("echo started")
     monkeypatch.setenv("BASH_ENV", str(root / "start"))
-    assert (await run(processes, "echo $PWD $OLDPWD", sandbox=sandbox)).output == f"started\n{root}\n"
+    monkeypatch.setenv("SHELLOPTS", "pipefail")
+    assert (await run(processes, "false | true; echo $? $PWD", sandbox=sandbox)).output == f"started\n1 {root}\n"
 
 
-async def test_a_shell_that_was_killed_while_it_waited_is_replaced(processes, sandbox):
+async def test_a_process_that_was_killed_while_it_waited_is_replaced(processes, sandbox):
     await run(processes, "true", sandbox=sandbox)
-    await until(lambda: waiting_shells())
-    waiting_shells()[0].kill()
+    await until(lambda: standbys())
+    standbys()[0].kill()
     await until(lambda: not processes._running)
     assert (await run(processes, "echo again", sandbox=sandbox)).output == "again\n"
 
 
-def waiting_shells():
+def standbys():
     found = []
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
-            found += [process] * (process.name() == "bash")
+            found += [process] * (process.cmdline() == STANDBY)
     return found

@@ -118,3 +118,10 @@ async def test_a_closed_file_stays_closed_after_the_user_has_replaced_it(inside,
     await inside("true")
     sh(root, "sleep 0.1; git config a.b c; git config a.b d")
     assert denied(await inside("echo x >> .git/config"))
+
+
+async def test_a_writable_folder_stays_so_after_the_user_has_replaced_it(inside, root, no_scratch):
+    sh(root.parent, "mkdir out")
+    await inside("true", writable=["../out"])
+    sh(root.parent, "sleep 0.2; rmdir out; mkdir out")
+    assert (await inside("touch ../out/a", writable=["../out"])).status == 0
