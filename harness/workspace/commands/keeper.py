@@ -1,8 +1,8 @@
 """A small helper process that owns every command, so that none outlives harness, however harness ends.
 
-It forks one keeper for each command. The keeper gets a command line on a socket, starts it, and passes it whatever
-follows on the socket. It answers with the exit status, and stays as long as anything that the command started. When the
-socket closes, it kills them all.
+It forks one keeper for each command. The keeper starts the standby that its socket names, and passes on to it whatever
+follows. It answers with the exit status, and stays as long as anything that the command started. When the socket
+closes, it kills them all.
 
 This file runs as a script and imports little, because forking a small process is quick.
 """
@@ -37,13 +37,13 @@ class Keeper:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.is_used = False
         argv = json.loads(line.makefile("rb").readline())
-        source, self.input = os.pipe()
+        source, self.input = socket.socketpair()
         try:
             # Not posix_spawn: some builds of Python cannot start a session with it.
             self.process = subprocess.Popen(
                 argv,
                 env=os.environ | {MARK: self.mark},
-                stdin=source,
+                stdin=source.fileno(),
                 stdout=output,
                 stderr=output,
                 start_new_session=True,  # no terminal, so nothing can prompt on it
@@ -52,7 +52,7 @@ class Keeper:
         except (OSError, ValueError) as error:
             self.tell(error=str(error))
             raise
-        os.close(source)
+        source.close()
         os.close(output)
 
     def keep(self) -> None:
@@ -64,7 +64,7 @@ class Keeper:
             deadline = time.monotonic() + STRAGGLER_SECONDS
             while (busy := self.busy()) and (left := deadline - time.monotonic()) > 0:
                 self.wait(left)
-            self.tell(status=self.status, busy=busy)
+            self.tell(status=self.status, busy=busy, began=self.began())
             while busy:
                 self.wait(None if ADOPTS_ORPHANS else 2)
                 busy = self.busy()
@@ -84,10 +84,16 @@ class Keeper:
             if not (data := self.line.recv(65_536)):
                 raise EOFError
             self.is_used = True
-            with contextlib.suppress(BrokenPipeError):  # its status says why
-                os.write(self.input, data)
+            with contextlib.suppress(ConnectionError):  # its status says why
+                self.input.sendall(data)
         if self.child_ended in ready:
             os.read(self.child_ended, 4096)
+
+    def began(self) -> bool:
+        """Whether the standby lived to become the command."""
+        with contextlib.suppress(OSError):
+            return bool(self.input.recv(1, socket.MSG_DONTWAIT))
+        return False
 
     def reap(self) -> bool:
         """Collects the children that have ended, and says whether any is left."""

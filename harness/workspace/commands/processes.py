@@ -5,28 +5,23 @@ import itertools
 import marshal
 import os
 import shutil
-import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from harness.config.environment import users_environment
-from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 from harness.secrets import Secrets
 from harness.workspace.commands.running import Running
+from harness.workspace.commands.starting import STANDBY, Launch, Starter
 
 if TYPE_CHECKING:
     from harness.workspace.commands.sandbox import Sandbox
 
 LONGEST_COMMAND = 128 * 1024 - 1  # bytes; Linux takes no longer argument
 ENDED_JOBS = 20
-STANDBY = [sys.executable, "-IS", str(Path(__file__).with_name("standby.py"))]
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTEMD_PAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_SEQUENCE_EDITOR"), "false"),
@@ -58,25 +53,12 @@ class Job:
     running: bool
 
 
-class Launch(NamedTuple):
-    argv: list[str]
-    mounted: list[Path]
-
-    def state(self) -> object:
-        """While this stays the same, a standby is as good as a new one. Replacing a path undoes its mount."""
-        return self.argv, list(map(stamp_of, self.mounted))
-
-
 class Processes:
-    """The next command's process is started ahead, as a sandbox takes longer to set up than many commands run."""
-
     def __init__(self, root: Path, secrets: Secrets) -> None:
         self._root = root
         self._secrets = secrets
-        self._helper: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._shell = shutil.which("bash") or "/bin/sh"
-        self._standby: tuple[object, Running] | None = None
-        self._running: set[Running] = set()
+        self._starter = Starter(secrets)
         self._jobs: dict[int, tuple[str, Running]] = {}
         self._ids = itertools.count(1)
 
@@ -88,9 +70,10 @@ class Processes:
         request = self._request(command, sandbox)
         launch = Launch(*await sandbox.wrap(STANDBY)) if sandbox else Launch(STANDBY, [])
         try:
-            running = self._take_standby(launch) or self._start(launch)
+            running = (standby := self._starter.take_standby(launch)) or self._starter.start(launch)
         except OSError as error:
             raise HarnessError(f"The command could not start: {error}") from error
+        self._starter.stand_by(launch)
         answer: dict[str, Any] = {}
         try:
             async with asyncio.timeout(seconds) as deadline:
@@ -101,18 +84,19 @@ class Processes:
             if not answer.get("busy"):
                 await running.stop()
             output = running.hand_over()
+        if standby and answer.get("began") is False:  # it was killed as it waited, as by a `pkill python`
+            self._starter.dismiss_standby()
+            return await self.run(command, seconds=seconds, sandbox=sandbox, on_output=on_output)
         if "group" not in answer and not deadline.expired():
             raise HarnessError(f"The command could not start: {answer.get('error', 'its keeper process ended')}")
         job = self._adopt(command, running) if answer.get("busy") else None
-        if answer.get("status") is not None and not self._standby:
-            with suppress(OSError):
-                self._standby = launch.state(), self._start(launch)
+        if answer.get("status") is not None:
+            self._starter.stand_by(launch)  # again, if the command has changed what is mounted
         return Outcome(output, answer.get("status"), deadline.expired(), time.monotonic() - start, job)
 
     def prepare(self) -> None:
         """Does ahead what would hold up the first command."""
-        with suppress(OSError):
-            self._door()
+        self._starter.prepare()
 
     def jobs(self) -> list[Job]:
         return [Job(id, command, not job.ended.done()) for id, (command, job) in self._jobs.items()]
@@ -125,9 +109,7 @@ class Processes:
         await self._job(id).stop()
 
     async def close(self) -> None:
-        self._standby = None
-        await asyncio.gather(*(running.stop() for running in list(self._running)))
-        self._dismiss_helper()
+        await self._starter.close()
 
     def _request(self, command: str, sandbox: "Sandbox | None") -> bytes:
         if "\0" in command:
@@ -140,52 +122,6 @@ class Processes:
             raise HarnessError(f"The command could not start: {error}") from error
         environment = (sandbox.DEFAULTS if sandbox else {}) | users_environment() | UNATTENDED
         return marshal.dumps((argv, environment | {"PWD": str(self._root)}, str(self._root)))
-
-    def _take_standby(self, launch: Launch) -> Running | None:
-        if not self._standby:
-            return None
-        (state, standby), self._standby = self._standby, None
-        if state == launch.state() and not standby.ended.done():
-            return standby
-        standby.hang_up()
-        return None
-
-    def _start(self, launch: Launch) -> Running:
-        door = self._door()
-        line, far_end = socket.socketpair()
-        output, sink = os.pipe()
-        try:
-            socket.send_fds(door, [b"."], [far_end.fileno(), sink])
-        except OSError:
-            line.close()
-            os.close(output)
-            raise
-        finally:
-            far_end.close()
-            os.close(sink)
-        self._running.add(running := Running(line, output, launch.argv, self._secrets))
-        running.ended.add_done_callback(lambda _: self._running.discard(running))
-        return running
-
-    def _door(self) -> socket.socket:
-        if self._helper is None or self._helper[0].poll() is not None:
-            self._dismiss_helper()
-            door, inside = socket.socketpair()
-            script = [sys.executable, "-P", str(Path(__file__).with_name("keeper.py"))]
-            quiet = subprocess.DEVNULL
-            with inside:
-                helper = subprocess.Popen(
-                    script, stdin=inside.fileno(), stdout=quiet, stderr=quiet, cwd="/", start_new_session=True
-                )
-            self._helper = helper, door
-        return self._helper[1]
-
-    def _dismiss_helper(self) -> None:
-        if self._helper:
-            (helper, door), self._helper = self._helper, None
-            door.close()
-            helper.kill()
-            helper.wait()
 
     def _adopt(self, command: str, running: Running) -> int:
         for job in [job for job in self.jobs() if not job.running][:-ENDED_JOBS]:

@@ -1,22 +1,24 @@
 """Waits inside a sandbox that is already set up, and becomes the command that arrives on its input.
 
-This file runs as a script. A shell could wait too, but would not hand on the environment unchanged.
+This file runs as a script. A shell could wait too, but would not hand on the environment unchanged. It uses built-in
+modules alone, because importing `os` and `signal` would nearly double its start.
 """
 
+import _signal  # type: ignore[import-not-found]
 import marshal
-import os
-import signal
+import posix
 import sys
 
-MARK = "HARNESS_COMMAND"  # by which the keeper knows a command's processes
+MARK = b"HARNESS_COMMAND"  # by which the keeper knows a command's processes
 
 if __name__ == "__main__":
     argv, environment, folder = marshal.load(sys.stdin.buffer)
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and so would the command
-        signal.signal(number, signal.SIG_DFL)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores them, and so would the command
+        _signal.signal(number, _signal.SIG_DFL)
+    posix.write(0, b".")  # tells the keeper that the command has begun
+    posix.dup2(posix.open("/dev/null", posix.O_RDONLY), 0)
     try:
-        os.chdir(folder)
-        os.execve(argv[0], argv, environment | {MARK: os.environ[MARK]})
+        posix.chdir(folder)
+        posix.execve(argv[0], argv, environment | {MARK.decode(): posix.environ[MARK]})
     except OSError as error:
         sys.exit(f"The command could not start: {error}")

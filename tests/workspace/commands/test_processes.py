@@ -8,8 +8,9 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.commands.processes import STANDBY, Job, Processes
+from harness.workspace.commands.processes import Job, Processes
 from harness.workspace.commands.sandbox import Sandbox, probe
+from harness.workspace.commands.starting import STANDBY
 from tests.workspace.shell import GIT, run, sh, until, working_in
 
 # One child leaves the session, the environment and the pipe behind; another ignores polite requests.
@@ -172,11 +173,12 @@ async def test_a_process_started_ahead_runs_the_command_as_a_new_shell_would(pro
     assert (await run(processes, "false | true; echo $? $PWD", sandbox=sandbox)).output == f"started\n1 {root}\n"
 
 
-async def test_a_process_that_was_killed_while_it_waited_is_replaced(processes, sandbox):
+@pytest.mark.parametrize("pause", [0, 0.1])
+async def test_a_process_that_was_killed_while_it_waited_is_replaced(processes, sandbox, pause):
     await run(processes, "true", sandbox=sandbox)
-    await until(lambda: standbys())
+    await until(lambda: len(processes._starter._running) == len(standbys()) == 1)
     standbys()[0].kill()
-    await until(lambda: not processes._running)
+    await asyncio.sleep(pause)
     assert (await run(processes, "echo again", sandbox=sandbox)).output == "again\n"
 
 
