@@ -73,7 +73,6 @@ class Processes:
             running = (standby := self._starter.take_standby(launch)) or self._starter.start(launch)
         except OSError as error:
             raise HarnessError(f"The command could not start: {error}") from error
-        self._starter.stand_by(launch)
         answer: dict[str, Any] = {}
         try:
             async with asyncio.timeout(seconds) as deadline:
@@ -85,13 +84,12 @@ class Processes:
                 await running.stop()
             output = running.hand_over()
         if standby and answer.get("began") is False:  # it was killed as it waited, as by a `pkill python`
-            self._starter.dismiss_standby()
             return await self.run(command, seconds=seconds, sandbox=sandbox, on_output=on_output)
         if "group" not in answer and not deadline.expired():
             raise HarnessError(f"The command could not start: {answer.get('error', 'its keeper process ended')}")
         job = self._adopt(command, running) if answer.get("busy") else None
         if answer.get("status") is not None:
-            self._starter.stand_by(launch)  # again, if the command has changed what is mounted
+            self._starter.stand_by(launch)  # any sooner would slow this command
         return Outcome(output, answer.get("status"), deadline.expired(), time.monotonic() - start, job)
 
     def prepare(self) -> None:

@@ -62,17 +62,17 @@ class Starter:
         if self._standby and self._standby[0] == launch.state() and not self._standby[1].ended.done():
             (_, standby), self._standby = self._standby, None
             return standby
-        self.dismiss_standby()
+        self._dismiss_standby()
         return None
 
-    def dismiss_standby(self) -> None:
+    def _dismiss_standby(self) -> None:
         if self._standby:
             self._standby[1].hang_up()
             self._standby = None
 
     async def close(self) -> None:
         """Ends all that was started."""
-        self.dismiss_standby()
+        self._dismiss_standby()
         await asyncio.gather(*(running.stop() for running in list(self._running)))
         self._dismiss_helper()
 
