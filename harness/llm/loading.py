@@ -67,5 +67,4 @@ def _load() -> None:
     finally:
         sys.setswitchinterval(interval)
         gc.freeze()
-        gc.set_threshold(10_000)  # a call makes thousands of short-lived objects
         gc.enable()
