@@ -138,6 +138,7 @@ class Engine:
                 await self._release()
             self.conversation, self._held = conversation, held.pop_all()
         self._outbox.put_nowait(Opened(session.id, history))
+        await asyncio.sleep(0)  # the front end draws it sooner if the tokenizer is not loading beside it
         await conversation.take_up()
 
     async def configure(self, settings: Settings) -> None:

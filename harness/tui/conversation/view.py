@@ -51,6 +51,7 @@ class Conversation(Scroller, can_focus=True):
             self.show(None)
             for logged in event.history:
                 self.transcript.apply(logged)
+            self.redraw()
         elif not isinstance(event, Retrying):  # it counts down beside the prompt
             self.transcript.apply(event)
         if not self._waiting:
