@@ -1,6 +1,7 @@
 """`harness run`: one headless turn."""
 
 import argparse
+import gc
 import select
 import sys
 
@@ -23,14 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.disable()  # what the launch makes lasts; loading litellm turns it back on
     import asyncio
 
     from harness.llm import loading
     from harness.plain.headless import run_once
 
     settings = options.settings_of(args)
-    loading.warm()
     engine = options.engine_of(args, settings, unattended=True, yes=args.yes)
+    engine.secrets.refresh()
+    loading.warm()  # only now: threads that take turns at the interpreter finish later than one after the other
     typed = " ".join(word for word in args.prompt if word != "-")
     prompt = _with_piped(typed, waits="-" in args.prompt)
     # Piped text may be a slash command's argument, but never a command.

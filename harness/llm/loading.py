@@ -51,6 +51,7 @@ def _load() -> None:
     sys.setswitchinterval(0.001)  # the event loop waits this long for us after each of its system calls
     try:
         encoding()  # first, because a request is counted before it is sent; litellm uses the same one
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its optional command line, 50 ms
         litellm: Any = import_module("litellm")
         litellm.suppress_debug_info = True
         litellm.disable_aiohttp_transport = True  # its sessions complain at exit
