@@ -37,11 +37,7 @@ class Notices:
                 self._queue = INotify()
 
     def __del__(self) -> None:
-        self.stop()
-
-    @property
-    def is_on(self) -> bool:
-        return self._queue is not None
+        self._stop()
 
     def watch(self, paths: Iterable[str]) -> None:
         """From now on a folder's entries are noticed, but not its subfolders', and a file under any of its names."""
@@ -54,9 +50,9 @@ class Notices:
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue  # its parent's notice tells when that changes
             except OSError:
-                self.stop()
+                self._stop()
             if len(self._names) > self._most:
-                self.stop()
+                self._stop()
 
     def take(self) -> set[str] | None:
         """The paths that may have changed since the last call, and their folders. None if any may have."""
@@ -75,8 +71,8 @@ class Notices:
                     paths |= {path, f"{path}/{name}".removeprefix("./")} if name else {path}
         return paths if is_whole else None
 
-    def stop(self) -> None:
-        queue, self._queue = self._queue, None
+    def _stop(self) -> None:
+        queue, self._queue, self._names = self._queue, None, {}
         if queue:
             queue.close()
 

@@ -54,7 +54,7 @@ def test_any_change_is_noticed(tmp_path, acts):
 def test_paths_with_no_notice_are_not_looked_at(root, monkeypatch):
     sh(root, START)
     settle(checkpoints := Checkpoints(root, "one"))
-    if not checkpoints._tree._notices.is_on:
+    if checkpoints._tree._notices._queue is None:
         pytest.skip("the temporary folder is not on a local disk")
     settle(checkpoints)
     looked_at, suspects = set(), tree.suspects
