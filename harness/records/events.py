@@ -12,43 +12,45 @@ Purpose = Literal["step", "summary"]
 Outcome = Literal["done", "interrupted", "limit", "error"]
 
 
-class Logged(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True):
+class Logged(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Each event spells out its tag, which is stored: a class may be renamed, but its tag never changes."""
+
     time: float = field(default_factory=lambda: time.time())
 
 
-class ModelChosen(Logged, frozen=True):
+class ModelChosen(Logged, frozen=True, tag="ModelChosen"):
     """Also recorded when a provider turns out to have a smaller window than we were told."""
 
     info: ModelInfo
     told_window: int = 0  # the window that proved too large
 
 
-class UserSaid(Logged, frozen=True):
+class UserSaid(Logged, frozen=True, tag="UserSaid"):
     item: Item
     turn: int  # counted from 1; a message that steers a running turn shares its number
     typed: str = ""  # what the user typed, when a custom command expanded it
 
 
-class Withdrawn(Logged, frozen=True):
+class Withdrawn(Logged, frozen=True, tag="Withdrawn"):
     """The user took a message back to edit it, and with it all that followed."""
 
     id: str
 
 
-class Captured(Logged, frozen=True):
+class Captured(Logged, frozen=True, tag="Captured"):
     """An item that no tool call brought: rules, a pin, a reference, a passage, a notice, a `!command`."""
 
     item: Item
 
 
-class Assembled(Logged, frozen=True):
+class Assembled(Logged, frozen=True, tag="Assembled"):
     """A request was put together. Whatever arrives from here on goes into the next."""
 
     tokens: int  # our own count, before it is corrected by what providers reported
     unmanaged: int  # the same, had everything been appended and nothing trimmed
 
 
-class Sent(Logged, frozen=True):
+class Sent(Logged, frozen=True, tag="Sent"):
     number: int  # the step, counted from 1 over all requests, summary calls and retries too
     purpose: Purpose
     model: str
@@ -58,12 +60,12 @@ class Sent(Logged, frozen=True):
     attempt: int = 1
 
 
-class Failed(Logged, frozen=True):
+class Failed(Logged, frozen=True, tag="Failed"):
     number: int
     reason: str
 
 
-class Replied(Logged, frozen=True):
+class Replied(Logged, frozen=True, tag="Replied"):
     number: int
     purpose: Purpose
     reply: Reply
@@ -72,7 +74,7 @@ class Replied(Logged, frozen=True):
     reasoning_tokens: int = 0
 
 
-class ToolStarted(Logged, frozen=True):
+class ToolStarted(Logged, frozen=True, tag="ToolStarted"):
     """Durable before the tool has any effect, so that after a crash its outcome is known to be unknown."""
 
     call_id: str
@@ -80,7 +82,7 @@ class ToolStarted(Logged, frozen=True):
     subject: str  # "auth/login.py:40-95", "pytest tests/auth"
 
 
-class ToolFinished(Logged, frozen=True):
+class ToolFinished(Logged, frozen=True, tag="ToolFinished"):
     """A call that was refused or never ran has no ToolStarted."""
 
     call_id: str
@@ -95,7 +97,7 @@ class ToolFinished(Logged, frozen=True):
     base: str = ""  # the version of the file that an edit was made to
 
 
-class FileChanged(Logged, frozen=True):
+class FileChanged(Logged, frozen=True, tag="FileChanged"):
     """A file in view is no longer the version that the model was shown."""
 
     path: str
@@ -108,34 +110,34 @@ class FileChanged(Logged, frozen=True):
     missing: bool = False
 
 
-class Reverted(Logged, frozen=True):
+class Reverted(Logged, frozen=True, tag="Reverted"):
     """The user took the model's changes to these files back, or with `redo` restored them."""
 
     paths: tuple[str, ...]
     redo: bool = False
 
 
-class EntrySet(Logged, frozen=True):
+class EntrySet(Logged, frozen=True, tag="EntrySet"):
     entry: Entry
 
 
-class Marked(Logged, frozen=True):
+class Marked(Logged, frozen=True, tag="Marked"):
     """The user's word on an item. "released" ends a pin or a keep, and lets the item age as any other."""
 
     id: str
     mark: Literal["kept", "dropped", "released"]
 
 
-class Used(Logged, frozen=True):
+class Used(Logged, frozen=True, tag="Used"):
     ids: tuple[str, ...]
 
 
-class TaskEnded(Logged, frozen=True):
+class TaskEnded(Logged, frozen=True, tag="TaskEnded"):
     reason: str
     before: str = ""  # the message that opens the next task, when it is already in the log
 
 
-class Extracted(Logged, frozen=True):
+class Extracted(Logged, frozen=True, tag="Extracted"):
     """The summary model has read these items."""
 
     ids: tuple[str, ...]
@@ -155,7 +157,7 @@ class Placed(Record, frozen=True):
     trimmed: bool = False
 
 
-class Repacked(Logged, frozen=True):
+class Repacked(Logged, frozen=True, tag="Repacked"):
     """The one event after which a request does not extend the one before."""
 
     reason: str
@@ -168,14 +170,14 @@ class Repacked(Logged, frozen=True):
     after: int
 
 
-class Told(Logged, frozen=True):
+class Told(Logged, frozen=True, tag="Told"):
     """A line for the user that belongs in the conversation. The model does not get it."""
 
     text: str
     level: Literal["info", "warning", "error"] = "info"
 
 
-class TurnEnded(Logged, frozen=True):
+class TurnEnded(Logged, frozen=True, tag="TurnEnded"):
     outcome: Outcome
     reason: str = ""
 
@@ -202,3 +204,7 @@ Event = (
     | Told
     | TurnEnded
 )
+
+
+def tag_of(kind: type[Event]) -> str:
+    return str(kind.__struct_config__.tag)

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from harness.errors import HarnessError
-from harness.records.events import Captured, EntrySet, Event, Replied, Sent, UserSaid
+from harness.records.events import Captured, EntrySet, Event, Replied, Sent, UserSaid, tag_of
 from harness.records.items import Item
 from harness.records.manifest import Manifest
 from harness.records.text import clip
@@ -118,7 +118,7 @@ class Session:
     async def events(self, *kinds: type[Event]) -> list[Event]:
         """All of them, unless `kinds` are given."""
         only = f"WHERE kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
-        names = [kind.__name__ for kind in kinds]
+        names = [tag_of(kind) for kind in kinds]
         query = f"SELECT data FROM events {only} ORDER BY number"
         return await self._in_thread(
             lambda: [EVENTS.decode(zlib.decompress(data)) for (data,) in self._rows(query, names)]
@@ -167,7 +167,7 @@ class Session:
 
     def _write(self, events: list[Event], nodes: dict[str, str], summary: bytes) -> None:
         rows = [(key, zlib.compress(text.encode(), 1)) for key, text in nodes.items()]
-        logged = [(type(event).__name__, zlib.compress(msgspec.json.encode(event), 1)) for event in events]
+        logged = [(tag_of(type(event)), zlib.compress(msgspec.json.encode(event), 1)) for event in events]
         with self._database as database:
             database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", rows)
             database.executemany("INSERT INTO events (kind, data) VALUES (?, ?)", logged)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shutil
+from typing import get_args
 
 import pytest
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from harness.agent.protocol import Notice, Submit
 from harness.agent.replay import Replay
 from harness.config import Settings, shipped_folder
 from harness.plain.headless import run_once
-from harness.records.events import Repacked, Replied, Sent, ToolFinished, UserSaid
+from harness.records.events import Event, Repacked, Replied, Sent, ToolFinished, UserSaid, tag_of
 from harness.store.catalog import Catalog
 from harness.store.schema import VERSION
 from harness.store.transfer import export_lines, import_file
@@ -79,3 +80,9 @@ async def test_it_replays(stored, root):
             replay.send(Submit("/quit"))
     await running
     assert any(text.startswith("All 22 tests pass") for text in said)
+
+
+def test_every_released_event_tag_is_still_read():
+    released = """ModelChosen UserSaid Withdrawn Captured Assembled Sent Failed Replied ToolStarted ToolFinished
+        FileChanged Reverted EntrySet Marked Used TaskEnded Extracted Repacked Told TurnEnded"""
+    assert set(released.split()) <= {tag_of(kind) for kind in get_args(Event)}
