@@ -32,4 +32,4 @@ def root(tmp_path, monkeypatch):
 @pytest.fixture
 def no_indexer(monkeypatch):
     """For tests that are not about retrieval: starting its process costs more than they do."""
-    monkeypatch.setattr("harness.retrieval.library.Library.start", lambda self: None)
+    monkeypatch.setattr("harness.retrieval.project.Retrieval.start", lambda self: None)

@@ -12,9 +12,9 @@ from harness.config.settings import Permissions
 from harness.context.memory import Memory
 from harness.records.text import clip
 from harness.tools.bench import Refused
-from harness.workspace.edits import Change
-from harness.workspace.paths import Place, forbidden_by, is_protected, locate
-from harness.workspace.shell import Verdict, judge
+from harness.workspace.files.edits import Change
+from harness.workspace.files.paths import Place, forbidden_by, is_protected, locate
+from harness.workspace.shell_policy import Verdict, judge
 
 ONCE = Choice("once", "Allow once", "y")
 REFUSE = Choice("refuse", "Refuse", "n", takes_text=True)

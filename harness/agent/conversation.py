@@ -15,10 +15,10 @@ from harness.agent import notes
 from harness.agent.approvals import Approvals
 from harness.agent.intake.message import Intake
 from harness.agent.intake.rules import Rules
-from harness.agent.journal import Journal
+from harness.agent.journal import EventLog
 from harness.agent.launch import Launch
 from harness.agent.loop.calls import Calls
-from harness.agent.loop.models import Speaker
+from harness.agent.loop.models import ModelClient
 from harness.agent.loop.summary import Summariser
 from harness.agent.protocol import Draft, Notice, Signal
 from harness.agent.questions import Questions
@@ -32,16 +32,16 @@ from harness.records.events import EntrySet, Event, ModelChosen, Repacked, Told,
 from harness.records.items import Item
 from harness.records.messages import ToolSpec
 from harness.records.text import thousands
-from harness.retrieval.library import Library
+from harness.retrieval.project import Retrieval
 from harness.secrets import Secrets
 from harness.store.session import Session
-from harness.tools import view
+from harness.tools import file_sync
 from harness.tools.bench import Bench, count
 from harness.tools.mcp_client import McpClients
 from harness.tools.registry import tools_for
 from harness.workspace.checkpoints import Checkpoints
-from harness.workspace.commands.processes import Processes
-from harness.workspace.snapshots import Snapshots
+from harness.workspace.exec.processes import Processes
+from harness.workspace.files.snapshots import Snapshots
 
 NO_MODEL = "No model is chosen. Use /model NAME, or set a provider's key and start again."
 
@@ -54,7 +54,7 @@ class Project:
     settings: Settings
     launch: Launch
     secrets: Secrets
-    library: Library
+    library: Retrieval
     processes: Processes
     mcp: McpClients
 
@@ -64,7 +64,7 @@ class Conversation:
         self, project: Project, session: Session, memory: Memory, publish: Callable[[list[Event | Signal]], None]
     ) -> None:
         root, settings, self._launch = project.root, project.settings, project.launch
-        self.journal = Journal(session, memory, publish)
+        self.journal = EventLog(session, memory, publish)
         self.questions = Questions(self.journal.signal, project.secrets.mask, self._launch.unattended)
         self.approvals = Approvals(root, settings.permissions, self.journal.memory, self.questions, self._launch.yes)
         self.bench = Bench(
@@ -84,10 +84,10 @@ class Conversation:
         self.calls = Calls(self.bench, self.journal)
         self.steering: list[tuple[str, str]] = []  # messages for the running turn, as expanded and as typed
         self._summariser = Summariser(self.bench, self.journal)
-        self._speakers: list[Speaker] = []  # for steps, then for summaries
+        self._speakers: list[ModelClient] = []  # for steps, then for summaries
 
     @property
-    def speaker(self) -> Speaker:
+    def speaker(self) -> ModelClient:
         if not self._speakers:
             raise HarnessError(NO_MODEL)
         return self._speakers[0]
@@ -147,7 +147,7 @@ class Conversation:
 
     async def plan_repack(self, reason: str) -> Repacked:
         bench = self.bench
-        files = await view.files_in_view(bench)
+        files = await file_sync.files_in_view(bench)
         event = repack(bench.memory, files, self.tool_specs, bench.budget, count, time.time(), reason)
         # A value may have become a secret since it arrived.
         return replace(event, messages=tuple(replace(each, text=bench.clean(each.text)) for each in event.messages))
@@ -186,7 +186,7 @@ class Conversation:
         await self._close_speakers(patience)
         await self.journal.settle()
 
-    def _make_speakers(self, settings: Settings) -> list[Speaker]:
+    def _make_speakers(self, settings: Settings) -> list[ModelClient]:
         if self._launch.speaker:
             return [self._launch.speaker()]
         if not settings.model:

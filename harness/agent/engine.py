@@ -8,8 +8,6 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from harness.agent import startup
-from harness.agent.commands import registry
-from harness.agent.commands.command import CommandInfo
 from harness.agent.conversation import NO_MODEL, Conversation, Project
 from harness.agent.launch import Launch
 from harness.agent.loop.turn import Turn
@@ -26,19 +24,21 @@ from harness.agent.protocol import (
     Submit,
 )
 from harness.agent.shell import run_shell
+from harness.agent.slash import registry
+from harness.agent.slash.command import CommandInfo
 from harness.agent.status import StatusFeed
 from harness.config import Settings
 from harness.context.memory import Memory
 from harness.errors import HarnessError
 from harness.llm import loading
 from harness.records.events import Event, Sent
-from harness.retrieval.library import Library
+from harness.retrieval.project import Retrieval
 from harness.secrets.settings import credentials, secrets_for
 from harness.store.catalog import Catalog
 from harness.store.session import Session
 from harness.tools.mcp_client import McpClients
-from harness.workspace.commands import sandbox
-from harness.workspace.commands.processes import Processes
+from harness.workspace.exec import sandbox
+from harness.workspace.exec.processes import Processes
 
 SUMMARY_PATIENCE = 5.0  # seconds that a headless run waits for its summary call
 QUIT = "/quit"
@@ -54,7 +54,7 @@ class Engine:
             Catalog(self.root),
             StatusFeed(self),
         )
-        library = Library(self.root, settings, self.secrets, self._status.notice)
+        library = Retrieval(self.root, settings, self.secrets, self._status.notice)
         processes, mcp = Processes(self.root, self.secrets), McpClients(settings.mcp_servers, self.root)
         self.project = Project(self.root, settings, self.launch, self.secrets, library, processes, mcp)
         self._inbox: asyncio.Queue[Submit | None] = asyncio.Queue()
@@ -168,13 +168,12 @@ class Engine:
             self.project.settings = await startup.with_a_model(settings)
         self._queued += await startup.open_first_session(self)
         _head_start(self.project.library.start)
-        self.project.processes.prepare()
         self._status.start()
         if not self.launch.speaker:
             loading.warm()  # only now, as it shares the interpreter with opening a long session
         cleanup.callback(asyncio.create_task(self._probe()).cancel)
         if not self.launch.unattended:
-            from harness.workspace.watcher import Watcher
+            from harness.workspace.files.watcher import Watcher
 
             watcher = Watcher(self.root, self._files_changed)
             watcher.start()

@@ -9,7 +9,7 @@ from harness.records.events import Event
 from harness.store.session import Session, StoreError
 
 
-class Journal:
+class EventLog:
     def __init__(self, session: Session, memory: Memory, publish: Callable[[list[Event | Signal]], None]) -> None:
         self.session, self.memory, self._publish = session, memory, publish
         self.failure: StoreError | None = None

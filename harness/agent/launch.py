@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.agent.loop.models import Speaker
+    from harness.agent.loop.models import ModelClient
 
 
 @dataclass(frozen=True)
@@ -17,4 +17,4 @@ class Launch:
     unattended: bool = False  # nobody can answer a question
     yes: bool = False  # approves in advance, except what would undo a safeguard
     flags: dict[str, Any] = field(default_factory=dict)  # the settings given on the command line
-    speaker: "Callable[[], Speaker] | None" = None  # stands in for the model, as recorded replies do
+    speaker: "Callable[[], ModelClient] | None" = None  # stands in for the model, as recorded replies do

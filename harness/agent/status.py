@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from harness.agent.protocol import Status
 from harness.context import assembly
-from harness.tools import view
+from harness.tools import file_sync
 
 if TYPE_CHECKING:
     from harness.agent.engine import Engine
@@ -46,7 +46,7 @@ class StatusFeed:
 
     def _noticed(self, paths: set[str] | None) -> None:
         starts = tuple(path.casefold() for path in paths or ())
-        in_view = view.followed(self._engine.conversation.bench.memory)
+        in_view = file_sync.followed(self._engine.conversation.bench.memory)
         touched = {path for path in in_view if path.casefold().startswith(starts)}
         self._stale |= touched
         if touched or paths is None:
@@ -58,7 +58,7 @@ class StatusFeed:
         bench, memory = conversation.bench, conversation.bench.memory
         if not conversation.journal.is_settled:
             return  # the write that is under way asks again
-        self._stale = set(filter(bench.snapshots.differs, self._stale.intersection(view.followed(memory))))
+        self._stale = set(filter(bench.snapshots.differs, self._stale.intersection(file_sync.followed(memory))))
         is_shown = memory.info and not engine.launch.unattended
         manifest = assembly.manifest(memory, bench.budget, now, self._stale) if is_shown else None
         status = Status(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from harness.cli.options import converse
 
 if TYPE_CHECKING:
-    from harness.agent.demo.guide import Demo
     from harness.config import Settings
+    from harness.demo.guide import Demo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from harness.agent.demo.stage import demo_settings, staged
+    from harness.demo.stage import demo_settings, staged
 
     # So that the copy is deleted when the terminal closes too. The front ends put their own handlers in place.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _demo(root: Path, settings: "Settings", **options: Any) -> "Demo":
-    from harness.agent.demo.guide import Demo
+    from harness.demo.guide import Demo
 
     return Demo(root, settings, **options)
 
@@ -41,8 +41,8 @@ def _demo(root: Path, settings: "Settings", **options: Any) -> "Demo":
 def _print(demo: "Demo") -> int:
     import asyncio
 
-    from harness.agent.demo.guide import play_through
     from harness.agent.protocol import Draft, Signal
+    from harness.demo.guide import play_through
     from harness.plain.transcript import Transcript
     from harness.records.events import Event
 

@@ -116,7 +116,7 @@ async def _listens(api_base: str) -> bool:
 
 
 async def _sandbox(_: Path, settings: "Settings") -> Findings:
-    from harness.workspace.commands.sandbox import probe
+    from harness.workspace.exec.sandbox import probe
 
     if not settings.permissions.sandbox:
         yield Finding("note", "off: `permissions.sandbox` is false")

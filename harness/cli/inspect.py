@@ -36,11 +36,11 @@ def run(args: argparse.Namespace) -> int:
 async def _text(args: argparse.Namespace) -> str:
     import msgspec
 
+    from harness.inspection.finding import find_text
+    from harness.inspection.inspection import inspect_step, step_json
+    from harness.inspection.steps import Timeline
     from harness.plain import inspection
     from harness.records.events import Sent
-    from harness.store.analysis.finding import find_text
-    from harness.store.analysis.inspection import inspect_step, step_json
-    from harness.store.analysis.steps import Timeline
     from harness.store.catalog import Catalog
 
     async with Catalog(Path.cwd()).find(args.session) as session:

@@ -1,7 +1,6 @@
 """What the commands that hold a conversation share: their flags, and starting the engine and a front end."""
 
 import argparse
-import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,8 +10,8 @@ from harness.errors import HarnessError
 
 if TYPE_CHECKING:
     from harness.agent.engine import Engine
-    from harness.agent.frontend.engine import Engine as AnyEngine
     from harness.config import Settings
+    from harness.frontend.engine import Engine as AnyEngine
 
 
 def add_session_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +67,6 @@ def converse(
         return run_repl(settings, make_engine, prompt, replay)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise HarnessError("the app needs a terminal; in a pipe or a script, use `harness run PROMPT`")
-    gc.disable()  # the app turns it back on once its session is open
     from harness.tui.app import run_app
 
     return run_app(settings, make_engine, prompt)

@@ -17,8 +17,8 @@ def run(args: argparse.Namespace) -> int:
     import asyncio
     import tempfile
 
-    from harness.agent.replay import Replay, Scratch
     from harness.config import load_settings
+    from harness.frontend.replay import Replay, Scratch
     from harness.store.transfer import import_file
 
     if not args.speed > 0:

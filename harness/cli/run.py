@@ -1,7 +1,6 @@
 """`harness run`: one headless turn."""
 
 import argparse
-import gc
 import select
 import sys
 
@@ -24,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.disable()  # what the launch makes lasts; loading litellm turns it back on
     import asyncio
 
     from harness.llm import loading
@@ -42,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _with_piped(typed: str, waits: bool) -> str:
     from harness.records.marks import fenced
-    from harness.workspace.files import decode
+    from harness.workspace.files.reading import decode
 
     if not sys.stdin or sys.stdin.isatty():
         return typed

@@ -86,7 +86,7 @@ def _place(place: "Place") -> str:
 def _read_queries(file: Path) -> list[tuple[Any, str]]:
     from harness.retrieval.knowledge.passages import Unreadable
     from harness.retrieval.knowledge.readers.records import json_records
-    from harness.workspace.files import decode
+    from harness.workspace.files.reading import decode
 
     queries = []
     try:

@@ -57,7 +57,7 @@ class ContextMode(Section, frozen=True):
     layers: Layers = Layers()
 
 
-class Retrieval(Section, frozen=True):
+class RetrievalSettings(Section, frozen=True):
     embedding_model: str = "default"  # or any litellm embedding model
     embedding_api_base: str | None = None
     tags: dict[str, tuple[str, ...]] = {}  # tag -> globs
@@ -118,7 +118,7 @@ class Settings(Section, frozen=True):
     reasoning_effort: Effort | None = None
     check_command: str | None = None
     context_mode: ContextMode = ContextMode()
-    retrieval: Retrieval = field(default_factory=Retrieval)
+    retrieval: RetrievalSettings = field(default_factory=RetrievalSettings)
     knowledge: Knowledge = Knowledge()
     permissions: Permissions = Permissions()
     limits: Limits = Limits()

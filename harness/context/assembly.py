@@ -7,7 +7,7 @@ from typing import Any
 from harness.context import transient
 from harness.context.budget import Budget, expired
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.records.items import LAYER_NAMES, Entry
 from harness.records.manifest import Manifest, Row
 from harness.records.messages import Request
@@ -29,7 +29,7 @@ def manifest(memory: Memory, budget: Budget, now: float, stale: Collection[str] 
     def scaled(tokens: int) -> int:
         return round(tokens * budget.scale)
 
-    def row(slot: Slot) -> Row:
+    def row(slot: TrackedItem) -> Row:
         item, span = slot.item, slot.span or slot.item.span
         is_stale = not slot.gone and any(path in stale for path in (*slot.quotes, *([span.path] if span else [])))
         marks = {"kept": slot.mark == "kept", "stale": is_stale, slot.change: True}

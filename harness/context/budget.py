@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from harness.config.settings import ContextMode
 from harness.context import task, transient
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.records.messages import ModelInfo, ToolSpec
 
 LARGEST_REPLY_RESERVE = 16_000
@@ -53,7 +53,7 @@ def expired(memory: Memory, budget: Budget, now: float) -> dict[str, str]:
     return found
 
 
-def _is_finished(memory: Memory, slot: Slot) -> bool:
+def _is_finished(memory: Memory, slot: TrackedItem) -> bool:
     is_spared = slot.held or slot.item.id == memory.last_reply or not memory.is_seen(slot)
     return slot.task < memory.task and slot.item.layer >= 2 and not is_spared
 

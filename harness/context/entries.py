@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.context import cues, speech, topics
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.items import SURE, Entry, EntryKind, Item
 from harness.records.text import clip
@@ -88,7 +88,7 @@ def vet(proposal: Proposal, memory: Memory) -> Entry:
 
 
 def _changed(
-    memory: Memory, id: str, state: Literal["done", "superseded", "rejected"], source: Slot | None, quote: str
+    memory: Memory, id: str, state: Literal["done", "superseded", "rejected"], source: TrackedItem | None, quote: str
 ) -> Entry:
     entry = memory.entries.get(id)
     if entry is None or entry.state != "active":
@@ -111,7 +111,7 @@ def _is_about(quote: str, entry: Entry) -> bool:
     return bool(stems[0] & stems[1] or TAKES_BACK.search(quote))
 
 
-def _source(memory: Memory, quote: str) -> Slot | None:
+def _source(memory: Memory, quote: str) -> TrackedItem | None:
     """The latest message in which the user said `quote` themselves."""
     messages = reversed(list(memory.of_kind("message"))) if len(quote.encode()) >= 6 else ()
     return next((slot for slot in messages if quote in slot.item.text and quote in speech.spoken(slot.item.text)), None)

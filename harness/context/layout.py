@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from harness.context import task
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.records.marks import Count, fenced, marker
 from harness.records.messages import Message
 from harness.records.text import clip
@@ -86,7 +86,7 @@ def _stubs(memory: Memory, contents: Contents, room: int, count: Count) -> dict[
     return lines
 
 
-def _timeline(slots: list[Slot], texts: dict[str, str], stubs: dict[str, str]) -> str:
+def _timeline(slots: list[TrackedItem], texts: dict[str, str], stubs: dict[str, str]) -> str:
     parts: list[str] = []
     for is_stub, run in itertools.groupby(slots, key=lambda slot: slot.item.id in stubs):
         if is_stub:
@@ -96,7 +96,7 @@ def _timeline(slots: list[Slot], texts: dict[str, str], stubs: dict[str, str]) -
     return "\n".join(parts)
 
 
-def _passage(slot: Slot, text: str) -> str:
+def _passage(slot: TrackedItem, text: str) -> str:
     if slot.item.kind == "message":
         return f"User ({slot.item.id}): {text.strip()}"
     if slot.item.kind == "prose":

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.records import events as log
 from harness.records.items import Entry, Item, Kind
 from harness.records.marks import fenced, marker
@@ -20,8 +20,8 @@ MESSAGE_TOKENS = 4  # what a provider adds around each message or call
 
 @dataclass
 class Memory:
-    slots: dict[str, Slot] = field(default_factory=dict)  # what the request holds
-    gone: dict[str, Slot] = field(default_factory=dict)
+    slots: dict[str, TrackedItem] = field(default_factory=dict)  # what the request holds
+    gone: dict[str, TrackedItem] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
     changed: dict[str, tuple[int, int]] = field(default_factory=dict)  # path -> lines added and removed
     undone: set[str] = field(default_factory=set)
@@ -78,13 +78,13 @@ class Memory:
         self.serials[letter] = self.serials.get(letter, 0) + 1
         return f"{letter}{self.serials[letter]}"
 
-    def find(self, id: str) -> Slot | None:
+    def find(self, id: str) -> TrackedItem | None:
         return self.slots.get(id) or self.gone.get(id)
 
-    def of_kind(self, *kinds: Kind) -> Iterator[Slot]:
+    def of_kind(self, *kinds: Kind) -> Iterator[TrackedItem]:
         return (slot for slot in self.slots.values() if slot.item.kind in kinds)
 
-    def is_seen(self, slot: Slot) -> bool:
+    def is_seen(self, slot: TrackedItem) -> bool:
         return slot.order <= self.seen
 
     def ending(self) -> list[Message]:
@@ -165,13 +165,13 @@ class Memory:
         if id[1:].isdigit():
             self.serials[id[0]] = max(self.serials.get(id[0], 0), int(id[1:]))
 
-    def _admit(self, item: Item, time: float, tokens: int) -> Slot:
+    def _admit(self, item: Item, time: float, tokens: int) -> TrackedItem:
         self._note_id(item.id)
         self.order += 1
         if replaced := self.slots.pop(item.id, None):
             self._add_share(replaced.tokens)  # its text is in the request until the next repack
         self.gone.pop(item.id, None)
-        slot = Slot(item, self.order, time, self.task, self.order, tokens, item.span, dict(item.quotes))
+        slot = TrackedItem(item, self.order, time, self.task, self.order, tokens, item.span, dict(item.quotes))
         self.slots[item.id] = slot
         if item.span:
             self.missing.discard(item.span.path)
@@ -263,7 +263,7 @@ class Memory:
             self.due = f"you dropped {event.id}"
         self.slots[event.id].mark = event.mark
 
-    def _withdraw(self, message: Slot) -> None:
+    def _withdraw(self, message: TrackedItem) -> None:
         for slot in self.slots.values():
             if slot.order >= message.order and slot.item.layer != 0 and not slot.held:
                 slot.mark = "dropped"

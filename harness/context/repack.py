@@ -6,7 +6,7 @@ from harness.context import session, system, task, transient
 from harness.context.budget import Budget, expired
 from harness.context.layout import Contents, lay_out
 from harness.context.memory import MESSAGE_TOKENS, Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.events import Departure, Placed, Repacked
 from harness.records.items import Entry
@@ -159,7 +159,7 @@ class _Packer:
                     self._take(slot, ceiling)
         self.leaving |= {slot.item.id: "a repack needs no notice" for slot in self.memory.of_kind("notice")}
 
-    def _take(self, slot: Slot, ceiling: int | None) -> bool:
+    def _take(self, slot: TrackedItem, ceiling: int | None) -> bool:
         """Keeps all of the item, if the request then stays within `ceiling`."""
         id, span = slot.item.id, slot.span
         if slot.item.kind in ("code", "pin"):
@@ -181,7 +181,7 @@ class _Packer:
             self.contents.texts[id] = text
         return True
 
-    def _take_some(self, slot: Slot, tokens: int) -> None:
+    def _take_some(self, slot: TrackedItem, tokens: int) -> None:
         """Keeps as much of the item as `tokens` hold, unless it is already kept."""
         id, text = slot.item.id, self._current_text(slot)
         if id in self.sizes or tokens < LABEL_TOKENS:
@@ -193,10 +193,10 @@ class _Packer:
         if self.used + (size := self._size(slot, text)) <= self.budget.limit:
             self.contents.texts[id], self.sizes[id] = text, size
 
-    def _size(self, slot: Slot, text: str) -> int:
+    def _size(self, slot: TrackedItem, text: str) -> int:
         return self.count(text) + (self.count(slot.stub) + LABEL_TOKENS if slot.stub else 4)
 
-    def _current_text(self, slot: Slot) -> str:
+    def _current_text(self, slot: TrackedItem) -> str:
         text = slot.item.text
         for line in sorted(slot.lost, key=len, reverse=True):
             text = text.replace(line, marker("line since changed"))

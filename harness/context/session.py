@@ -5,7 +5,7 @@ from collections import Counter
 
 from harness.context import cues, speech
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.context.transient import reports_error, trim
 from harness.records.items import ENTRY_LABELS, SURE, Entry
 from harness.records.marks import Count, marker
@@ -55,7 +55,7 @@ def changes_line(memory: Memory) -> str:
 class Words:
     """The user's messages, giving way in order: pasted bulk, then sentences. What may be a rule never does."""
 
-    def __init__(self, memory: Memory, messages: list[Slot], count: Count) -> None:
+    def __init__(self, memory: Memory, messages: list[TrackedItem], count: Count) -> None:
         self.memory, self.messages, self.count = memory, messages, count
         self.texts = {slot.item.id: slot.item.text for slot in messages}
         for entry in memory.entries.values():
@@ -67,7 +67,7 @@ class Words:
     def tokens(self) -> int:
         return sum(self.count(text) + 6 for text in self.texts.values())
 
-    def shed_bulk(self, slot: Slot, keep: int = 0) -> None:
+    def shed_bulk(self, slot: TrackedItem, keep: int = 0) -> None:
         """Leaves `keep` tokens of the message's pastes, or else their last error and stray lines."""
         if slot.held:
             return

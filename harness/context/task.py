@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.records.items import Span
 from harness.records.marks import fenced
 
@@ -44,7 +44,7 @@ def block(path: str, first: int, last: int, lines: Lines, note: str = "") -> str
     return f"### {path}:{first}-{last} of {len(lines)}{note}\n{fenced(body)}"
 
 
-def by_worth(memory: Memory) -> list[Slot]:
+def by_worth(memory: Memory) -> list[TrackedItem]:
     """Code and retrieved items that may be evicted: code first, and the most recently used first."""
     slots = (slot for slot in memory.of_kind("code", "pin", "passage", "reference") if not slot.held)
     return sorted(slots, key=lambda slot: (slot.item.kind == "reference", -slot.used, slot.tokens))

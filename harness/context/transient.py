@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from harness.config.settings import TransientLayer
 from harness.context.memory import Memory
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.records.marks import Count, marker
 from harness.records.output import is_error_line
 
@@ -84,7 +84,7 @@ def reports_error(line: str) -> bool:
     return is_error_line(line) and not SEARCH_HIT.match(line)
 
 
-def latest_failure(memory: Memory) -> Slot | None:
+def latest_failure(memory: Memory) -> TrackedItem | None:
     """The task's latest failure, unless the same command has succeeded since."""
     passed: set[str] = set()
     for slot in reversed(list(memory.of_kind("output"))):
@@ -94,7 +94,7 @@ def latest_failure(memory: Memory) -> Slot | None:
     return None
 
 
-def aging(memory: Memory) -> list[Slot]:
+def aging(memory: Memory) -> list[TrackedItem]:
     """The items that can expire, newest first."""
     failure = latest_failure(memory)
     slots = reversed(list(memory.of_kind("output", "notice")))

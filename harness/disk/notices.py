@@ -12,7 +12,7 @@ from pathlib import Path
 
 from inotify_simple import INotify, flags
 
-from harness.disk.stamps import stamp_of
+from harness.stamps import stamp_of
 
 ENTRIES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB
 CONTENTS = flags.MODIFY | flags.CLOSE_WRITE

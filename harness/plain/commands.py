@@ -3,16 +3,16 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Notice, Page
+from harness.agent.slash.command import CommandInfo
 from harness.errors import HarnessError
+from harness.inspection.steps import Timeline
 from harness.plain import inspection
 from harness.plain.sessions import session_table
-from harness.store.analysis.steps import Timeline
 from harness.store.session import Session
 
 if TYPE_CHECKING:
-    from harness.agent.frontend.engine import Engine
+    from harness.frontend.engine import Engine
 
 INSPECT = CommandInfo("inspect", "[list | find TEXT | [diff | raw] STEP]", "Show what the model saw")
 COMMANDS = [INSPECT]

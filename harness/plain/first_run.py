@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from harness.agent.frontend.first_run import WELCOME, adopt_key, with_scheme
 from harness.config.loading import save_user_settings
+from harness.frontend.first_run import WELCOME, adopt_key, with_scheme
 from harness.llm.discovery import PROVIDERS, served_models
 from harness.llm.providers import Provider
 from harness.records.text import printable

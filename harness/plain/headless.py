@@ -8,7 +8,6 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from harness.agent.frontend import describe
 from harness.agent.protocol import (
     Closed,
     NeedsModel,
@@ -22,6 +21,7 @@ from harness.agent.protocol import (
     Status,
     Submit,
 )
+from harness.frontend import describe
 from harness.records.events import Event, Replied, Sent, ToolFinished, TurnEnded
 from harness.records.messages import Usage
 from harness.records.text import clip, printable

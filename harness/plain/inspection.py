@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Iterable, Iterator
 
+from harness.inspection import report
+from harness.inspection.finding import find_text
+from harness.inspection.inspection import inspect_step
+from harness.inspection.report import Line
+from harness.inspection.steps import Step, Timeline
 from harness.records.items import LAYER_NAMES
 from harness.records.text import clip
-from harness.store.analysis import report
-from harness.store.analysis.finding import find_text
-from harness.store.analysis.inspection import inspect_step
-from harness.store.analysis.report import Line
-from harness.store.analysis.steps import Step, Timeline
 from harness.store.session import Session
 
 BAR_WIDTH = 30

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.agent.frontend import describe
-from harness.agent.frontend.answers import typed_answer
 from harness.agent.protocol import (
     Closed,
     Draft,
@@ -26,15 +24,17 @@ from harness.agent.protocol import (
 )
 from harness.config import Settings
 from harness.errors import HarnessError
+from harness.frontend import describe
+from harness.frontend.answers import typed_answer
+from harness.frontend.prompt_history import PromptHistory
 from harness.plain.terminal import Terminal
 from harness.plain.transcript import Transcript
 from harness.records.events import Event, TurnEnded, UserSaid
 from harness.records.text import printable
-from harness.store.history import PromptHistory
 
 if TYPE_CHECKING:
-    from harness.agent.frontend.completion import Completer, Completion
-    from harness.agent.frontend.engine import Engine
+    from harness.frontend.completion import Completer, Completion
+    from harness.frontend.engine import Engine
 
 KEYS = (
     "Enter sends, or steers while the agent works. Alt+Enter queues. Esc interrupts. Ctrl+J starts a line.\n"
@@ -210,7 +210,7 @@ class Repl:
         self.typed.put_nowait(Submit("/quit"))
 
     async def complete(self, text: str) -> "list[Completion]":
-        from harness.agent.frontend.completion import Completer
+        from harness.frontend.completion import Completer
         from harness.plain.commands import COMMANDS
 
         if self.engine is None:

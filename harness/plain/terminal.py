@@ -18,7 +18,7 @@ from prompt_toolkit.styles import Style
 from prompt_toolkit.utils import is_dumb_terminal
 
 if TYPE_CHECKING:
-    from harness.agent.frontend.completion import Completion as Offer
+    from harness.frontend.completion import Completion as Offer
 
 STYLE = {"bold": "bold", "muted": "ansibrightblack", "added": "ansigreen", "warning": "ansiyellow"}
 STYLE |= {"removed": "ansired", "error": "ansired"}

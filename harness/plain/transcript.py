@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from harness.agent.frontend import describe
 from harness.agent.protocol import Delta, Notice, Opened, Output, Page, Question, Signal
+from harness.frontend import describe
 from harness.records.events import (
     Event,
     Failed,

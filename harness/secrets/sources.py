@@ -10,10 +10,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from harness.disk.notices import Notices
-from harness.disk.stamps import settled_stamp
 from harness.secrets import formats
 from harness.secrets.known import KnownValues
 from harness.secrets.values import ABOUT_A_SECRET, PATH_OR_ADDRESS, is_secret_setting, looks_random
+from harness.stamps import settled_stamp
 
 MAX_FOLDERS = 20_000
 MAX_FILE_BYTES = 1 << 20

@@ -13,7 +13,7 @@ from harness.errors import HarnessError
 from harness.retrieval.knowledge.base import Knowledge
 from harness.retrieval.knowledge.collection import collection_name
 from harness.secrets import Secrets
-from harness.workspace.files import signature
+from harness.workspace.files.reading import signature
 
 if TYPE_CHECKING:
     from harness.retrieval.code.index import CodeIndex

@@ -14,11 +14,11 @@ from harness.records.text import listed
 from harness.secrets import MASK, is_secret_file
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
-from harness.workspace.commands import sandbox
-from harness.workspace.commands.processes import Outcome
-from harness.workspace.guard import Guard
-from harness.workspace.naming import named_places
-from harness.workspace.shell import judge
+from harness.workspace.checkpoints.guard import Guard
+from harness.workspace.exec import sandbox
+from harness.workspace.exec.processes import Outcome
+from harness.workspace.files.naming import named_places
+from harness.workspace.shell_policy import judge
 
 STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
 LONGEST_SECONDS = 3600
@@ -112,19 +112,14 @@ def job_list(bench: Bench) -> str:
     return "\n".join(lines) or "No background jobs."
 
 
-def _has_jobs(bench: Bench) -> bool:
-    """A job can keep a file mapped in memory, and the kernel gives no notice of what it writes there."""
-    return any(job.running for job in bench.processes.jobs())
-
-
 def _before(bench: Bench, guard: Guard) -> None:
-    bench.checkpoints.before_command(bench.memory.turn, thorough=_has_jobs(bench))
+    bench.checkpoints.before_command(bench.memory.turn)
     guard.before()
 
 
 def _after(bench: Bench, command: str) -> list[str]:
     bench.last_command = time.time()
-    changed = bench.checkpoints.after_command(bench.memory.turn, bench.clean(command), thorough=_has_jobs(bench))
+    changed = bench.checkpoints.after_command(bench.memory.turn, bench.clean(command))
     if any(map(is_secret_file, [*changed, *named_places(command)])):
         bench.secrets.refresh()  # it may have made some, and shown them
     return changed

@@ -14,16 +14,16 @@ from harness.llm import tokens
 from harness.records.events import Event
 from harness.records.items import Item, Kind
 from harness.records.text import clip, well_formed
-from harness.retrieval.library import Library
+from harness.retrieval.project import Retrieval
 from harness.secrets import Secrets
 from harness.store.session import Session
 from harness.tools.mcp_client import McpClients
 from harness.workspace.checkpoints import Checkpoints
-from harness.workspace.commands.processes import Processes
-from harness.workspace.edits import Change
-from harness.workspace.paths import Place
-from harness.workspace.shell import Verdict
-from harness.workspace.snapshots import Snapshots
+from harness.workspace.exec.processes import Processes
+from harness.workspace.files.edits import Change
+from harness.workspace.files.paths import Place
+from harness.workspace.files.snapshots import Snapshots
+from harness.workspace.shell_policy import Verdict
 
 LONGEST_REMEMBERED = 4000  # characters
 _remembered_count = lru_cache(maxsize=4096)(tokens.count)
@@ -70,7 +70,7 @@ class Bench:
     root: Path
     settings: Settings
     secrets: Secrets
-    library: Library
+    library: Retrieval
     processes: Processes
     mcp: McpClients
     log: Log

@@ -7,13 +7,13 @@ from harness.errors import HarnessError
 from harness.records.events import Used
 from harness.records.marks import MARKER
 from harness.retrieval.code.syntax import new_errors
-from harness.tools import view
+from harness.tools import file_sync
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result
-from harness.workspace import edits
-from harness.workspace.files import lines_of
-from harness.workspace.linediff import changed_blocks
-from harness.workspace.paths import Place
+from harness.workspace.files import edits
+from harness.workspace.files.linediff import changed_blocks
+from harness.workspace.files.paths import Place
+from harness.workspace.files.reading import lines_of
 
 CONTEXT_LINES = 3
 MOST_ERRORS = 5
@@ -29,7 +29,7 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str, 
     errors = asyncio.get_running_loop().run_in_executor(None, _new_errors, place.name, change)  # beside the write
     await call.commit()
     base = await _apply(bench, place, change)
-    await view.sync_file(bench, place.name, own_edit=True)
+    await file_sync.sync_file(bench, place.name, own_edit=True)
     bench.library.changed({place.name})
 
     summary = f"+{change.added} -{change.removed}"
@@ -40,22 +40,22 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str, 
     text = "\n".join(filter(None, [report, change.note, *await errors]))
     result = Result(text, summary, subject=place.name, diff=change.diff, base=base)
     result.changed = {place.name: (change.added, change.removed)}
-    if len(change.after) <= view.LARGEST_FOLLOWED:
-        snapshot = await view.capture(bench, place.name)
+    if len(change.after) <= file_sync.LARGEST_FOLLOWED:
+        snapshot = await file_sync.capture(bench, place.name)
         # The call shows all of `given`, unchanged lines too.
         before = "\n".join(new_lines[: max(first - given.count("\n") - 2, 0)])
         if given and (start := change.new_text.find(given, len(before))) >= 0:
             line = change.new_text.count("\n", 0, start) + 1
             first, last = min(first, line), max(last, line + given.count("\n"))
         first, last = max(first - CONTEXT_LINES, 1), min(last + CONTEXT_LINES, len(snapshot.lines))
-        result.span = view.span_of(bench, place.name, snapshot, first, last)
+        result.span = file_sync.span_of(bench, place.name, snapshot, first, last)
         bench.log.record(Used(task.overlapping(bench.memory, result.span)))
     return result
 
 
 async def _apply(bench: Bench, place: Place, change: edits.Change) -> str:
     """Returns the version that was changed, if the model had read one."""
-    await view.sync_file(bench, place.name)
+    await file_sync.sync_file(bench, place.name)
     is_known = place.name in bench.memory.read_versions and change.before
     base = bench.snapshots.take(place.name).version if is_known else ""
     await asyncio.to_thread(_write, bench, change)
@@ -72,5 +72,7 @@ def _write(bench: Bench, change: edits.Change) -> None:
 
 
 def _new_errors(name: str, change: edits.Change) -> list[str]:
-    errors = new_errors(name, change.old_text, change.new_text) if len(change.after) <= view.LARGEST_FOLLOWED else []
+    errors = (
+        new_errors(name, change.old_text, change.new_text) if len(change.after) <= file_sync.LARGEST_FOLLOWED else []
+    )
     return [f"New syntax error at line {line}: {message}" for line, message in errors[:MOST_ERRORS]]

@@ -7,8 +7,8 @@ from msgspec import Struct
 from harness.tools import changing
 from harness.tools.bench import Call
 from harness.tools.tool import Result, Tool
-from harness.workspace.edits import Conflict, plan_edit
-from harness.workspace.paths import locate
+from harness.workspace.files.edits import Conflict, plan_edit
+from harness.workspace.files.paths import locate
 
 
 class Arguments(Struct):

@@ -8,10 +8,10 @@ from harness.errors import HarnessError
 from harness.records.events import Used
 from harness.records.marks import marker
 from harness.records.text import counted
-from harness.tools import view
+from harness.tools import file_sync
 from harness.tools.bench import Bench, Call, count
 from harness.tools.tool import Result, Tool
-from harness.workspace.paths import locate
+from harness.workspace.files.paths import locate
 
 UNASKED_TOKENS = 25_000  # the most that a read with no `limit` returns
 
@@ -26,7 +26,7 @@ async def run(call: Call, arguments: Arguments) -> Result:
     bench = call.bench
     place = locate(bench.root, arguments.path)
     await bench.gate.read(place)
-    snapshot = await view.capture(bench, place.name)
+    snapshot = await file_sync.capture(bench, place.name)
     lines = snapshot.lines
     first = max(arguments.offset if arguments.offset >= 0 else len(lines) + 1 + arguments.offset, 1)
     if first > max(len(lines), 1):
@@ -42,9 +42,9 @@ async def run(call: Call, arguments: Arguments) -> Result:
         parts += [marker(f"lines {start}-{end} are in view above, unchanged")] if is_repeat else lines[start - 1 : end]
     if last < asked:
         parts.append(marker(f"stopped at line {last} for room; go on from offset {last + 1}"))
-    if snapshot.size > view.LARGEST_FOLLOWED:
+    if snapshot.size > file_sync.LARGEST_FOLLOWED:
         return Result("\n".join(parts), subject=subject, trimming="none")
-    span = view.span_of(bench, place.name, snapshot, first, last)
+    span = file_sync.span_of(bench, place.name, snapshot, first, last)
     if repeated:
         bench.log.record(Used(task.overlapping(bench.memory, span)))
     summary = "already in view" if lines and len(repeated) > last - first else ""

@@ -8,16 +8,16 @@ from msgspec import Struct
 from harness.context.memory import Memory
 from harness.context.repack import room_for_result
 from harness.context.session import entry_line
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.marks import marker
 from harness.records.text import clip
 from harness.retrieval.text import terms
 from harness.store.session import Session
-from harness.tools import read, view
+from harness.tools import file_sync, read
 from harness.tools.bench import Call
 from harness.tools.tool import Result, Tool
-from harness.workspace.files import lines_of
+from harness.workspace.files.reading import lines_of
 
 UNASKED_TOKENS = 8000
 MOST_MATCHES = 20
@@ -45,7 +45,7 @@ async def run(call: Call, arguments: Arguments) -> Result:
     room = room if arguments.limit > 0 else min(room, UNASKED_TOKENS)
     text = await recall(bench.memory, bench.log.session, arguments, room)
     then = slot.item.quotes if slot else {}
-    now = view.quotes_in(bench, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
+    now = file_sync.quotes_in(bench, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
     if any(lines.keys() - now.get(path, {}).keys() for path, lines in then.items()):
         text = f"{marker('as it was then; files that it shows have changed since')}\n{text}"
     return Result(text, trimming="none")
@@ -69,7 +69,7 @@ async def recall(memory: Memory, session: Session, arguments: Arguments, tokens:
     return "\n".join([marker(heading), *shown])
 
 
-async def original(session: Session, slot: Slot) -> str:
+async def original(session: Session, slot: TrackedItem) -> str:
     item = slot.item
     if span := slot.span or item.span:
         return "\n".join(lines_of(await session.text(span.version))[span.first - 1 : span.last])
@@ -81,13 +81,13 @@ def _rows(text: str, width: int = 4000) -> list[str]:
     return [line[start : start + width] for line in text.split("\n") for start in range(0, len(line) or 1, width)]
 
 
-def _searchable(memory: Memory) -> list[Slot]:
+def _searchable(memory: Memory) -> list[TrackedItem]:
     slots = (*memory.slots.values(), *memory.gone.values())
     kept = (slot for slot in slots if slot.item.kind in ("message", "prose", "output") and slot.mark != "dropped")
     return sorted((slot for slot in kept if not slot.stub.startswith("recall")), key=lambda slot: -slot.order)
 
 
-async def _search(session: Session, slots: list[Slot], query: str) -> str:
+async def _search(session: Session, slots: list[TrackedItem], query: str) -> str:
     """Lines with the whole query first, then with the most of its terms; the newest of equals."""
     phrase, wanted = query.strip().casefold(), set(terms(query))
     # A stem can end in a letter that the word does not have.

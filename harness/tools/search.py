@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from harness.retrieval.library import Library
+from harness.retrieval.project import Retrieval
 from harness.tools.bench import Call
 from harness.tools.tool import Result, Tool
 
@@ -25,7 +25,7 @@ async def run(call: Call, arguments: Arguments) -> Result:
     return Result(text or "Nothing found.")
 
 
-def _search(library: Library, query: str, kind: Kind) -> str:
+def _search(library: Retrieval, query: str, kind: Kind) -> str:
     if kind == "knowledge":
         from harness.retrieval.knowledge.passages import cited_text
 

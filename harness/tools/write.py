@@ -6,8 +6,8 @@ from harness.errors import HarnessError
 from harness.tools import changing
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
-from harness.workspace.edits import plan_write
-from harness.workspace.paths import Place, locate
+from harness.workspace.files.edits import plan_write
+from harness.workspace.files.paths import Place, locate
 
 FILE_CLOCK_LAG = 0.01  # seconds
 

@@ -18,10 +18,10 @@ from textual.app import App
 from textual.screen import Screen
 from textual.worker import Worker
 
-from harness.agent.frontend import describe
 from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError
+from harness.frontend import describe
 from harness.records.events import Event, TurnEnded
 from harness.records.text import clip, counted, printable
 from harness.tui.controls import Controls
@@ -32,7 +32,7 @@ from harness.tui.screen import MainScreen
 from harness.tui.themes import load_theme
 
 if TYPE_CHECKING:
-    from harness.agent.frontend.engine import Engine
+    from harness.frontend.engine import Engine
 
 OPENING_SECONDS = 2
 AWAY_SECONDS = 20  # without a key for this long, the user may be looking elsewhere
@@ -104,7 +104,7 @@ class HarnessApp(App[None], inherit_bindings=False):
         """For the arrow keys now, and without its secrets for later runs."""
 
         async def store() -> None:
-            from harness.store.history import PromptHistory
+            from harness.frontend.prompt_history import PromptHistory
 
             engine = await self.opened()
             await asyncio.to_thread(lambda: PromptHistory(engine.root).add(engine.secrets.mask(text)))
@@ -188,8 +188,8 @@ class HarnessApp(App[None], inherit_bindings=False):
 
     def _prepare(self) -> "Engine":
         """All the slow imports, off the screen's thread."""
-        from harness.agent.frontend.completion import Completer
-        from harness.store.history import PromptHistory
+        from harness.frontend.completion import Completer
+        from harness.frontend.prompt_history import PromptHistory
 
         engine = self._make_engine()
         importlib.import_module("harness.tui.conversation.transcript")

@@ -7,8 +7,8 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.timer import Timer
 
-from harness.agent.frontend import describe
 from harness.agent.protocol import Delta, Question, Retrying, Settled, Signal, Status
+from harness.frontend import describe
 from harness.records.events import Event, Replied, Sent, ToolStarted, TurnEnded
 from harness.records.text import counted, thousands
 from harness.tui.drawing.look import LAYER_STYLES, clickable, dotted, hint, one_line

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.records.text import clip
-from harness.workspace.files import read_text
+from harness.workspace.files.reading import read_text
 
 FRAMEWORKS = re.compile(
     r"django|flask|fastapi|sqlalchemy|pydantic|pytest|numpy|pandas|torch|tensorflow|textual|celery"

@@ -12,7 +12,7 @@ from harness.agent.protocol import Notice, Page, Question, Submit
 from harness.config import data_folder
 from harness.records.events import Told
 from harness.store.transfer import export_lines
-from harness.workspace.commands.sandbox import probe
+from harness.workspace.exec.sandbox import probe
 from tests.support.driver import Scripted, running
 from tests.support.providers import call, say
 from tests.support.sql import sql

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.edits import apply, plan_edit, plan_write
-from harness.workspace.files import MAX_FILE_BYTES, decode, read_text
-from harness.workspace.shell import judge
+from harness.workspace.files.edits import apply, plan_edit, plan_write
+from harness.workspace.files.reading import MAX_FILE_BYTES, decode, read_text
+from harness.workspace.shell_policy import judge
 
 MEMORY_CAP, CPU_SECONDS_CAP = 2 << 30, 600
 COMMANDS = [

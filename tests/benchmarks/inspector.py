@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness.agent.frontend.completion import Names
-from harness.agent.replay import Replay
 from harness.config import Settings
+from harness.frontend.completion import Names
+from harness.frontend.replay import Replay
 from harness.store.catalog import Catalog
 from harness.tui.app import HarnessApp
 from harness.tui.inspector.detail import VIEWS

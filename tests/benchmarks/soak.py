@@ -29,7 +29,7 @@ from harness.agent.protocol import Answer, Closed, Interrupt, Notice, Operation,
 from harness.config import data_folder, load_settings
 from harness.records.events import Event, Failed, FileChanged, Repacked, Replied, ToolFinished, TurnEnded
 from harness.store.catalog import Catalog
-from harness.workspace.commands.keeper import PR_SET_CHILD_SUBREAPER
+from harness.workspace.exec.supervisor import PR_SET_CHILD_SUBREAPER
 from tests.support.providers import KINDS, Provider, call, fail, raw_call, say, think
 
 MODULES, FUNCTIONS, WINDOW = 30, 25, 64_000

@@ -19,9 +19,9 @@ from unittest.mock import patch
 
 from harness.secrets import Secrets
 from harness.workspace.checkpoints import Checkpoints
-from harness.workspace.commands.processes import Processes
-from harness.workspace.commands.sandbox import Sandbox, probe
-from harness.workspace.guard import Guard
+from harness.workspace.checkpoints.guard import Guard
+from harness.workspace.exec.processes import Processes
+from harness.workspace.exec.sandbox import Sandbox, probe
 from tests.workspace.shell import run, sh
 
 FLOODS = {

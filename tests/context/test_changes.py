@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from harness.context.changes import follow
 from harness.context.quotes import quoted, successor
 from harness.records.items import Span
-from harness.workspace.linediff import changed_blocks
+from harness.workspace.files.linediff import changed_blocks
 
 OLD = [f"line number {n} of the file" for n in range(1, 41)]
 

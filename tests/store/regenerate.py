@@ -9,10 +9,10 @@ import sysconfig
 from contextlib import closing
 from pathlib import Path
 
-from harness.agent.demo.guide import Demo, play_through
-from harness.agent.demo.stage import demo_settings, staged
 from harness.agent.sessions import export_session
 from harness.config import shipped_folder
+from harness.demo.guide import Demo, play_through
+from harness.demo.stage import demo_settings, staged
 from harness.store.schema import VERSION
 
 DATABASES = Path(__file__).resolve().with_name("formats")

@@ -9,12 +9,12 @@ from typing import get_args
 import pytest
 from msgspec.structs import replace
 
-from harness.agent.demo.stage import demo_settings
 from harness.agent.engine import Engine
 from harness.agent.launch import Launch
 from harness.agent.protocol import Notice, Submit
-from harness.agent.replay import Replay
 from harness.config import Settings, shipped_folder
+from harness.demo.stage import demo_settings
+from harness.frontend.replay import Replay
 from harness.plain.headless import run_once
 from harness.records.events import Event, Repacked, Replied, Sent, ToolFinished, UserSaid, tag_of
 from harness.store.catalog import Catalog

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.errors import HarnessError
-from harness.store.analysis.steps import Timeline
+from harness.inspection.steps import Timeline
 from harness.store.catalog import Catalog
 from harness.store.transfer import export_lines, fork, import_file
 from tests.support.recorded import lockout, record

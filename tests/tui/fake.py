@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Choice, Closed, Opened, Question, Status
+from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.records.events import FileChanged, Replied, ToolFinished, TurnEnded, UserSaid
 from harness.records.items import Entry, Item, Span

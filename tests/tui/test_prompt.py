@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from harness.agent.protocol import Answer, Draft, Interrupt, Question, Settled, Submit
-from harness.store.history import PromptHistory
+from harness.frontend.prompt_history import PromptHistory
 from harness.tui.prompt import approval
 from harness.tui.prompt.pastes import Pastes
 from tests.tui import fake

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.workspace.files import decode, read_bytes
+from harness.workspace.files.reading import decode, read_bytes
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB once encoded, which is the most that every provider accepts
 MAX_PAGE_BYTES = 2_000_000

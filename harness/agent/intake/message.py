@@ -18,10 +18,10 @@ from harness.records.events import Captured, Told, UserSaid
 from harness.records.items import Item
 from harness.records.marks import fenced, marker
 from harness.retrieval.code.symbols import outline
-from harness.tools import view
+from harness.tools import file_sync
 from harness.tools.bench import Bench, count
-from harness.workspace.naming import named_files
-from harness.workspace.paths import locate
+from harness.workspace.files.naming import named_files
+from harness.workspace.files.paths import locate
 
 LONGEST_MESSAGE = 4_000_000  # characters
 PAGE_TOKENS = 6000
@@ -105,7 +105,7 @@ class Intake:
                 lines.append(line)
             signatures = [symbol.signature for symbol in hit.symbols[: len(lines) - 1]]
             as_written = "\n".join(signature + end for signature in signatures for end in ("", ":", " {"))
-            quotes = view.quotes_in(bench, shlex.quote(hit.path), as_written)
+            quotes = file_sync.quotes_in(bench, shlex.quote(hit.path), as_written)
             item = bench.item("reference", hit.path, "\n".join(lines), hit.reason, score=hit.score, quotes=quotes)
             bench.log.record(Captured(item))
             room -= item.tokens

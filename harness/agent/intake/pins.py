@@ -11,10 +11,10 @@ from harness.records.marks import marker
 from harness.records.text import thousands
 from harness.retrieval.code.symbols import outline
 from harness.secrets import is_secret_file
-from harness.tools import view
+from harness.tools import file_sync
 from harness.tools.bench import Bench, count
-from harness.workspace.listing import project_files
-from harness.workspace.paths import locate
+from harness.workspace.files.listing import project_files
+from harness.workspace.files.paths import locate
 
 RANGE = re.compile(r"(.+?)[:#]L?(\d{1,9})(?:\s*[-–]\s*L?(\d{1,9}))?")
 SYMBOL_IN_FILE = re.compile(r"(.+?)(?:::?|#)([^\W\d][\w.]*)")
@@ -30,7 +30,7 @@ async def pin(bench: Bench, target: str) -> list[str]:
     pieces = []
     for name, first, last in await _resolve(bench, target.replace('"', "").strip()):
         try:
-            snapshot = await view.capture(bench, name)
+            snapshot = await file_sync.capture(bench, name)
         except HarnessError:
             if last is None:
                 continue  # a folder may hold files that are not text
@@ -48,7 +48,7 @@ async def pin(bench: Bench, target: str) -> list[str]:
             window = thousands(bench.memory.info.window) if bench.memory.info else "model's"
             raise HarnessError(f"Cannot pin {target}: it is larger than the {window} window. Pin a range or a symbol.")
     for (name, snapshot, first, last), text in zip(pieces, texts, strict=True):
-        _add(bench, view.span_of(bench, name, snapshot, first, last), text)
+        _add(bench, file_sync.span_of(bench, name, snapshot, first, last), text)
     return [name for name, *_ in pieces]
 
 

@@ -11,8 +11,8 @@ from harness.records.items import Kind
 from harness.records.text import clip
 from harness.tools.bench import Bench
 from harness.workspace import environment
-from harness.workspace.files import read_text
-from harness.workspace.paths import locate
+from harness.workspace.files.paths import locate
+from harness.workspace.files.reading import read_text
 from harness.workspace.rules import nested_rules, standing_rules
 
 FROM_A_FILE = "a rule file"

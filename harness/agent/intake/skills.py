@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.config import config_folder
 from harness.errors import HarnessError
 from harness.records.text import clip, printable
-from harness.workspace.files import read_text
+from harness.workspace.files.reading import read_text
 
 PROJECT_FOLDERS = (".harness", ".claude", ".agents")
 SKILL_FILE = "SKILL.md"

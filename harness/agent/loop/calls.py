@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from harness.agent.journal import Journal
+from harness.agent.journal import EventLog
 from harness.agent.protocol import Output
 from harness.context import transient
 from harness.context.memory import CHANGED
@@ -14,7 +14,7 @@ from harness.records.marks import marker
 from harness.records.messages import ToolCall
 from harness.records.text import clip
 from harness.store.session import StoreError
-from harness.tools import view
+from harness.tools import file_sync
 from harness.tools.bench import Bench, Call, Refused, count
 from harness.tools.registry import tools_for
 from harness.tools.tool import Result
@@ -26,7 +26,7 @@ UNKNOWN = "Stopped while this ran, so its outcome is unknown. Check before you r
 
 
 class Calls:
-    def __init__(self, bench: Bench, journal: Journal) -> None:
+    def __init__(self, bench: Bench, journal: EventLog) -> None:
         self._bench, self._journal = bench, journal
         self.user_said: list[str] = []  # with refusals
 
@@ -108,7 +108,7 @@ class Calls:
             text = transient.trim(whole, id, allowance, count, is_log=result.trimming == "log" and bench.managed)
         original = bench.log.session.put_text(whole) if text != whole else ""
         untrimmed = min(count(whole[: UNMANAGED_ALLOWANCE * 4]), UNMANAGED_ALLOWANCE) if original else 0
-        quotes = view.quotes_in(bench, subject, text)
+        quotes = file_sync.quotes_in(bench, subject, text)
         text = "\n".join(filter(None, [text, result.footer]))
         details = {"original": original, "quotes": quotes, "failure": result.failure}
         return bench.item("output", subject or name, text, f"the result of {name}", id, **details), untrimmed

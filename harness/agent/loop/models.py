@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import msgspec
 from msgspec.structs import replace
 
-from harness.agent.journal import Journal
+from harness.agent.journal import EventLog
 from harness.agent.protocol import Delta, Retrying
 from harness.errors import HarnessError
 from harness.llm.model import Listener
@@ -17,7 +17,7 @@ from harness.records.messages import ModelInfo, Reasoning, Reply, Request
 from harness.tools.bench import Bench, count
 
 
-class Speaker(Protocol):
+class ModelClient(Protocol):
     name: str
 
     async def info(self) -> ModelInfo: ...
@@ -33,8 +33,8 @@ class Exchange:
     def __init__(
         self,
         bench: Bench,
-        journal: Journal,
-        speaker: Speaker,
+        journal: EventLog,
+        speaker: ModelClient,
         manifest: Manifest | None = None,
         on_sent: Callable[[], None] = lambda: None,
     ) -> None:

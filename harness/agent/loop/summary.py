@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import msgspec
 
-from harness.agent.journal import Journal
-from harness.agent.loop.models import Exchange, Speaker
+from harness.agent.journal import EventLog
+from harness.agent.loop.models import Exchange, ModelClient
 from harness.agent.notes import end_task, note
 from harness.context import entries, speech, topics
-from harness.context.slot import Slot
+from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.events import Extracted
 from harness.records.marks import shortened
@@ -35,13 +35,13 @@ class Proposals(msgspec.Struct):
 
 
 class Summariser:
-    def __init__(self, bench: Bench, journal: Journal) -> None:
+    def __init__(self, bench: Bench, journal: EventLog) -> None:
         self._bench, self._journal = bench, journal
         self._task: asyncio.Task[None] | None = None
         self._last_run = time.time()
         self._tried: set[str] = set()  # so that a failing model is not asked again at every step
 
-    def consider(self, speaker: Speaker) -> None:
+    def consider(self, speaker: ModelClient) -> None:
         """Starts a call if the user has spoken, a repack has cut the model's words, or it is time."""
         if not self._bench.managed or (self._task and not self._task.done()):
             return
@@ -64,12 +64,12 @@ class Summariser:
             self._task.cancel()
             await asyncio.wait([self._task])
 
-    def _start(self, speaker: Speaker, slots: list[Slot]) -> None:
+    def _start(self, speaker: ModelClient, slots: list[TrackedItem]) -> None:
         self._last_run = time.time()
         self._tried.update(slot.item.id for slot in slots)
         self._task = asyncio.create_task(self._extract(speaker, slots))
 
-    async def _extract(self, speaker: Speaker, slots: list[Slot]) -> None:
+    async def _extract(self, speaker: ModelClient, slots: list[TrackedItem]) -> None:
         with suppress(HarnessError, TimeoutError):
             async with asyncio.timeout(PATIENCE):
                 room = min(MOST_TOKENS, (await speaker.info()).window // 2, self._bench.budget.window // 2)
@@ -80,7 +80,7 @@ class Summariser:
             self._journal.record(Extracted(tuple(slot.item.id for slot in slots)))
             self._adopt(self._bench.clean(reply.text), slots)
 
-    def _material(self, slots: list[Slot], room: int) -> str:
+    def _material(self, slots: list[TrackedItem], room: int) -> str:
         active = [entry for entry in self._bench.memory.entries.values() if entry.state == "active"]
         notes = [f"{e.id} {e.kind}: {e.text}" for e in sorted(active, key=lambda entry: entry.priority != "high")]
         listed = shortened("\n".join(notes), room // 3, count, "notes")
@@ -94,7 +94,7 @@ class Summariser:
                 room -= count(said[slot.order])
         return "\n".join(["Notes:", listed, "", *(said[order] for order in sorted(said))])
 
-    def _adopt(self, answer: str, slots: list[Slot]) -> None:
+    def _adopt(self, answer: str, slots: list[TrackedItem]) -> None:
         memory = self._bench.memory
         try:
             proposals = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=Proposals)

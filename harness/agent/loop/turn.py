@@ -18,8 +18,8 @@ from harness.records.events import Assembled, Outcome, ToolFinished, TurnEnded
 from harness.records.items import Item
 from harness.records.messages import Reply
 from harness.records.text import dollars, thousands
-from harness.tools import bash, view
-from harness.workspace.naming import named_places
+from harness.tools import bash, file_sync
+from harness.workspace.files.naming import named_places
 
 if TYPE_CHECKING:
     from harness.agent.conversation import Conversation
@@ -103,7 +103,7 @@ class Turn:
         reason = ""
         for recoveries in range(MOST_RECOVERIES + 1):
             on.rules.refresh()
-            await view.sync(self._bench)
+            await file_sync.sync(self._bench)
             if reason := reason or repack_reason(memory, on.tool_specs, self._bench.budget, time.time()):
                 await on.repack(reason)
             on.journal.record(Assembled(memory.tokens, memory.unmanaged + memory.shares["tools"]))

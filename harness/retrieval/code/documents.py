@@ -6,13 +6,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.disk.stamps import FINE_TICK_NS
 from harness.errors import HarnessError
 from harness.retrieval.code.languages import language_of
 from harness.retrieval.code.symbols import Symbol, outline
 from harness.retrieval.code.tags import is_generated, path_tags
 from harness.secrets import Secrets, is_secret_file
-from harness.workspace.files import read_text, signature
+from harness.stamps import FINE_TICK_NS
+from harness.workspace.files.reading import read_text, signature
 
 CHUNK_LINES = 60
 LARGEST_CODE = 3 << 20  # a larger file is known by its path alone

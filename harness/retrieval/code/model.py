@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from harness.config import cache_folder
-from harness.config.settings import Retrieval
+from harness.config.settings import RetrievalSettings
 from harness.errors import HarnessError
 from harness.retrieval.code.storage.postings import Array
 
@@ -111,7 +111,7 @@ class RemoteModel:
 Model = LocalModel | RemoteModel
 
 
-def model_for(settings: Retrieval) -> Model:
+def model_for(settings: RetrievalSettings) -> Model:
     if settings.embedding_model == "default":
         return LocalModel()
     return RemoteModel(settings.embedding_model, settings.embedding_api_base)

@@ -21,7 +21,7 @@ from harness.retrieval.knowledge.index import Index, Key, Source
 from harness.retrieval.knowledge.ledger import Ledger
 from harness.retrieval.knowledge.passages import Origin, Unreadable
 from harness.retrieval.knowledge.readers.suffixes import IN_FOLDERS
-from harness.workspace.files import signature
+from harness.workspace.files.reading import signature
 
 Found = dict[Key, tuple[Origin, str]]  # each source's origin and stamp
 MISSING = "missing"
@@ -210,7 +210,7 @@ def _sources(origin: Origin) -> Iterator[Path]:
     if not folder.is_dir():
         yield folder
         return
-    from harness.workspace.listing import project_files
+    from harness.workspace.files.listing import project_files
 
     for name in project_files(folder):
         if name.lower().endswith(IN_FOLDERS) and not name.rpartition("/")[2].startswith((".", "~$")):

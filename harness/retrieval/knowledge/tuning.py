@@ -11,7 +11,7 @@ from harness.retrieval.knowledge.base import Knowledge
 from harness.retrieval.knowledge.passages import Passage, Unreadable
 from harness.retrieval.knowledge.query import parse
 from harness.retrieval.knowledge.readers.records import json_records
-from harness.workspace.files import read_text
+from harness.workspace.files.reading import read_text
 
 GRID = [Weights(title, 1, tags) for title, tags in itertools.product((0.5, 1, 2, 5, 10, 20), (0.5, 1, 2, 5, 10))]
 MOST_QUERIES = 500

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 from textual.strip import Strip
 
-from harness.agent.frontend import describe
+from harness.frontend import describe
 from harness.records.events import ToolFinished
 from harness.records.text import counted, printable
 from harness.tui.drawing.code import code_lines, diff_lines, parse_diff

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from harness.agent.frontend import describe
 from harness.agent.protocol import Delta, Notice, Output, Signal
+from harness.frontend import describe
 from harness.records.events import (
     EntrySet,
     Event,

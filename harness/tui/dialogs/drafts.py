@@ -11,7 +11,7 @@ from textual.app import SuspendNotSupported
 
 from harness.errors import HarnessError
 from harness.tui.dialogs.base import Option, Picker
-from harness.workspace.files import decode
+from harness.workspace.files.reading import decode
 
 if TYPE_CHECKING:
     from harness.tui.app import HarnessApp

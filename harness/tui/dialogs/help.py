@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, get_args
 
-from harness.agent.commands.command import CommandInfo
 from harness.agent.protocol import Page
+from harness.agent.slash.command import CommandInfo
 from harness.tui.dialogs.base import Option, Picker
 from harness.tui.dialogs.pager import show_page
 from harness.tui.dialogs.registry import COMMANDS, OWN_COMMANDS

@@ -1,6 +1,6 @@
 """Names the dialogs without importing them. Each is an async function that takes the app."""
 
-from harness.agent.commands.command import CommandInfo
+from harness.agent.slash.command import CommandInfo
 
 DIALOGS = {
     "add": "entries.add",

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from harness.agent.frontend.first_run import WELCOME, adopt_key, with_scheme
 from harness.agent.protocol import Notice
 from harness.config.loading import save_user_settings
+from harness.frontend.first_run import WELCOME, adopt_key, with_scheme
 from harness.llm.discovery import PROVIDERS, served_models
 from harness.llm.providers import Provider
 from harness.tui.dialogs.base import Ask, Option, Picker

@@ -7,9 +7,9 @@ from rich.text import Text
 from textual.binding import Binding
 from textual.strip import Strip
 
-from harness.store.analysis import report
-from harness.store.analysis.inspection import Inspection
-from harness.store.analysis.report import LAYER_TONES, Line, Tone
+from harness.inspection import report
+from harness.inspection.inspection import Inspection
+from harness.inspection.report import LAYER_TONES, Line, Tone
 from harness.tui.drawing.look import LAYER_STYLES, Look
 from harness.tui.widgets.drawn import Drawn
 from harness.tui.widgets.scroller import Scroller

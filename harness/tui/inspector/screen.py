@@ -14,12 +14,12 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from harness.errors import HarnessError
+from harness.inspection import report
+from harness.inspection.finding import find_text, spellings
+from harness.inspection.inspection import inspect_step
+from harness.inspection.report import Line
+from harness.inspection.steps import Timeline
 from harness.records.text import counted
-from harness.store.analysis import report
-from harness.store.analysis.finding import find_text, spellings
-from harness.store.analysis.inspection import inspect_step
-from harness.store.analysis.report import Line
-from harness.store.analysis.steps import Timeline
 from harness.store.session import Session
 from harness.tui.drawing.look import clickable, hint, one_line
 from harness.tui.inspector.detail import VIEWS, Lines, Pages

@@ -8,7 +8,7 @@ from rich.color import Color
 from rich.style import Style
 from rich.text import Text
 
-from harness.store.analysis.report import shaded_bar, stacked
+from harness.inspection.report import shaded_bar, stacked
 from harness.tui.drawing.look import LAYER_STYLES
 
 EIGHTHS = " ▁▂▃▄▅▆▇█"

@@ -12,11 +12,11 @@ from textual.color import Color
 from textual.message import Message
 from textual.strip import Strip
 
+from harness.inspection.report import SHADES, figures, remark, repacked
+from harness.inspection.steps import Step, Timeline
 from harness.records.events import Repacked, UserSaid
 from harness.records.items import LAYER_NAMES
 from harness.records.text import thousands
-from harness.store.analysis.report import SHADES, figures, remark, repacked
-from harness.store.analysis.steps import Step, Timeline
 from harness.tui.drawing.look import LAYER_STYLES, one_line
 from harness.tui.inspector.stacks import bar, column
 from harness.tui.widgets.drawn import Drawn

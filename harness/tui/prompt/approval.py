@@ -11,8 +11,8 @@ from textual.app import ComposeResult
 from textual.strip import Strip
 from textual.widget import Widget
 
-from harness.agent.frontend.answers import typed_answer
 from harness.agent.protocol import Answer, Question
+from harness.frontend.answers import typed_answer
 from harness.records.text import printable
 from harness.tui.drawing.look import clickable, dotted, hint, one_line
 from harness.tui.widgets.drawn import Drawn, Paragraph

@@ -6,12 +6,12 @@ from rich.text import Text
 from textual.content import Content
 from textual.widgets import TextArea
 
-from harness.agent.frontend.describe import PLACEHOLDER
+from harness.frontend.describe import PLACEHOLDER
 from harness.tui.prompt.menu import Menu
 from harness.tui.prompt.pastes import MARK, Pastes
 
 if TYPE_CHECKING:
-    from harness.agent.frontend.completion import Completer
+    from harness.frontend.completion import Completer
     from harness.tui.screen import MainScreen
 
 EDITABLE = (300, 30_000)  # lines and characters of a returned text; more is folded like a paste

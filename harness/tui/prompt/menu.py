@@ -10,7 +10,7 @@ from harness.tui.drawing.look import clickable
 from harness.tui.widgets.drawn import Drawn
 
 if TYPE_CHECKING:
-    from harness.agent.frontend.completion import Completion
+    from harness.frontend.completion import Completion
 
 ROWS = 8
 

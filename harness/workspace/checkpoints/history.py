@@ -18,8 +18,8 @@ from harness.workspace.checkpoints import report
 from harness.workspace.checkpoints.reversal import Reversal, names
 from harness.workspace.checkpoints.scope import ProjectScope
 from harness.workspace.checkpoints.states import ABSENT, BEYOND, Change, State, digest_of, net
+from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.checkpoints.tree import Tree
-from harness.workspace.checkpoints.vault import Vault
 
 NEW_FILE = stat.S_IFREG | 0o644
 NEW_FOLDER = stat.S_IFDIR | 0o755
@@ -43,7 +43,7 @@ class Checkpoints:
         self._session = session
         self._folder = data_folder(root) / "checkpoints"
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        self._vault = Vault(self._folder / "checkpoints.db")
+        self._vault = CheckpointStore(self._folder / "checkpoints.db")
         self._tree = Tree(self._root, self._vault, ProjectScope(self._root))
         self._command: int | None = None
         self.kept: Path | None = None  # where the latest `apply` copied the unsure files before it changed them
@@ -69,14 +69,14 @@ class Checkpoints:
         with self._vault.exclusive():
             self._vault.drop_steps([step])
 
-    def before_command(self, turn: int, *, thorough: bool = False) -> None:
+    def before_command(self, turn: int, *, thorough: bool = True) -> None:
         """`turn` gets the command's changes if `after_command` never comes."""
         with self._vault.exclusive():
             self._command = None
             self._catch_up(thorough=thorough)
             self._command = self._vault.add_step(self._session, turn, "command")
 
-    def after_command(self, turn: int, command: str, *, thorough: bool = False) -> list[str]:
+    def after_command(self, turn: int, command: str, *, thorough: bool = True) -> list[str]:
         """The covered paths that changed while the command ran."""
         if (step := self._command) is None:
             return []

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness.workspace.linediff import changed_blocks, lines_with_endings
+from harness.workspace.files.linediff import changed_blocks, lines_with_endings
 
 
 class Replacement(NamedTuple):

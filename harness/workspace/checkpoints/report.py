@@ -5,9 +5,9 @@ import stat
 from harness.records.text import listed, well_formed
 from harness.secrets import Secrets
 from harness.workspace.checkpoints.states import ABSENT, Change, net
-from harness.workspace.checkpoints.vault import Vault
-from harness.workspace.files import decode
-from harness.workspace.linediff import unified
+from harness.workspace.checkpoints.store import CheckpointStore
+from harness.workspace.files.linediff import unified
+from harness.workspace.files.reading import decode
 
 DIFF_CHARS = 400_000
 DIFF_FILES = 200
@@ -26,7 +26,7 @@ def uncovered(changes: list[Change], beyond: list[str]) -> str:
     return well_formed(" ".join(sentences))
 
 
-def diff(vault: Vault, changes: list[Change], secrets: Secrets) -> str:
+def diff(vault: CheckpointStore, changes: list[Change], secrets: Secrets) -> str:
     chains = net(changes)
     waiting = [each for path in sorted(chains) for each in chains[path] if each.before.digest or each.after.digest]
     text = ""
@@ -45,7 +45,7 @@ def _mode_line(change: Change) -> str:
     return f"Mode of {path}: {stat.filemode(before.mode)} to {stat.filemode(after.mode)}\n"
 
 
-def _file_diff(vault: Vault, change: Change, secrets: Secrets) -> str:
+def _file_diff(vault: CheckpointStore, change: Change, secrets: Secrets) -> str:
     """Masks first, because a diff cuts long lines and shows keys without their first line."""
     path, before, after, _ = change
     if before.digest == after.digest:

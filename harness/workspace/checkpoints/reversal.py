@@ -7,9 +7,9 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from harness.disk.stamps import stamp_of
 from harness.errors import HarnessError
 from harness.records.text import well_formed
+from harness.stamps import stamp_of
 from harness.workspace.checkpoints.merging import merge
 from harness.workspace.checkpoints.states import (
     ABSENT,
@@ -22,13 +22,13 @@ from harness.workspace.checkpoints.states import (
     parent_of,
     read_state,
 )
-from harness.workspace.checkpoints.vault import Vault
+from harness.workspace.checkpoints.store import CheckpointStore
 
 
 class Reversal:
     """With `force`, later edits are overwritten; otherwise they are merged, or they conflict."""
 
-    def __init__(self, root: Path, vault: Vault, changes: list[Change], force: bool = False) -> None:
+    def __init__(self, root: Path, vault: CheckpointStore, changes: list[Change], force: bool = False) -> None:
         self._root, self._vault = root, vault
         self._stamps: dict[str, object] = {}
         self._listings: dict[Path, set[str]] = {}

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.disk.stamps import Stamp, fields_of
+from harness.stamps import Stamp, fields_of
 from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, Change, State, parent_of, read_state
-from harness.workspace.ignore import IGNORE_FILES, slashed
+from harness.workspace.files.ignore import IGNORE_FILES, slashed
 
 if TYPE_CHECKING:
     from harness.workspace.checkpoints.tree import Tree

@@ -10,7 +10,7 @@ import platformdirs
 
 from harness.config.folders import APP, config_folder
 from harness.records.text import well_formed
-from harness.workspace.listing import TOOL_CACHES, not_ignored
+from harness.workspace.files.listing import TOOL_CACHES, not_ignored
 
 UNWATCHED = TOOL_CACHES | {".git", ".hg", ".svn", ".jj", ".DS_Store"}
 

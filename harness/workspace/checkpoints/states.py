@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError
-from harness.workspace.files import read_bytes
+from harness.workspace.files.reading import read_bytes
 
 ROOT = "."
 

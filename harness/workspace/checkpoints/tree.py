@@ -12,17 +12,17 @@ from stat import S_ISDIR
 import msgspec
 
 from harness.disk.notices import Notices
-from harness.disk.stamps import Stamp
+from harness.stamps import Stamp
 from harness.workspace.checkpoints.scan import NOTHING, Entry, Scan, bytes_of, suspects
 from harness.workspace.checkpoints.scope import Scope, own_folders
 from harness.workspace.checkpoints.states import ROOT, State
-from harness.workspace.checkpoints.vault import Vault
+from harness.workspace.checkpoints.store import CheckpointStore
 
 _decode_stamp = msgspec.json.Decoder(Stamp).decode
 
 
 class Tree:
-    def __init__(self, root: Path, vault: Vault, scope: Scope) -> None:
+    def __init__(self, root: Path, vault: CheckpointStore, scope: Scope) -> None:
         self.root, self.vault, self.scope = root, vault, scope
         self.seen: dict[str, Entry] = {}
         self.kept_bytes = 0

@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from harness.agent.replay import Replay
 from harness.config import Settings
+from harness.frontend.replay import Replay
 from harness.store.catalog import Catalog
 from harness.tui.app import HarnessApp
 from harness.tui.inspector.screen import InspectorScreen

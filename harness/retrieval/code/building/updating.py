@@ -16,7 +16,7 @@ from harness.retrieval.code.storage import postings
 from harness.retrieval.code.storage.database import Database
 from harness.retrieval.code.tags import path_tags
 from harness.secrets import Secrets
-from harness.workspace.listing import not_ignored, walk
+from harness.workspace.files.listing import not_ignored, walk
 
 MOST_FILES = 200_000
 BATCH_BYTES = 2_400_000

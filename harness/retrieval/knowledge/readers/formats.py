@@ -10,7 +10,7 @@ from harness.retrieval.knowledge.passages import Origin, Section, Unreadable, ma
 from harness.retrieval.knowledge.readers import documents, records
 from harness.retrieval.knowledge.readers.delimited import delimited
 from harness.retrieval.knowledge.readers.suffixes import CSV, DATABASE, HTML, JSON_LINES, MARKDOWN, PDF, TEXT
-from harness.workspace.files import decode
+from harness.workspace.files.reading import decode
 
 LARGEST_FILE = 256 << 20
 LONGEST_TITLE = 300

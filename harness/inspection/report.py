@@ -1,0 +1,216 @@
+"""The inspector's words, as lines that the app colours and the command line prints. All of it is safe to print."""
+
+import itertools
+import math
+import time
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from harness.inspection.bodies import HEADING
+from harness.inspection.finding import Sightings
+from harness.inspection.inspection import Inspection
+from harness.inspection.steps import Step, Totals
+from harness.records.events import Repacked
+from harness.records.items import LAYER_NAMES
+from harness.records.manifest import Row
+from harness.records.text import clip, counted, dollars, printable, thousands
+
+Tone = Literal["plain", "heading", "muted", "added", "removed", "warning", "error", "L0", "L1", "L2", "L3"]
+LAYER_TONES: tuple[Tone, ...] = ("L0", "L1", "L2", "L3")
+DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed", "@": "muted"}
+SHADES = "█▓▒░"  # the layers, where there is no colour
+LABEL_WIDTH = 8
+ROW_INDENT = 15
+VERSION_LENGTH = 7
+
+
+class Line(NamedTuple):
+    text: str
+    tone: Tone = "plain"
+    aside: str = ""  # follows the text, muted
+    hang: int = 0  # the indent of the rows that it wraps onto
+
+
+def totals(found: Totals) -> list[Line]:
+    spent = [dollars(found.cost)] if found.cost is not None else []
+    cached = [f"{found.cached / found.tokens:.0%} cached"] if found.cached and found.tokens else []
+    actual = [*spent, f"{thousands(found.tokens)} tokens sent", *cached, counted(found.repacks, "repack")]
+    lines = [Line(f"{'This session':<20}{' · '.join(actual)}", hang=20)]
+    if found.appended_tokens:
+        appended = [f"{thousands(found.appended_tokens)} tokens"]
+        if found.cost and found.appended_cost:
+            change = found.appended_cost / found.cost - 1
+            verdict = f"{abs(change):.0%} {'more' if change > 0 else 'less'}" if abs(change) >= 0.005 else "the same"
+            appended.insert(0, f"{dollars(found.appended_cost)} ({verdict})")
+        if found.overflow:
+            appended.append(f"too large from step {found.overflow}")
+        lines.append(Line(f"{'If all appended':<20}about {' · '.join(appended)}", "muted", hang=20))
+    return lines
+
+
+def facts(inspection: Inspection) -> list[Line]:
+    step, verdict = inspection.step, inspection.cache()
+    cached = "" if step.cached is None else f"{step.cached:.0%} · "
+    about = [
+        f"turn {step.turn}",
+        remark(step),
+        step.sent.model,
+        time.strftime("%b %d %X", time.localtime(step.sent.time)),
+    ]
+    return [
+        Line(f"Step {step.number}", "heading", one_line(" · ".join(filter(None, about)), "  ")),
+        _fact("Tokens", _billing(step)),
+        *(_fact("Repack", repacked(each)) for each in step.repacks),
+        _fact("Cache", cached + verdict.why, "warning" if verdict.state in ("broken", "lapsed") else "plain"),
+        *([_fact("Failed", step.failure, "error")] if step.failure else []),
+        *(_fact("Warning", text, "warning") for text in (inspection.manifest.warnings if inspection.manifest else ())),
+    ]
+
+
+def remark(step: Step) -> str:
+    """What sets a step apart from an ordinary one."""
+    notes = ["summary call"] * step.is_summary + [f"attempt {step.sent.attempt}"] * (step.sent.attempt > 1)
+    return ", ".join(notes + ["failed"] * bool(step.failure))
+
+
+def figures(step: Step) -> tuple[str, str, str]:
+    """Its tokens, cached share and cost, for a row of the timeline."""
+    cached = "" if step.cached is None else f"{step.cached:.0%}"
+    cost = "" if step.usage.cost is None else dollars(step.usage.cost)
+    return thousands(step.estimated or step.usage.input), cached, cost
+
+
+def repacked(event: Repacked) -> str:
+    return f"{thousands(event.before)} → {thousands(event.after)}: {event.reason}"
+
+
+def items(inspection: Inspection, width: int) -> list[Line]:
+    if not (manifest := inspection.manifest):
+        return [Line("A summary call has no layers. Its request shows all that it held.", "muted")]
+    lines: list[Line] = []
+    rows = [row for row in manifest.rows if row.state != "gone"]
+    column = _title_column([row.title for row in rows], width)
+    for layer, name in enumerate(LAYER_NAMES):
+        share = f"  {thousands(manifest.tokens[layer])} of {thousands(manifest.budgets[layer])}"
+        lines.append(Line(f"L{layer} {name}", LAYER_TONES[layer], share))
+        lines += [_row(row, column) for row in rows if row.layer == layer]
+    return lines
+
+
+def left_out(inspection: Inspection, width: int, limit: int = 500) -> list[Line]:
+    gone = inspection.left_out()
+    column = _title_column([each.title for each in gone], width)
+    lines: list[Line] = []
+    for step, group in itertools.groupby(gone[:limit], lambda each: each.step):
+        lines.append(Line(f"Since step {step}" if step else "Done, retired or never sent", "heading"))
+        lines += [_columns(each.id, each.tokens, each.title, [each.why], column) for each in group]
+    if len(gone) > limit:
+        lines.append(Line(f" and {len(gone) - limit:,} earlier, which `harness inspect --json` lists", "muted"))
+    return lines or [Line("Nothing was left out.", "muted")]
+
+
+def diff(inspection: Inspection) -> list[Line]:
+    lines = _safe("\n".join(inspection.body.diff(inspection.body_before)))
+    return [Line(text, DIFF_TONES.get(text[:1], "plain"), hang=1) for text in lines]
+
+
+def request(inspection: Inspection) -> list[Line]:
+    body = inspection.body
+    lines = _safe("\n".join([f"{HEADING}settings", *map(body.setting, body.settings), *body.lines]))
+    return [Line(text, "heading" if text.startswith(HEADING) else "plain") for text in lines]
+
+
+def raw(inspection: Inspection) -> list[Line]:
+    return [Line(text) for text in _safe(inspection.body.raw)]
+
+
+def reply(inspection: Inspection) -> list[Line]:
+    if not (answer := inspection.step.reply):
+        return [Line(one_line(inspection.step.failure) or "No reply was recorded.", "muted")]
+    thought = answer.reasoning.text if answer.reasoning else ""
+    parts: list[tuple[str, str, Tone]] = [("reasoning", thought, "muted"), ("reply", answer.text, "plain")]
+    for call in answer.calls:
+        parts.append((f"call {call.name}", "\n".join(filter(None, [call.arguments, call.fault])), "plain"))
+    lines: list[Line] = []
+    for name, text, tone in parts:
+        if text:
+            lines += [Line(one_line(name, HEADING), "heading"), *(Line(line, tone) for line in _safe(text))]
+    if answer.finish != "stop":
+        lines.append(Line(f"The reply ended early: {answer.finish}.", "warning"))
+    return lines or [Line("The reply was empty.", "muted")]
+
+
+def sightings(found: Sightings, latest: int) -> str:
+    if not found.steps:
+        return "No request held that text."
+    runs = [
+        [number for _, number in run] for _, run in itertools.groupby(enumerate(found.steps), lambda p: p[1] - p[0])
+    ]
+    spans = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+    if found.last is None:
+        return f"Only summary calls held it: {spans}."
+    last = "Still in view" if found.last == latest else "Last seen"
+    return f"{last} at step {found.last}. In {counted(len(found.steps), 'request')}: {spans}."
+
+
+def stacked(tokens: Sequence[int], largest: int, length: int) -> list[int]:
+    """Each layer's part of a bar, on a scale where `largest` tokens take `length`."""
+    ends = [math.ceil(total * length / max(largest, 1)) for total in itertools.accumulate(tokens, initial=0)]
+    return [end - start for start, end in itertools.pairwise(ends)]
+
+
+def shaded_bar(tokens: Sequence[int], largest: int, width: int) -> str:
+    return "".join(shade * cells for shade, cells in zip(SHADES, stacked(tokens, largest, width), strict=True))
+
+
+def one_line(text: str, prefix: str = "") -> str:
+    return prefix + clip(printable(text[:4000]), 500)
+
+
+def _fact(label: str, text: str, tone: Tone = "plain") -> Line:
+    return Line(one_line(text, f"{label:<{LABEL_WIDTH}}"), tone, hang=LABEL_WIDTH)
+
+
+def _billing(step: Step) -> str:
+    usage, estimated = step.usage, step.estimated
+    error = f" ({usage.input / estimated - 1:+.0%})" if estimated else ""
+    parts = [
+        f"{estimated:,} estimated" if estimated else "",
+        f"{usage.input:,} billed{error}" if usage.input else "no usage reported",
+        f"{usage.output:,} out" if usage.output else "",
+        dollars(usage.cost) if usage.cost is not None else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _title_column(titles: list[str], width: int) -> int:
+    """Wide enough for most titles, and leaving the reasons at least half the room."""
+    lengths = sorted(map(len, titles)) or [0]
+    return min(lengths[len(lengths) * 9 // 10], (width - ROW_INDENT) // 2)
+
+
+def _row(row: Row, column: int) -> Line:
+    why = [
+        f"expired, still sent: {row.reason}" if row.state == "expired" else row.reason,
+        *row.flags,
+        f"score {row.score:.2f}" if row.score is not None else "",
+        f"from {row.source}"
+        if row.source and row.source != row.id and row.source not in row.title + row.reason
+        else "",
+        f"version {row.version.removeprefix('c-')[:VERSION_LENGTH]}" if row.version else "",
+    ]
+    tone: Tone = "warning" if "stale" in row.flags else "muted" if row.state == "expired" else "plain"
+    return _columns(row.id, row.tokens, row.title, why, column, tone)
+
+
+def _columns(id: str, tokens: int, title: str, why: list[str], column: int, tone: Tone = "plain") -> Line:
+    title = one_line(title)
+    start = f" {one_line(id):<6}{thousands(tokens):>6}  {title}"
+    aside = one_line(" · ".join(filter(None, why)))
+    room = column - len(title) - sum(unicodedata.east_asian_width(letter) in "WF" for letter in title)
+    return Line(start + " " * (max(room, 0) + 2), tone, aside, ROW_INDENT + (column + 2 if room >= 0 else 0))
+
+
+def _safe(text: str) -> list[str]:
+    return printable(text).replace("\t", "    ").split("\n") if text else []

@@ -1,0 +1,110 @@
+"""Notices and reverses changes to forbidden paths, where the sandbox cannot prevent them."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from harness.config import data_folder
+from harness.workspace.checkpoints.reversal import Reversal, names
+from harness.workspace.checkpoints.states import ROOT, Change, parent_of
+from harness.workspace.checkpoints.store import CheckpointStore
+from harness.workspace.checkpoints.tree import Tree
+from harness.workspace.files.ignore import slashed
+from harness.workspace.files.listing import ENVIRONMENT_MARKS, NEVER_LISTED
+from harness.workspace.files.paths import folded, readings_of, spec_of
+
+
+class Guard:
+    """Cheap to make: the copies of forbidden files are shared within the process."""
+
+    def __init__(self, root: Path, globs: Sequence[str]) -> None:
+        self._root, self._globs = root, tuple(globs)
+        self._watch: tuple[Tree, _Forbidden, int] | None = None
+
+    def before(self) -> None:
+        if self._globs:
+            tree, scope = _shared(self._root.resolve(), self._globs)
+            with tree.vault.exclusive():
+                tree.vault.drop_steps(list(tree.vault.open_steps()))
+                tree.scan()
+                self._watch = tree, scope, tree.vault.add_step("guard", 0, "command")
+
+    def changed(self) -> list[str]:
+        return names(self._changes())
+
+    def put_back(self) -> Path:
+        """Returns the folder with the other versions. What had no copy, being too large, stays in `changed()`."""
+        kept = Path(tempfile.mkdtemp(prefix="forbidden-", dir=data_folder(self._root)))
+        if self._watch:
+            tree = self._watch[0]
+            reversal = Reversal(tree.root, tree.vault, self._changes(), force=True)
+            reversal.set_aside(kept, list(reversal.moves))
+            reversal.carry_out()
+        return kept
+
+    def matches(self) -> list[Path]:
+        """The forbidden paths that exist, shallowest first. A folder stands for all that is in it."""
+        if not self._globs:
+            return []
+        tree, scope = _shared(self._root.resolve(), self._globs)
+        with tree.vault.exclusive():
+            tree.scan()
+            found = {path for path in tree.seen if path in scope.hits}
+        tops = [path for path in found if path == ROOT or parent_of(path) not in found]
+        return [tree.root / path for path in sorted(tops, key=lambda path: (path.count("/"), path))]
+
+    def _changes(self) -> list[Change]:
+        if not self._watch:
+            return []
+        tree, scope, step = self._watch
+        with tree.vault.exclusive():
+            tree.scan(thorough=True)  # a job can write where no notice shows it
+            changes = tree.vault.changes([step])
+        return [c for c in changes if c.path in scope.hits and (c.before != c.after or not c.reversible)]
+
+
+class _Forbidden:
+    """The scope of a tree that holds the forbidden paths, and the folders where one could appear."""
+
+    def __init__(self, root: Path, globs: tuple[str, ...]) -> None:
+        self._base = slashed(root)
+        self._named = {part for glob in globs for part in glob.strip().split("/")}
+        readings = {(base.rstrip("/") + "/", pattern) for glob in globs for base, pattern in readings_of(root, glob)}
+        self._specs = [(base, spec_of(pattern)) for base, pattern in readings]
+        self._starts = tuple(base + re.split(r"[*?[\\]", pattern)[0].lstrip("/") for base, pattern in readings)
+        self.hits = {ROOT} if self._matches(folded(self._base)) else set()
+
+    def refresh(self) -> None:
+        """The globs never change."""
+
+    def judge(self, paths: list[str]) -> dict[str, bool]:
+        verdicts = {}
+        for path in paths:
+            whole = folded(self._base + path)
+            if path.endswith("/") and self._is_generated(path):
+                continue
+            if self._matches(whole):
+                self.hits.add(path.rstrip("/"))
+                verdicts[path] = True
+            elif path.endswith("/") and any(whole.startswith(s) or s.startswith(whole) for s in self._starts):
+                verdicts[path] = True
+        return verdicts
+
+    def _matches(self, whole: str) -> bool:
+        return any(whole.startswith(base) and spec.match_file(whole[len(base) :]) for base, spec in self._specs)
+
+    def _is_generated(self, folder: str) -> bool:
+        """`*.lock` or `migrations/` is not meant for installed packages, unless a glob names their folder."""
+        name = folder.split("/")[-2]
+        return name not in self._named and (
+            name in NEVER_LISTED or any(os.path.lexists(self._base + folder + mark) for mark in ENVIRONMENT_MARKS)
+        )
+
+
+@lru_cache(maxsize=2)
+def _shared(root: Path, globs: tuple[str, ...]) -> tuple[Tree, _Forbidden]:
+    scope = _Forbidden(root, globs)
+    return Tree(root, CheckpointStore(None), scope), scope

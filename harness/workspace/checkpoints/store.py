@@ -1,0 +1,185 @@
+"""The private database: content by hash, the project as last seen, and the steps that changed it."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.workspace.checkpoints.states import Change, State
+
+VERSION = 1
+LARGEST_COMPRESSED = 1 << 20  # larger files are mostly compressed already
+SCHEMA = (
+    "CREATE TABLE content (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE seen (path BLOB PRIMARY KEY, mode INTEGER, digest BLOB, stamp BLOB) WITHOUT ROWID",
+    # A step's kind is edit, command or undo. `pid` is set while a command is open.
+    """CREATE TABLE steps (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT, turn INTEGER, kind TEXT, command TEXT, pid INTEGER,
+        undone_by INTEGER REFERENCES steps ON DELETE SET NULL)""",
+    """CREATE TABLE changes (
+        step INTEGER REFERENCES steps ON DELETE CASCADE, path BLOB,
+        old_mode INTEGER, old BLOB, new_mode INTEGER, new BLOB, PRIMARY KEY (step, path)) WITHOUT ROWID""",
+    "CREATE INDEX seen_by_digest ON seen (digest)",
+    "CREATE INDEX steps_by_turn ON steps (session, turn)",
+    "CREATE INDEX steps_by_undo ON steps (undone_by)",
+    "CREATE INDEX open_steps ON steps (pid) WHERE pid IS NOT NULL",
+    "CREATE INDEX changes_by_old ON changes (old)",
+    "CREATE INDEX changes_by_new ON changes (new)",
+)
+
+
+class CheckpointStore:
+    """Threads and processes may share one. With no file, it is this process's own and ends with it."""
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+        self._connection: sqlite3.Connection | None = None
+        self._writing = threading.RLock()
+        self._scanning = threading.Lock()
+        self.openings = 0
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Held by whoever compares the disk with the vault, or removes content from it."""
+        with self._scanning, self._locked("scan"):
+            yield
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._writing, self._explained():
+            if self._connection is None:
+                with self._locked("open"):  # SQLite does not wait for others when it changes the journal mode
+                    self._connection = self._open()
+            database = self._connection
+            if database.in_transaction:
+                yield database
+                return
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                yield database
+
+    def put(self, contents: dict[bytes, bytes]) -> None:
+        with self.transaction() as database:
+            for digest, data in contents.items():
+                if not self.has(digest):
+                    packed = zlib.compress(data, 1 if len(data) < LARGEST_COMPRESSED else 0)
+                    database.execute("INSERT INTO content VALUES (?, ?)", [digest, packed])
+
+    def has(self, digest: bytes) -> bool:
+        with self.transaction() as database:
+            return bool(database.execute("SELECT 1 FROM content WHERE digest = ?", [digest]).fetchone())
+
+    def get(self, digest: bytes) -> bytes:
+        with self.transaction() as database:
+            row = database.execute("SELECT data FROM content WHERE digest = ?", [digest]).fetchone()
+        try:
+            return zlib.decompress(row[0] if row else b"")
+        except zlib.error:
+            raise HarnessError(f"The earlier version of a file is damaged in {self._file}.") from None
+
+    def release(self, digests: Iterable[bytes]) -> None:
+        """Removes those of the contents that nothing refers to."""
+        with self.transaction() as database:
+            database.executemany(
+                """DELETE FROM content WHERE digest = :it AND NOT EXISTS (SELECT 1 FROM seen WHERE digest = :it)
+                AND NOT EXISTS (SELECT 1 FROM changes WHERE old = :it OR new = :it)""",
+                ({"it": digest} for digest in digests if digest),
+            )
+
+    def compact(self) -> None:
+        """Leaves no removed content behind in the write-ahead log."""
+        with self._writing, self._explained():
+            if self._connection:
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def add_step(self, session: str, turn: int, kind: str) -> int:
+        with self.transaction() as database:
+            row = session, turn, kind, os.getpid() if kind == "command" else None
+            return (
+                database.execute("INSERT INTO steps (session, turn, kind, pid) VALUES (?, ?, ?, ?)", row).lastrowid or 0
+            )
+
+    def open_steps(self) -> dict[int, tuple[str, int]]:
+        """The commands that are running, each with its session and process."""
+        with self.transaction() as database:
+            rows = database.execute("SELECT id, session, pid FROM steps WHERE pid IS NOT NULL")
+            return {step: (session, pid) for step, session, pid in rows}
+
+    def drop_steps(self, steps: list[int]) -> None:
+        with self.transaction() as database:
+            changes = self.changes(steps)
+            database.executemany("DELETE FROM steps WHERE id = ?", zip(steps))
+            self.release({state.digest for change in changes for state in (change.before, change.after)})
+
+    def record(self, step: int, changes: Iterable[Change]) -> None:
+        """A path that the step has changed already keeps its first state."""
+        with self.transaction() as database:
+            database.executemany(
+                """INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)
+                ON CONFLICT (step, path) DO UPDATE SET new_mode = excluded.new_mode, new = excluded.new""",
+                ((step, os.fsencode(change.path), *change.before, *change.after) for change in changes),
+            )
+
+    def changes(self, steps: Iterable[int]) -> list[Change]:
+        query = """SELECT path, old_mode, old, new_mode, new, kind = 'command'
+            FROM changes JOIN steps ON id = step WHERE step = ? ORDER BY path"""
+        with self.transaction() as database:
+            return [
+                Change(os.fsdecode(row[0]), State(*row[1:3]), State(*row[3:5]), bool(row[5]))
+                for step in sorted(steps)
+                for row in database.execute(query, [step])
+            ]
+
+    def _open(self) -> sqlite3.Connection:
+        if self._file and not self._file.exists():
+            self._file.touch(0o600)
+        database = sqlite3.connect(self._file or "", timeout=60, isolation_level=None, check_same_thread=False)
+        database.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        with database:
+            database.execute("PRAGMA auto_vacuum = FULL")
+            database.execute("BEGIN IMMEDIATE")
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise HarnessError(
+                    f"{self._file} has format {version}, and this release reads up to {VERSION}: upgrade harness"
+                )
+            if not version:
+                for statement in (*SCHEMA, f"PRAGMA user_version = {VERSION}"):
+                    database.execute(statement)
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000")
+        self.openings += 1
+        return database
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        with ExitStack() as stack:
+            if self._file:
+                with self._explained():
+                    fcntl.flock(stack.enter_context(self._file.with_name(f"{name}.lock").open("a")), fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            if not (damaged and self._file):
+                raise HarnessError(
+                    f"Checkpoints cannot be kept in {self._file or 'a temporary file'}: {error}."
+                ) from error
+            self._connection = None
+            aside = self._file.with_name(f"damaged-{time.time_ns()}.db")
+            for suffix in ("", "-wal", "-shm"):
+                if (part := Path(f"{self._file}{suffix}")).exists():
+                    part.rename(f"{aside}{suffix}")
+            raise HarnessError(
+                f"The checkpoints were damaged, so earlier changes cannot be undone. They are now in {aside}; "
+                "try again to start new ones."
+            ) from error

@@ -1,0 +1,1 @@
+"""A project's files: naming, listing, reading, editing and watching them."""

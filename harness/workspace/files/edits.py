@@ -1,0 +1,214 @@
+"""Plans a change to a file, so that it can be shown and approved, and then makes it.
+
+The model sees a file masked and with "\\n" endings. Its edit is found in that view and spliced into the original bytes.
+"""
+
+import os
+import re
+import shutil
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
+
+from harness.errors import HarnessError
+from harness.secrets import Secrets
+from harness.workspace.files.linediff import changed_blocks, lines_with_endings, unified
+from harness.workspace.files.matching import MASK_LENGTH, find_match
+from harness.workspace.files.reading import BOM, MAX_FILE_BYTES, encoding_of, read_bytes, require_text
+
+MAX_LINES = 2_000_000
+
+
+class Conflict(HarnessError):
+    """The file is no longer what the change was planned on."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)  # `before` and `after` are not masked, so keep them out of logs
+class Change:
+    path: Path
+    before: bytes | None
+    after: bytes
+    old_text: str
+    new_text: str
+    diff: str
+    added: int
+    removed: int
+    note: str = ""
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+    beside: int  # new lines end as the line at this position does
+
+
+def plan_edit(path: Path, old: str, new: str, secrets: Secrets, replace_all: bool = False) -> Change:
+    if not old:
+        if path.exists() and read_bytes(path):
+            raise HarnessError("The old text is empty. Quote the lines to replace, or write the whole file.")
+        return plan_write(path, new, secrets)
+    old, new = _as_viewed(old), _as_viewed(new)
+    if old == new:
+        raise HarnessError("The old text and the new text are the same.")
+    file = _File(path, read_bytes(path), secrets)
+    match = find_match(file.view, old, new, replace_all)
+    return file.replace(match.spans, match.replacement, match.note)
+
+
+def plan_write(path: Path, content: str, secrets: Secrets) -> Change:
+    file = _File(path, _current(path), secrets)
+    return file.replace([(0, len(file.view))], _as_viewed(content) if file.view or file.bom else content)
+
+
+def apply(change: Change) -> None:
+    """Makes the change, or leaves the file as it was."""
+    target = Path(os.path.realpath(change.path))
+    try:
+        _check_unchanged(change)
+        if change.before is None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        elif not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):  # root may write anything
+            raise HarnessError(f"{change.path} is read-only.")
+        if change.after != change.before and not _replace(target, change):
+            _overwrite(target, change)
+    except OSError as error:
+        raise HarnessError(f"Cannot write {change.path}: {error.strerror}.") from None
+
+
+class _File:
+    """A file in its four forms: `data` (bytes), `raw` (decoded), `text` ("\\n" endings) and `view` (masked)."""
+
+    def __init__(self, path: Path, data: bytes | None, secrets: Secrets) -> None:
+        self.path, self.data, self.secrets = path, data, secrets
+        self.name = str(path.relative_to(secrets.root) if path.is_relative_to(secrets.root) else path)
+        self.encoding = encoding_of(data or b"")
+        self.raw = require_text((data or b"").decode(self.encoding), path)
+        if self.raw.count("\n") > MAX_LINES:
+            raise HarnessError(f"{path} has more than {MAX_LINES:,} lines, the limit for an edit.")
+        self.bom = self.raw.startswith(BOM)
+        self.text = _as_viewed(self.raw)
+        self.hidden = secrets.find(self.text)
+        self.view = secrets.replace(self.text, self.hidden)
+
+    def replace(self, spans: list[tuple[int, int]], replacement: str, note: str = "") -> Change:
+        if len(self.text) + sum(len(replacement) - (end - start) for start, end in spans) > MAX_FILE_BYTES:
+            raise HarnessError(f"{self.path} would be larger than the limit of {MAX_FILE_BYTES >> 20} MB.")
+        replacement = self.secrets.unmask(replacement, self.text)
+        in_text = self._in_text(spans)
+        after = self._spliced(splice for span in in_text for splice in _narrowed(self.text, *span, replacement))
+        new_text = _as_viewed(after.decode(self.encoding))
+        still_hidden = {new_text[start:end] for start, end in self.secrets.find(new_text)} if self.hidden else set()
+        self.secrets.remember({self.text[start:end] for start, end in self.hidden} - still_hidden)
+        new_view = self.secrets.mask(new_text)
+        return Change(self.path, self.data, after, self.view, new_view, *unified(self.view, new_view, self.name), note)
+
+    def _in_text(self, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Turns positions in the view into positions in the text."""
+        shifts = list(accumulate((end - start - MASK_LENGTH for start, end in self.hidden), initial=0))
+        mask_ends = [end - shift for (_, end), shift in zip(self.hidden, shifts[1:], strict=True)]
+        return [(a + shifts[bisect_right(mask_ends, a)], b + shifts[bisect_right(mask_ends, b)]) for a, b in spans]
+
+    def _spliced(self, splices: Iterable[Splice]) -> bytes:
+        """Copies the bytes between the splices, so that a wrong guess at the encoding cannot damage them."""
+        returns = [found.start() - self.bom - count for count, found in enumerate(re.finditer("\r\n", self.raw))]
+        data, last_newline = self.data or b"", self.text.rfind("\n")
+        pieces, raw_at, data_at, newline = [], 0, 0, -1
+        for splice in splices:
+            start, end = (self.bom + at + bisect_left(returns, at) for at in (splice.start, splice.end))
+            if newline < min(splice.beside, last_newline):
+                newline = self.text.find("\n", min(splice.beside, last_newline))
+            crlf = bisect_left(returns, newline) != bisect_right(returns, newline)
+            data_start = data_at + len(self._encoded(self.raw[raw_at:start]))
+            pieces += [
+                data[data_at:data_start],
+                self._encoded(splice.text.replace("\n", "\r\n") if crlf else splice.text),
+            ]
+            raw_at, data_at = end, data_start + len(self._encoded(self.raw[start:end]))
+        return b"".join([*pieces, data[data_at:]])
+
+    def _encoded(self, text: str) -> bytes:
+        try:
+            return text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            raise HarnessError(
+                f"{self.path} is saved as {self.encoding}, which has no {text[error.start]!r}. "
+                "Write it as an escape, or convert the file first."
+            ) from None
+
+
+def _as_viewed(text: str) -> str:
+    return text.removeprefix(BOM).replace("\r\n", "\n")
+
+
+def _narrowed(text: str, start: int, end: int, replacement: str) -> Iterator[Splice]:
+    """Only what differs, so that lines quoted for context keep their own bytes and endings."""
+    old, new = lines_with_endings(text[start:end]), lines_with_endings(replacement)
+    offsets = list(accumulate(map(len, old), initial=start))
+    for first, last, new_first, new_last in changed_blocks(old, new):
+        if last - first == new_last - new_first:
+            pairs = [(offsets[first + i], old[first + i], new[new_first + i]) for i in range(last - first)]
+        else:
+            pairs = [(offsets[first], "".join(old[first:last]), "".join(new[new_first:new_last]))]
+        for at, removed, added in pairs:
+            head = Prefix.similarity(removed, added)
+            tail = Postfix.similarity(removed[head:], added[head:])
+            beside = max(start, min(at + head, end - 1))
+            yield Splice(at + head, at + len(removed) - tail, added[head : len(added) - tail], beside)
+
+
+def _current(path: Path) -> bytes | None:
+    return read_bytes(path) if os.path.exists(path) else None  # noqa: PTH110 (Path's version can raise)
+
+
+def _check_unchanged(change: Change) -> None:
+    with suppress(HarnessError):  # it has become a folder, or unreadable
+        if _current(change.path) == change.before:
+            return
+    raise Conflict(f"{change.path} changed on disk in the meantime, so nothing was written. Read it again.")
+
+
+def _replace(target: Path, change: Change) -> bool:
+    """Swaps in a complete new file. False if that would part hard links or change the owner, or is not permitted."""
+    status = None if change.before is None else target.stat()
+    if status and (status.st_nlink > 1 or not os.access(target.parent, os.W_OK)):
+        return False
+    draft = target.with_name(f".harness-{os.urandom(6).hex()}.tmp")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if status else 0o666), "wb") as file:
+            if status:
+                try:
+                    os.chown(draft, status.st_uid, status.st_gid)
+                except PermissionError:
+                    return False
+                shutil.copystat(target, draft)  # the mode and extended attributes
+            file.write(change.after)
+            file.flush()
+            os.utime(draft)
+            os.fsync(file.fileno())
+        _check_unchanged(change)
+        draft.replace(target)
+        return True
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _overwrite(target: Path, change: Change) -> None:
+    """Writes in place. The file grows first, so that a full disk is met before any old byte is lost."""
+    size = len(change.before or b"")
+    try:
+        with target.open("ab") as file:
+            file.write(change.after[size:])
+    except OSError:
+        os.truncate(target, size)
+        raise
+    with target.open("r+b") as file:
+        file.write(change.after)
+        file.truncate()
+        os.fsync(file.fileno())

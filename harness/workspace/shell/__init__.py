@@ -1,6 +1,0 @@
-"""Judges a shell command, part by part, before it runs. Nothing here runs the command."""
-
-from harness.workspace.shell.verdict import Part, Verdict
-from harness.workspace.shell.walk import judge
-
-__all__ = ["Part", "Verdict", "judge"]

@@ -1,0 +1,194 @@
+"""Judges one call of a program, once its words are known."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from harness.records.text import clip
+from harness.secrets import is_secret_file
+from harness.workspace.shell_policy import git, places, rules, wrappers
+from harness.workspace.shell_policy.options import split
+from harness.workspace.shell_policy.readers import PRINTERS, reader_use
+from harness.workspace.shell_policy.verdict import Objection, Part, TooComplex, Use, Verdict
+from harness.workspace.shell_policy.words import UNKNOWN
+from harness.workspace.shell_policy.wrappers import FOUND_FILE
+
+MAX_WRAPPERS = 16
+SYSTEM_PROGRAM = re.compile(r"^(?:/usr(?:/local)?|/opt/homebrew)?/bin/(?=[\w.-]+$)")
+MESSAGE_OPTIONS = ("-m", "-am", "--message", "--title", "--body")
+# Safe with any file name as an argument, even one that looks like an option.
+SAFE_FOR_FOUND_FILES = frozenset({"cat", "grep", "egrep", "head", "tail", "wc", "ls", "stat", "du", "nl", *PRINTERS})
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    text: str
+    words: Sequence[str]
+    folder: str
+    run_script: Callable[[str], object]  # judges a script that the call hands to a shell
+    script_input: str | None = None  # a here-document
+    listed: Sequence[str] | None = None  # the input names files under these folders
+    objections: tuple[Objection, ...] = ()
+    outer: tuple[Sequence[str], ...] = ()  # the same call with its wrappers
+
+
+@dataclass(slots=True)
+class Findings:
+    root: str
+    allowed: Sequence[str]
+    verdict: Verdict = field(default_factory=Verdict)
+    touches_secrets: bool = False
+    reshaping: list[str] = field(default_factory=list)
+    _links_outside: dict[str, bool] = field(default_factory=dict)
+    _dirty: dict[tuple[str, bool], bool] = field(default_factory=dict)
+
+    def ask(self, text: str, reason: str, rule: str | None = None) -> None:
+        self.verdict.read_only = False
+        self.verdict.asks.append(Part(text, reason, rule))
+
+    def warn(self, text: str, reason: str) -> None:
+        self.verdict.read_only = False
+        self.verdict.destructive.append(Part(text, reason))
+
+    def finish(self) -> Verdict:
+        for text in self.reshaping if self.touches_secrets else ():
+            self.ask(text, "could print secrets in a form that is not masked")
+        return Verdict(self.verdict.read_only, _distinct(self.verdict.asks), _distinct(self.verdict.destructive))
+
+    def judge_call(self, call: Call) -> None:
+        if len(call.outer) > MAX_WRAPPERS:
+            raise TooComplex(f"nests more than {MAX_WRAPPERS} programs that run one another")
+        count = next((i for i, word in enumerate(call.words) if not wrappers.ASSIGNMENT.match(word)), len(call.words))
+        if count or not call.words:
+            risky = [word for word in call.words[:count] if not wrappers.HARMLESS_ASSIGNMENT.fullmatch(word)]
+            objections = [Objection(f"sets {word.partition('=')[0]} for the program", word) for word in risky]
+            self.touches_secrets |= count == len(call.words)  # `env` alone
+            self.judge_call(_inner(call, call.words[count:] or ["true"], objections))
+            return
+        program, arguments = SYSTEM_PROGRAM.sub("", call.words[0]), call.words[1:]
+        if program in wrappers.WRAPPERS:
+            self.judge_call(_inner(call, *wrappers.unwrap(program, arguments, call.listed is not None)))
+        elif program == "find":
+            self._judge_find(call, arguments)
+        elif program == "eval" or wrappers.SHELL.fullmatch(program):
+            self._judge_shell(call, program, arguments)
+        elif program == "git":
+            use = git.git_use(arguments, call.folder, self._is_dirty)
+            if any(git.in_bare_repository(path, self.root) for path in [call.folder, *use.paths[: "-C" in arguments]]):
+                use.objections.append(Objection("runs in a folder that brings its own git settings"))
+            self._conclude(call, ["git", *git.without_globals(arguments)], use)
+        else:
+            use = reader_use(program, arguments) or self._other_use(call, program, arguments)
+            self.touches_secrets |= program == "printenv"
+            self._conclude(call, [program, *arguments], use)
+
+    def path_objection(self, word: str, folder: str, writes: bool, surely_a_path: bool = True) -> Objection | None:
+        if not word or word in places.HARMLESS_DEVICES or UNKNOWN in word:
+            return None
+        path = places.resolve(folder, word)
+        self.touches_secrets |= is_secret_file(path) or is_secret_file(word.rpartition(":")[2])
+        if not places.within(path, self.root) and (surely_a_path or places.may_be_real(path)):
+            return Objection(f"reaches outside the project, to {clip(path, 200)}", word)
+        if writes and places.is_protected(path, self.root):
+            return Objection(f"may change {clip(word, 200)}, which holds settings that can run commands", word)
+        return None
+
+    def _other_use(self, call: Call, program: str, arguments: Sequence[str]) -> Use:
+        parsed = split(arguments)
+        texts = {word for before, word in zip(call.words, arguments, strict=False) if before in MESSAGE_OPTIONS}
+        words = [word.partition("=")[2] or word.lstrip("-")[word.startswith("-") :] for word in arguments]
+        use = Use(others=[word for word in dict.fromkeys([*parsed.operands, *words]) if word not in texts])
+        if program in ("rm", "mv", "cp", "mkdir", "touch", "tee", "ln"):
+            use.paths = parsed.operands
+        if program == "rm" and parsed.find("-r -R --recursive"):
+            use.loss = places.removal_loss([w for w in parsed.operands if w != FOUND_FILE], call.folder, self.root)
+        if program.startswith("mkfs") or (
+            program == "dd" and any(re.match("of=/dev/(?!null|std)", w) for w in arguments)
+        ):
+            use.loss = "overwrites a device"
+        return use
+
+    def _judge_find(self, call: Call, arguments: Sequence[str]) -> None:
+        use, commands, narrowed = wrappers.find_use(arguments)
+        if "-delete" in arguments or any(command[:1] == ["rm"] for command in commands):
+            loss = places.removal_loss(use.paths, call.folder, self.root)
+            inside = not any(UNKNOWN in path or self.path_objection(path, call.folder, True) for path in use.paths)
+            use.loss = None if narrowed and inside else loss
+        use.follows_links |= bool(commands) and not wrappers.finds_plain_files(arguments)
+        own = [word.replace("{}", "") for word in arguments]
+        self._conclude(call, ["find", *own], use)
+        for command in commands:
+            self.judge_call(replace(call, words=command, listed=None, outer=((),) * (len(call.outer) + 1)))
+
+    def _judge_shell(self, call: Call, program: str, arguments: Sequence[str]) -> None:
+        script = " ".join(arguments) if program == "eval" else wrappers.shell_script(arguments)
+        plain = program in ("sh", "bash") and wrappers.has_plain_options(arguments)
+        if script is not None and UNKNOWN not in script and plain:
+            self._conclude(call, call.words, Use(only_reads=True))
+        else:
+            use = self._other_use(call, program, arguments)
+            if script is not None or not split(arguments).operands:
+                use.objections.append(Objection("runs a script that cannot be judged beforehand"))
+            self._conclude(call, call.words, use)
+        if (script := call.script_input if script is None else script) is not None:
+            call.run_script(script.replace(UNKNOWN, "$_"))
+
+    def _conclude(self, call: Call, words: Sequence[str], use: Use) -> None:
+        objections = [*call.objections, *use.objections, *self._argument_objections(call, words, use)]
+        if use.reshapes:
+            self.reshaping.append(call.text)
+        if use.loss:
+            self.warn(call.text, use.loss)
+        if use.only_reads and not objections:
+            return
+        self.verdict.read_only = False
+        spellings = [*call.outer, call.words, words]
+        for rule in rules.matching(self.allowed, spellings):
+            if all(objection.word in rule for objection in objections):
+                return
+        reason = use.loss or (objections[0].reason if objections else "is not known to only read")
+        spelt_out = [objection.word for objection in objections]
+        self.ask(call.text, reason, None if use.loss else rules.suggest(words, spelt_out, spellings[0]))
+
+    def _argument_objections(self, call: Call, words: Sequence[str], use: Use) -> list[Objection]:
+        program, writes = words[0], not use.only_reads or bool(use.objections)
+        found = [self.path_objection(word, call.folder, writes) for word in use.paths]
+        found += [self.path_objection(word, call.folder, writes, surely_a_path=False) for word in set(use.others)]
+        takes_text = program in PRINTERS or (program == "printf" and UNKNOWN not in "".join(words[:2]))
+        for before, word in zip(["", *words], words, strict=False):
+            if UNKNOWN not in word or (word == FOUND_FILE and program in SAFE_FOR_FOUND_FILES):
+                continue
+            self.touches_secrets |= takes_text
+            if not takes_text and (use.only_reads or before not in MESSAGE_OPTIONS):
+                found.append(Objection("has an argument that is only known when it runs"))
+        starts = [
+            *(use.paths or ["."] if use.follows_links else ()),
+            *(call.listed or () if FOUND_FILE in words else ()),
+        ]
+        if not any(found) and any(self._leads_outside(start, call.folder) for start in starts):
+            found.append(Objection("may follow links out of the project"))
+        return [objection for objection in found if objection]
+
+    def _leads_outside(self, start: str, folder: str) -> bool:
+        path = places.resolve(folder, start.partition(UNKNOWN)[0])
+        if path not in self._links_outside:
+            self._links_outside[path] = not places.within(path, self.root) or places.links_lead_outside(path, self.root)
+        return self._links_outside[path]
+
+    def _is_dirty(self, folder: str, count_ignored: bool) -> bool:
+        if not self.verdict.read_only or not places.within(os.path.realpath(folder), self.root):
+            return True  # an earlier part may have changed files by then
+        if (folder, count_ignored) not in self._dirty:
+            self._dirty[folder, count_ignored] = git.has_changes(folder, count_ignored)
+        return self._dirty[folder, count_ignored]
+
+
+def _inner(call: Call, words: Sequence[str], objections: Sequence[Objection]) -> Call:
+    return replace(call, words=words, objections=(*call.objections, *objections), outer=(*call.outer, call.words))
+
+
+def _distinct(parts: list[Part]) -> list[Part]:
+    """Each text once, with the first reason found."""
+    first: dict[str, Part] = {}
+    return [part for part in parts if first.setdefault(part.text, part) is part]

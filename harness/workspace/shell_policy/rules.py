@@ -1,0 +1,67 @@
+"""Allow rules: prefixes of whole words, such as "npm test"."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
+
+from harness.workspace.shell_policy.words import UNKNOWN
+from harness.workspace.shell_policy.wrappers import ASSIGNMENT
+
+# One approval of these says nothing about the next call.
+NO_RULE = re.compile(
+    r"rm|rmdir|mv|dd|shred|truncate|tee|ln|chmod|chown|kill|pkill|killall|curl|wget|ssh|scp|rsync|nc|su|trap"
+    r"|alias|watch|parallel|script|flock|strace|chroot|set|shopt|let|hash|enable|mapfile|readarray|busybox|coproc"
+    r"|cd|pushd|popd|read"
+)
+INTERPRETER = re.compile(
+    r"python[\d.]*|pypy3?|node|ruby|perl|php|lua|Rscript|tsx|ts-node|(?:ba|z|da|k|fi)?sh|source|\."
+)
+RUNNER = re.compile(r"(?:uv|poetry|pdm|pipenv|hatch|pipx|conda) run|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|npx|uvx|bunx")
+HAS_SUBCOMMANDS = re.compile(
+    r"git|npm|pnpm|yarn|bun|deno|uv|pip3?|poetry|pdm|cargo|go|make|just|docker|podman|kubectl|helm|gh|dotnet|mvn|gradle"
+    r"|\./gradlew|\./mvnw|bundle|rake|rails|composer|swift|mix|terraform|brew|apt|apt-get|ruff|aws|gcloud|az|systemctl"
+)
+NAMES_A_THIRD_WORD = re.compile(r"(?:npm|pnpm|yarn|bun|deno) run|uv pip|docker compose|(?:gh|aws|gcloud|az) .*")
+
+
+@lru_cache(maxsize=1024)
+def words_of(rule: str) -> tuple[str, ...]:
+    """People also write "npm test *" and "npm test:*"."""
+    try:
+        return tuple(shlex.split(re.sub(r"[: ]\*$", "", rule.strip())))
+    except ValueError:
+        return ()
+
+
+def matching(allowed: Sequence[str], spellings: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+    rules = filter(None, map(words_of, allowed))
+    return [rule for rule in rules if any(tuple(words[: len(rule)]) == rule for words in spellings)]
+
+
+def suggest(words: Sequence[str], spelt_out: Sequence[str | None], as_typed: Sequence[str]) -> str | None:
+    """The rule to offer for a call. It must hold the words in `spelt_out`, or it would not cover the call."""
+    prefix = ["sed", "-i"] if list(words[:2]) == ["sed", "-i"] else list(words[: _length(words[:8])])
+    with_settings = [*takewhile(ASSIGNMENT.match, as_typed), *prefix]
+    if prefix and spelt_out and list(as_typed[: len(with_settings)]) == with_settings:
+        prefix = with_settings
+    covers = all(word in prefix for word in spelt_out)
+    return shlex.join(prefix) if prefix and covers and not any(UNKNOWN in word for word in prefix) else None
+
+
+def _length(words: Sequence[str]) -> int:
+    """How many words say what the command is for; 0 if no prefix does."""
+    if not words or words[0].startswith("-") or NO_RULE.fullmatch(program := words[0].rpartition("/")[2]):
+        return 0
+    for size in (1, 2):
+        if RUNNER.fullmatch(" ".join(words[:size])):
+            inner = _length(words[size:])
+            return inner and size + inner
+    if INTERPRETER.fullmatch(program):
+        length = 3 if list(words[1:2]) == ["-m"] and program.startswith("py") else 2
+    elif HAS_SUBCOMMANDS.fullmatch(words[0]) and len(words) > 1:
+        length = 3 if NAMES_A_THIRD_WORD.fullmatch(" ".join(words[:2])) else 2
+    else:
+        return 1
+    return length if len(words) >= length and not words[length - 1].startswith("-") else 0
