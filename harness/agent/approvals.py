@@ -10,6 +10,7 @@ from harness.agent.questions import Questions
 from harness.config import config_folder, data_folder
 from harness.config.settings import Permissions
 from harness.context.memory import Memory
+from harness.records.items import Entry
 from harness.records.text import clip
 from harness.tools.bench import Refused
 from harness.workspace.files.edits import Change
@@ -34,6 +35,16 @@ class Approvals:
         entries = (entry for entry in self._memory.entries.values() if entry.enforced and entry.state == "active")
         return [*self.permissions.forbid, *(path for entry in entries for path in entry.paths)]
 
+    def doubted(self) -> list[str]:
+        """The paths of prohibitions that the user has not confirmed. A change there asks, if there is a person."""
+        return [path for rule in self._unconfirmed_rules() for path in rule.paths]
+
+    def _unconfirmed_rules(self) -> list[Entry]:
+        if self._questions.unattended:
+            return []
+        rules = (entry for entry in self._memory.active_entries() if entry.paths and not entry.enforced)
+        return [rule for rule in rules if f"despite {rule.id}" not in self._granted]
+
     def check_path(self, path: str) -> None:
         if glob := forbidden_by(self._root, path, self.forbidden()):
             raise Refused(
@@ -44,7 +55,7 @@ class Approvals:
     async def read(self, place: Place) -> None:
         grant = f"read {place.path.parent}"
         is_skill = place.path.is_relative_to((config_folder() / "skills").resolve())
-        is_pinned = any(slot.span and slot.span.path == place.name for slot in self._memory.of_kind("pin"))
+        is_pinned = any(tracked.span and tracked.span.path == place.name for tracked in self._memory.of_kind("pin"))
         if not (place.inside or is_skill or is_pinned or grant in self._grants()):
             await self._ask(f"Read {place.name}, outside the project?", "", "text", [grant], "this folder")
 
@@ -54,10 +65,15 @@ class Approvals:
             map(place.path.is_relative_to, (config_folder(), data_folder(self._root).parent))
         ):
             await self._ask(f"{verb} {place.name}? It controls what may run.", change.diff, "diff", in_person=True)
+        elif rule := self._rule_against(place):
+            title = f"{verb} {place.name}? This may break a rule: {clip(rule.text, 100)}"
+            await self._ask(
+                title, change.diff, "diff", [f"despite {rule.id}"], "changes there", in_person=True, can_save=False
+            )
         elif not place.inside:
             await self._ask(f"{verb} {place.name}, outside the project?", change.diff, "diff")
         elif self.mode == "ask" and EDITS not in self._grants():
-            await self._ask(f"{verb} {place.name}?{self._caution(place)}", change.diff, "diff", [EDITS], "all edits")
+            await self._ask(f"{verb} {place.name}?", change.diff, "diff", [EDITS], "all edits")
         self.check_path(place.name)  # a rule may have come while the question was open
         if locate(self._root, place.name) != place:
             raise Refused(f"{place.name} now leads somewhere else.")
@@ -105,10 +121,10 @@ class Approvals:
             and (await self._questions.ask(title, "\n".join(paths), choices)).choice == "keep"
         )
 
-    def _caution(self, place: Place) -> str:
-        rules = (entry for entry in self._memory.entries.values() if entry.state == "active")
-        rule = next((rule for rule in rules if forbidden_by(self._root, place.name, rule.paths)), None)
-        return f" This may break a rule: {clip(rule.text, 100)}" if rule else ""
+    def _rule_against(self, place: Place) -> Entry | None:
+        return next(
+            (rule for rule in self._unconfirmed_rules() if forbidden_by(self._root, place.name, rule.paths)), None
+        )
 
     def _check_mode(self) -> None:
         if self.mode == "plan":
@@ -126,12 +142,15 @@ class Approvals:
         grants: Sequence[str] = (),
         scope: str = "",
         in_person: bool = False,
+        can_save: bool = True,
     ) -> None:
         if self._yes and not in_person:
             return
         lasting = Choice("session", f"Allow {scope} this session", "s"), Choice("always", f"Always allow {scope}", "a")
         can_last = bool(grants) and all(grant.isprintable() for grant in grants)
-        answer = await self._questions.ask(title, body, (ONCE, *(lasting if can_last else ()), REFUSE), syntax)
+        answer = await self._questions.ask(
+            title, body, (ONCE, *(lasting[: 1 + can_save] if can_last else ()), REFUSE), syntax
+        )
         if answer.choice == REFUSE.id:
             if self._questions.unattended:
                 raise Refused(

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from harness.context import session as session_layer
-from harness.context import speech
+from harness.context import speech, summary
 from harness.context.memory import Memory
 from harness.store.catalog import Catalog
 from harness.tools import recall as recalling
@@ -12,12 +11,12 @@ from harness.tools import recall as recalling
 async def session_summary(root: Path, session: str | None) -> str:
     async with Catalog(root).find(session) as stored:
         memory = Memory.of(await stored.events())
-    entries = [session_layer.entry_line(entry) for entry in memory.entries.values() if entry.state != "retired"]
-    messages = (slot.item for slot in memory.of_kind("message") if slot.mark != "dropped")
+    entries = [summary.entry_line(entry) for entry in memory.entries.values() if entry.state != "retired"]
+    messages = (tracked.item for tracked in memory.of_kind("message") if tracked.mark != "dropped")
     sections = {
         "Notes": "\n".join(entries),
         "The user's words": "\n".join(f"{item.id}: {speech.spoken(item.text)}" for item in messages),
-        "Files changed": session_layer.changes_line(memory),
+        "Files changed": summary.changed_files(memory),
     }
     blocks = (f"## {title}\n{body}" for title, body in sections.items() if body)
     return "\n\n".join([f"# {stored.summary.title} ({stored.id})", *blocks])

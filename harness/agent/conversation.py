@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from harness.agent import notes
 from harness.agent.approvals import Approvals
+from harness.agent.intake import pins
 from harness.agent.intake.message import Intake
 from harness.agent.intake.rules import Rules
 from harness.agent.journal import EventLog
@@ -78,6 +79,7 @@ class Conversation:
             self.approvals,
             Snapshots(root, project.secrets),
             Checkpoints(root, session.id),
+            pins.pin_for_user,
         )
         self.rules = Rules(self.bench)
         self.intake = Intake(self.bench, self.rules)
@@ -154,7 +156,7 @@ class Conversation:
 
     async def repack(self, reason: str) -> None:
         memory, event = self.journal.memory, await self.plan_repack(reason)
-        unread = {slot.item.id for slot in memory.of_kind("message") if not memory.is_seen(slot)}
+        unread = {tracked.item.id for tracked in memory.of_kind("message") if not memory.is_seen(tracked)}
         self.journal.record(event)
         if any(placed.trimmed and placed.id in unread for placed in event.placed):
             text = "Your message is too long for the window. The model gets part of it, and can recall the rest."
@@ -164,8 +166,8 @@ class Conversation:
         """Gives a message back to the user, and undoes what it did to the summary."""
         self.journal.record(Withdrawn(message.id))
         for entry in list(self.journal.memory.entries.values()):
-            if entry.source == message.id and entry.quote and not entry.enforced:
-                self.journal.record(EntrySet(replace(entry, state="retired")))
+            if entry.source == message.id and (entry.quote or entry.is_statement) and not entry.enforced:
+                self.journal.record(EntrySet(replace(entry, state="retired", quote="")))
             elif entry.successor == message.id:
                 self.journal.record(EntrySet(replace(entry, state="active", successor="")))
         self.journal.signal(Draft(message.text))

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from harness.config.settings import Mode
-from harness.context import session
-from harness.context.entries import new_entry
+from harness.context import summary
+from harness.context.entries import ending_with_task, typed_entry
 from harness.records.events import Captured, EntrySet, TaskEnded, Told
 from harness.records.items import SURE, Entry
 from harness.records.marks import marker
@@ -22,7 +22,7 @@ def tell_mode(bench: Bench, mode: Mode) -> None:
     entries = bench.memory.entries.values()
     entry = next((entry for entry in entries if entry.text == PLAN_MODE and entry.state == "active"), None)
     if mode == "plan" and not entry:
-        note(bench, new_entry(bench.memory, "prohibition", PLAN_MODE, "user"), typed=True)
+        note(bench, typed_entry(bench.memory, "prohibition", PLAN_MODE), typed=True)
     elif mode != "plan" and entry:
         note(bench, replace(entry, state="done"), typed=True)
 
@@ -34,11 +34,11 @@ def note(bench: Bench, entry: Entry, *, typed: bool = False) -> None:
     is_doubtful = entry.state == "active" and entry.author == "user" and entry.confidence < SURE
     is_laid_out = bool(bench.memory.messages)  # before that, the first request lists the entries itself
     if is_laid_out and ((typed and entry.state != "retired") or is_doubtful):
-        tell_model(bench, f"the user set {entry.id}", f"session note {session.entry_line(entry)}")
+        tell_model(bench, f"the user set {entry.id}", f"session note {summary.entry_line(entry)}")
     if entry.paths and not entry.enforced and entry.state == "active" and not (earlier and earlier.paths):
         paths = ", ".join(f"`{path}`" for path in entry.paths)
         bench.log.record(
-            Told(f"This rule seems to cover {paths}. /enforce {entry.id} makes the tools refuse changes there.")
+            Told(f"This rule seems to cover {paths}, so changes there ask first. /enforce {entry.id} refuses them.")
         )
 
 
@@ -46,16 +46,11 @@ def forbid(bench: Bench, globs: tuple[str, ...], text: str = "") -> None:
     entries = bench.memory.entries.values()
     if not any(entry.paths == globs and entry.enforced and entry.state == "active" for entry in entries):
         text = text or f"Change {', '.join(globs)}"
-        entry = new_entry(bench.memory, "prohibition", text, "user", source=bench.memory.latest_message, paths=globs)
+        entry = typed_entry(bench.memory, "prohibition", text, globs)
         note(bench, replace(entry, enforced=True), typed=True)
 
 
-def end_task(bench: Bench, reason: str, before: str = "") -> None:
-    """Goals that were only read from the task's messages end with it; those that the user set stay."""
-    memory = bench.memory
+def end_task(bench: Bench, reason: str, *, before: str = "", by_user: bool = False) -> None:
     bench.log.record(TaskEnded(reason, before))
-    for entry in list(memory.entries.values()):
-        source = memory.find(entry.source)
-        is_over = bool(entry.quote and source and source.task < memory.task)
-        if entry.kind == "goal" and entry.state == "active" and is_over:
-            bench.log.record(EntrySet(replace(entry, state="done")))
+    for entry in ending_with_task(bench.memory, by_user):
+        bench.log.record(EntrySet(entry))

@@ -9,6 +9,7 @@ from harness.agent.protocol import Draft, Notice, Output
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, ToolStarted
 from harness.records.items import Item
+from harness.records.output import ran_tests
 from harness.store.session import StoreError
 from harness.tools import bash
 from harness.tools.bench import Call
@@ -24,7 +25,9 @@ async def run_shell(conversation: Conversation, line: str) -> None:
 
     async def execute(on_output: Callable[[str], None]) -> Result:
         outcome = await bench.processes.run(command, seconds=SECONDS, sandbox=None, on_output=on_output)
-        return bash.report(outcome, is_log=True)
+        result = bash.report(outcome, is_log=True)
+        result.ran_tests = ran_tests(command, outcome.output)
+        return result
 
     async def logged(call: Call) -> Result:
         await call.commit()

@@ -54,6 +54,8 @@ class Layers(Section, frozen=True):
 class ContextMode(Section, frozen=True):
     enabled: bool = True
     eviction: Literal["batched", "immediate"] = "batched"
+    keep_steps: Positive = 5
+    keep_tokens: Count = 4000
     layers: Layers = Layers()
 
 

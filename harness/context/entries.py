@@ -1,26 +1,25 @@
 """The summary's entries. Models only propose; what they may change is decided here."""
 
-import re
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from harness.context import cues, speech, topics
+from harness.context import speech
 from harness.context.memory import Memory
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
-from harness.records.items import SURE, Entry, EntryKind, Item
+from harness.records.items import SURE, Entry, EntryKind, Scope
 from harness.records.text import clip
 
-PATH = re.compile(r"[\w*.][\w*./-]*[\w*/]", re.ASCII)
-TAKES_BACK = re.compile(
-    r"\b(?:it|that|them|actually|after all|instead|never ?mind|no longer|earlier|rule)\b|它|那个|算了|改为|可以改",
-    re.IGNORECASE,
-)
-LONGEST_ENTRY = 400
-MOST_FROM_A_MESSAGE = 20
+LONGEST_ENTRY = 400  # characters
+LEAST_QUOTE = 6  # bytes; a shorter quote, such as "A.", must be a whole sentence
+MOST_PATHS = 20
+UNSURE = SURE - 0.1
+PLAIN_MARKS = str.maketrans("‘’“”", "''\"\"")
+
+Closing = Literal["done", "superseded", "rejected"]
 
 
 class Proposal(msgspec.Struct):
@@ -29,98 +28,131 @@ class Proposal(msgspec.Struct):
     kind: EntryKind | None = None
     text: str = ""
     quote: str | None = None
+    scope: Scope | None = None
     paths: list[str] | None = None
-    confidence: float = 0.8
+    confidence: float | None = None
     id: str | None = None
-    state: Literal["done", "superseded", "rejected"] | None = None
+    state: Closing | None = None
 
 
-def heard(message: Item, memory: Memory, exists: Callable[[str], bool]) -> Iterator[Entry]:
-    """What can be told from the user's wording alone, with no model."""
-    said = [sentence for sentence in speech.sentences(speech.spoken(message.text)) if len(sentence) <= LONGEST_ENTRY]
-    found = [(kind, sentence) for sentence in said if (kind := cues.kind_of(sentence)) and sentence[-1] not in "?？"]
-    if not any(entry.kind == "goal" and entry.state == "active" for entry in memory.entries.values()):
-        wishes = (sentence for sentence in said if len(sentence.encode()) > 12 and not cues.kind_of(sentence))
-        if wish := next(wishes, ""):
-            found.insert(0, ("goal", wish))
-    for kind, sentence in found[:MOST_FROM_A_MESSAGE]:
-        if not _twin(memory, kind, sentence, sentence):
-            paths = tuple(dict.fromkeys(filter(exists, PATH.findall(sentence)))) if kind == "prohibition" else ()
-            yield new_entry(memory, kind, sentence, "user", source=message.id, quote=sentence, paths=paths)
+@dataclass(frozen=True)
+class Backing:
+    """Words that the user really said."""
+
+    message: TrackedItem
+    quote: str
 
 
-def new_entry(
-    memory: Memory,
-    kind: EntryKind,
-    text: str,
-    author: Literal["user", "model"],
-    *,
-    source: str = "",
-    quote: str = "",
-    paths: tuple[str, ...] = (),
-) -> Entry:
-    priority: Literal["high", "normal"] = "high" if author == "user" and kind != "open" else "normal"
-    return Entry(memory.new_id("e"), kind, text, author, source, quote, priority, paths=paths)
+def typed_entry(memory: Memory, kind: EntryKind, text: str, paths: tuple[str, ...] = ()) -> Entry:
+    """One that the user made with a command."""
+    return Entry(memory.new_id("e"), kind, text, "user", memory.latest_message, priority=_priority(kind), paths=paths)
 
 
 def vet(proposal: Proposal, memory: Memory) -> Entry:
     """The entry as it may be recorded. Raises when a model has no right to the change."""
-    quote = (proposal.quote or "").strip()
-    source = _source(memory, quote)
+    backing = find_backing(memory, proposal.quote or "")
     if proposal.id and proposal.state:
-        return _changed(memory, proposal.id, proposal.state, source, quote)
+        return _closed(memory, proposal.id, proposal.state, backing)
+    if proposal.kind and proposal.text.strip():
+        return _added(memory, proposal.kind, proposal, backing)
+    raise HarnessError("give `kind` and `text` for a new entry, or `id` and `state` to change one")
+
+
+def find_backing(memory: Memory, quote: str) -> Backing | None:
+    """The latest message in which the user said `quote` themselves.
+
+    The quote grows to whole sentences, so that a model cannot leave off their "not".
+    """
+    wanted = _plain(quote)
+    if not wanted:
+        return None
+    for message in reversed(memory.dialogue()):
+        if message.kind == "message" and wanted in _plain(speech.spoken(message.item.text)):
+            whole = _sentences_around(wanted, speech.sentences(speech.spoken(message.item.text)))
+            if len(wanted.encode()) >= LEAST_QUOTE or _plain(whole).rstrip(".!。！") == wanted.rstrip(".!。！"):
+                return Backing(message, whole if len(whole) <= LONGEST_ENTRY else clip(quote, LONGEST_ENTRY))
+    return None
+
+
+def _plain(text: str) -> str:
+    """Without the differences that creep in when a model copies words: case, spacing and curly marks."""
+    return "".join(text.translate(PLAIN_MARKS).casefold().split())
+
+
+def _sentences_around(wanted: str, sentences: list[str]) -> str:
+    plain = [_plain(sentence) for sentence in sentences]
+    if wanted in plain:
+        return sentences[plain.index(wanted)]
+    start = "".join(plain).find(wanted)
+    end = start + len(wanted)
+    touched = []
+    position = 0
+    for sentence, plain_sentence in zip(sentences, plain, strict=True):
+        if position < end and position + len(plain_sentence) > start:
+            touched.append(sentence)
+        position += len(plain_sentence)
+    return " ".join(touched)
+
+
+def _priority(kind: EntryKind) -> Literal["high", "normal"]:
+    return "normal" if kind == "open" else "high"
+
+
+def _added(memory: Memory, kind: EntryKind, proposal: Proposal, backing: Backing | None) -> Entry:
     text = clip(proposal.text, LONGEST_ENTRY)
-    if not (proposal.kind and text):
-        raise HarnessError("give `kind` and `text` for a new entry, or `id` and `state` to change one")
-    paths = tuple(proposal.paths or ())[:20] if proposal.kind == "prohibition" else ()
-    if twin := _twin(memory, proposal.kind, text, quote if source else ""):
-        return twin if twin.paths or twin.state != "active" else replace(twin, paths=paths)
-    if source:
-        # A real quote must not lend its authority to an invented text, so the quoted sentence is the entry.
-        sentences = speech.sentences(speech.spoken(source.item.text))
-        quote = next((sentence for sentence in sentences if quote in sentence), quote)
-        text = quote if len(quote) <= LONGEST_ENTRY else clip(quote, LONGEST_ENTRY)
-        entry = new_entry(memory, proposal.kind, text, "user", source=source.item.id, quote=quote, paths=paths)
-        return replace(entry, confidence=min(max(proposal.confidence, 0), 1))
-    entry = new_entry(memory, proposal.kind, text, "model", paths=paths)
-    claims_the_user = bool(quote) or proposal.kind in ("goal", "prohibition")
-    return replace(entry, confidence=min(max(proposal.confidence, 0), SURE - 0.1 if claims_the_user else 1))
+    paths: tuple[str, ...] = ()
+    if kind == "prohibition" and proposal.paths:
+        paths = tuple(path.strip() for path in proposal.paths[:MOST_PATHS] if path.strip())
+    for twin in memory.active_entries():
+        if twin.kind == kind and _plain(twin.text) == _plain(text):
+            return replace(twin, paths=twin.paths or paths)
+    usual_scope: Scope = "task" if kind in ("goal", "open") else "session"
+    confidence = 1.0 if proposal.confidence is None else min(max(proposal.confidence, 0), 1)
+    entry = Entry(
+        memory.new_id("e"),
+        kind,
+        text,
+        "model",
+        source=memory.latest_message,
+        confidence=confidence,
+        paths=paths,
+        scope=proposal.scope or usual_scope,
+        is_statement=True,
+    )
+    if backing:
+        return replace(entry, author="user", source=backing.message.id, quote=backing.quote, priority=_priority(kind))
+    claims_the_user = bool(proposal.quote) or kind in ("goal", "prohibition")
+    if claims_the_user:
+        return replace(entry, confidence=min(confidence, UNSURE))
+    return entry
 
 
-def _changed(
-    memory: Memory, id: str, state: Literal["done", "superseded", "rejected"], source: TrackedItem | None, quote: str
-) -> Entry:
+def _closed(memory: Memory, id: str, state: Closing, backing: Backing | None) -> Entry:
     entry = memory.entries.get(id)
-    if entry is None or entry.state != "active":
+    if entry is None or not entry.is_active:
         raise HarnessError(f"there is no active entry {id}")
     if entry.enforced:
         raise HarnessError(f"{id} is enforced, and only the user can lift it")
-    if entry.author == "user" and not (state == "done" and entry.kind in ("goal", "open")):
+    is_work = entry.kind in ("goal", "open")
+    if entry.author == "user" and not (is_work and state == "done"):
         origin = memory.find(entry.source)
-        if source is None or (origin and source.order <= origin.order):
+        if backing is None or (origin and backing.message.order <= origin.order):
             raise HarnessError(f"{id} is the user's: changing it takes a `quote` from a later message of theirs")
-        if not _is_about(quote, entry):
-            raise HarnessError(f"that quote is not about {id}")
-        state = "superseded" if state == "done" else state
-    return replace(entry, state=state, successor=source.item.id if source else "")
+    if state == "done" and not is_work:
+        state = "superseded"
+    return replace(entry, state=state, in_hand=False, successor=backing.message.id if backing else "")
 
 
-def _is_about(quote: str, entry: Entry) -> bool:
-    """They share a word, or the quote points back at something."""
-    stems = [{word[:5] for word in topics.WORD.findall(text.lower())} for text in (quote, entry.text)]
-    return bool(stems[0] & stems[1] or TAKES_BACK.search(quote))
-
-
-def _source(memory: Memory, quote: str) -> TrackedItem | None:
-    """The latest message in which the user said `quote` themselves."""
-    messages = reversed(list(memory.of_kind("message"))) if len(quote.encode()) >= 6 else ()
-    return next((slot for slot in messages if quote in slot.item.text and quote in speech.spoken(slot.item.text)), None)
-
-
-def _twin(memory: Memory, kind: EntryKind, text: str, quote: str) -> Entry | None:
-    latest = memory.latest_message
+def ending_with_task(memory: Memory, by_user: bool) -> list[Entry]:
+    """The entries of tasks that are over, as they are once they have ended."""
+    ended = []
     for entry in memory.entries.values():
-        same = entry.text == text or (quote and entry.quote and (quote in entry.quote or entry.quote in quote))
-        if same and entry.kind == kind and (entry.state == "active" or entry.source == latest):
-            return entry
-    return None
+        source = memory.find(entry.source)
+        is_over = source is None or source.task < memory.task
+        holds_for_task = entry.scope == "task" or (entry.kind == "goal" and entry.quote == entry.text)
+        # A model may take a side question for a new task, and that must not cost the checklist.
+        is_spared = entry.enforced or (entry.kind == "open" and not by_user)
+        is_ticked_off = entry.kind == "open" and entry.state == "done"
+        if is_over and (is_ticked_off or (entry.is_active and holds_for_task and not is_spared)):
+            ended.append(replace(entry, state="ended", in_hand=False))
+    return ended

@@ -1,114 +1,224 @@
-"""Writes a repack's messages. It holds no tool calls, so it is valid for every provider and binds no reasoning."""
+"""Writes a repack's messages: the dialogue as real turns, and then one block with the work in hand.
+
+They hold no tool calls, so they are valid for every provider, bind no reasoning, and give the model nothing half-real
+to imitate. For the same reason our markers stand only in the user's turns.
+"""
 
 import itertools
 from dataclasses import dataclass, field
 
-from harness.context import task
+from harness.context import code
 from harness.context.memory import Memory
 from harness.context.tracked import TrackedItem
 from harness.records.marks import Count, fenced, marker
 from harness.records.messages import Message
-from harness.records.text import clip
+from harness.records.text import clip, counted, listed
 
-OPENING = marker("the session so far, repacked. `recall` returns what was cut, by id or by search")
-CARRY_ON = marker("carry on with the task from here")
-EARLIER_REPLIES = 3
+OPENING = marker("working memory. Earlier calls are left out; `recall` returns them by id, id range or search")
+CARRY_ON = marker("carry on with the user's request from here")
+USER_FOLLOWS = marker("end of working memory; the user's message follows")
+SHORT_SUBJECT = 70  # characters
+LONG_SUBJECT = 600
+NAMED_IN_A_GAP = 3
 
 
 @dataclass
 class Contents:
+    """What a repack keeps."""
+
     system: str = ""
     texts: dict[str, str] = field(default_factory=dict)  # item -> what is kept of it
+    images: dict[str, tuple[str, ...]] = field(default_factory=dict)  # message -> its images
     code: dict[str, set[int]] = field(default_factory=dict)  # path -> line numbers
     entries: list[str] = field(default_factory=list)
-    changes: str = ""
-    images: tuple[str, ...] = ()
+    changed_files: str = ""
+    test_run: str = ""
 
 
-def lay_out(memory: Memory, contents: Contents, files: task.Files, stub_room: int, count: Count) -> tuple[Message, ...]:
-    texts = contents.texts
-    stubs = _stubs(memory, contents, stub_room, count)
-    slots = sorted(filter(None, map(memory.find, texts.keys() | stubs.keys())), key=lambda slot: slot.order)
-
-    # Between turns, the last reply and what followed it are ordinary messages.
-    reply = memory.slots[memory.last_reply] if memory.replied_in_full and memory.last_reply in texts else None
-    fresh = [s for s in slots if memory.replied_in_full and not memory.is_seen(s) and s.item.id in texts and s != reply]
-    past = [slot for slot in slots if slot is not reply and slot not in fresh]
-    sections = {
-        "Earlier tasks (the rules that the user gave in them still hold)": _timeline(
-            [slot for slot in past if slot.task < memory.task], texts, stubs
-        ),
-        "Session notes": "\n".join(contents.entries),
-        "Files changed in this session": contents.changes,
-        "Code in view, as it is on disk now": _code(memory, contents, files),
-        "The current task so far": _timeline([slot for slot in past if slot.task == memory.task], texts, stubs),
-    }
-    blocks = [f"## {title}\n{body}" for title, body in sections.items() if body]
-    if past:
-        blocks = [OPENING, *blocks, *([] if memory.replied_in_full else [CARRY_ON])]
-    latest = [_passage(slot, texts[slot.item.id]) if slot.stub else texts[slot.item.id] for slot in fresh]
-    turns = (
-        [Message("user", "\n\n".join(blocks or [OPENING])), Message("assistant", texts[reply.item.id])] if reply else []
-    )
-    if closing := latest if reply else blocks + ["## The user's message"] * bool(blocks and latest) + latest:
-        turns.append(Message("user", "\n\n".join(closing), images=contents.images))
-    return Message("system", contents.system), *turns
+def stub(tracked: TrackedItem, length: int = SHORT_SUBJECT) -> str:
+    """What an item was, in one line that starts with its id."""
+    call = tracked.call
+    if call is None:
+        what = {"message": "the user: ", "reply": "you: ", "prose": "you: "}.get(tracked.kind, "")
+        return f"{tracked.id} {what}{clip(tracked.item.title, length)}"
+    subject = str(tracked.item.span) if tracked.is_own_change else clip(call.subject, length)
+    line = f"{tracked.id} {call.tool} {subject}"
+    if call.tool == "shell":
+        line = f"{tracked.id} the user ran {subject}"
+    if call.outcome:
+        line += f" → {call.outcome}"
+    if call.changed and not tracked.is_own_change:
+        line += f", changed {listed(call.changed, NAMED_IN_A_GAP)}"
+    return line
 
 
-def _stubs(memory: Memory, contents: Contents, room: int, count: Count) -> dict[str, str]:
-    """A line for each of the task's latest calls whose result is not shown, and how earlier tasks ended."""
-    known = sorted((*memory.slots.values(), *list(memory.gone.values())[-300:]), key=lambda slot: -slot.order)
-    known = [slot for slot in known if slot.item.id not in contents.texts and slot.mark != "dropped"]
-    lines: dict[str, str] = {}
-    for slot in known:
-        shown = slot.span and set(task.numbers(slot.span)) <= contents.code.get(slot.span.path, set())
-        stub = slot.item.title if slot.item.kind == "notice" else slot.stub
-        if not stub or slot.task < memory.task or (shown and slot.change != "edited" and memory.is_seen(slot)):
-            continue
-        fate = (
-            " (under Code in view)"
-            if shown
-            else ""
-            if memory.is_seen(slot)
-            else " (no room; read it alone, or in parts)"
-        )
-        line = f"{slot.item.id} {stub}{fate}"
-        if (room := room - count(line) - 1) < 0:
-            break
-        lines[slot.item.id] = line
-    endings = {slot.task: slot for slot in reversed(known) if slot.ends_turn and slot.task < memory.task}
-    if reply := memory.slots.get(memory.last_reply):
-        endings.pop(reply.task, None)
-    for number in sorted(endings)[-EARLIER_REPLIES:]:
-        item = endings[number].item
-        if (room := room - count(line := f"{item.id} you answered: {clip(item.text, 240)}")) >= 0:
-            lines[item.id] = line
-    return lines
+def captioned(tracked: TrackedItem, text: str) -> str:
+    """An item as the block shows it."""
+    if tracked.kind == "prose":
+        return f"You said: {text.strip()}"
+    if tracked.call:
+        return f"{marker(stub(tracked, LONG_SUBJECT))}\n{fenced(text)}"
+    return text
 
 
-def _timeline(slots: list[TrackedItem], texts: dict[str, str], stubs: dict[str, str]) -> str:
-    parts: list[str] = []
-    for is_stub, run in itertools.groupby(slots, key=lambda slot: slot.item.id in stubs):
-        if is_stub:
-            parts.append(marker("; ".join(stubs[slot.item.id] for slot in run)))
-        else:
-            parts += [_passage(slot, texts[slot.item.id]) for slot in run]
-    return "\n".join(parts)
+class Layout:
+    def __init__(self, memory: Memory, contents: Contents, files: code.Files, count: Count) -> None:
+        self._memory = memory
+        self._contents = contents
+        self._files = files
+        self._count = count
+        self._history = [tracked for tracked in memory.history() if tracked.item.layer > 0]
+        said = [tracked for tracked in self._history if tracked.item.layer == 1]
+        self._last_said = said[-1].order if said else 0
+        unanswered = itertools.takewhile(self._is_new_message, reversed(said))
+        self._new_messages = list(unanswered)[::-1]
+
+    def messages(self, stub_room: int) -> tuple[Message, ...]:
+        earlier = [tracked for tracked in self._history if tracked.order <= self._last_said]
+        turns = self._dialogue([tracked for tracked in earlier if tracked not in self._new_messages])
+        block = self._block(stub_room)
+        if block and self._memory.in_turn and not self._new_messages:
+            turns.append(Message("user", f"{block}\n\n{CARRY_ON}"))
+        elif block:
+            turns.append(Message("user", f"{block}\n\n{USER_FOLLOWS}"))
+        turns += map(self._user_turn, self._new_messages)
+        return Message("system", self._contents.system), *_alternating(turns)
+
+    def _is_new_message(self, tracked: TrackedItem) -> bool:
+        return tracked.kind == "message" and not self._memory.is_seen(tracked)
+
+    def _is_shown(self, tracked: TrackedItem) -> bool:
+        return tracked.id in self._contents.texts
+
+    def _user_turn(self, message: TrackedItem) -> Message:
+        text = self._contents.texts[message.id]
+        images = self._contents.images.get(message.id, ())
+        if message.item.images and not images:
+            text += "\n" + marker(f"the images of {message.id} are left out")
+        return Message("user", text, images=images)
+
+    def _dialogue(self, items: list[TrackedItem]) -> list[Message]:
+        exchanges: list[list[TrackedItem]] = [[]]
+        for tracked in items:
+            if tracked.kind == "message" and self._is_shown(tracked):
+                exchanges.append([])
+            exchanges[-1].append(tracked)
+        return [turn for exchange in exchanges for turn in self._exchange(exchange)]
+
+    def _exchange(self, items: list[TrackedItem]) -> list[Message]:
+        """A message of the user's, a marker for what is not shown after it, and the model's words."""
+        words = [each for each in items if each.kind in ("prose", "reply") and self._is_shown(each)]
+        turns = [self._user_turn(each) for each in items if each.kind == "message" and self._is_shown(each)]
+        gap = self._gap([each for each in items if each.call or not self._is_shown(each)])
+        if gap or (words and not turns):
+            turns.append(Message("user", marker(gap or "the session so far")))
+        return turns + [Message("assistant", self._contents.texts[each.id]) for each in words]
+
+    def _gap(self, items: list[TrackedItem]) -> str:
+        work = [each for each in items if each.call or each.kind == "prose"]
+        said = [each for each in items if each.item.layer == 1]
+        parts = []
+        if work:
+            calls = [each.call for each in work if each.call]
+            changed = list(dict.fromkeys(path for call in calls for path in call.changed))
+            parts.append(f"{counted(len(calls), 'call')} not shown here: {_id_range(work)}")
+            if changed:
+                parts.append(f"changed {listed(changed, NAMED_IN_A_GAP)}")
+        if len(said) == 1:
+            parts.append(f"left out for room: {stub(said[0], 40)}")
+        elif said:
+            for kind, noun in (("message", "the user's messages"), ("reply", "your replies")):
+                ids = [each for each in said if each.kind == kind]
+                if ids:
+                    parts.append(f"left out for room: {noun} {_id_range(ids)}")
+        return "; ".join(parts)
+
+    def _block(self, stub_room: int) -> str:
+        contents = self._contents
+        sections = {
+            "Session notes": "\n".join(contents.entries),
+            "Files changed in this session": contents.changed_files,
+            "The last test run": contents.test_run,
+            "Code in view, as it is on disk now": self._code(),
+            "Recent work": self._recent_work(stub_room),
+        }
+        blocks = [f"## {title}\n{body}" for title, body in sections.items() if body]
+        if blocks:
+            has_calls = any(tracked.call for tracked in self._history)
+            blocks.insert(0, OPENING if has_calls else marker("working memory"))
+        return "\n\n".join(blocks)
+
+    def _code(self) -> str:
+        notes = [(tracked.span, _code_note(tracked)) for tracked in self._memory.of_kind("code", "pin")]
+        blocks = []
+        for path, numbers in sorted(self._contents.code.items()):
+            for first, last in code.runs(numbers):
+                within = {note for span, note in notes if span and span.path == path and first <= span.first <= last}
+                blocks.append(code.block(path, first, last, self._files[path], ", ".join(sorted(within - {""}))))
+        return "\n\n".join(blocks)
+
+    def _recent_work(self, stub_room: int) -> str:
+        """Kept results and this turn's remarks in their order, with a stub for each of the latest calls between."""
+        stubs = self._stubs(stub_room)
+        shown = []
+        for tracked in self._history:
+            is_in_dialogue = tracked.item.layer == 1 or (tracked.kind == "prose" and tracked.order < self._last_said)
+            if tracked.id in stubs or (self._is_shown(tracked) and not is_in_dialogue):
+                shown.append(tracked)
+        this_turn = (each for each in self._history if each.order > self._last_said and not self._is_shown(each))
+        unlisted = [each for each in this_turn if (each.call or each.kind == "prose") and each.id not in stubs]
+        parts = [marker(f"earlier in this turn: {_id_range(unlisted)}")] if unlisted else []
+        for is_stub, run in itertools.groupby(shown, key=lambda tracked: tracked.id in stubs):
+            if is_stub:
+                parts.append(marker("; ".join(stubs[tracked.id] for tracked in run)))
+            else:
+                parts += [captioned(tracked, self._contents.texts[tracked.id]) for tracked in run]
+        return "\n".join(parts)
+
+    def _stubs(self, room: int) -> dict[str, str]:
+        stubs: dict[str, str] = {}
+        for tracked in reversed(self._history):
+            is_unseen = not self._memory.is_seen(tracked)
+            is_this_turns_remark = tracked.kind == "prose" and tracked.order > self._last_said
+            if self._is_shown(tracked) or not (tracked.call or is_this_turns_remark):
+                continue
+            if tracked.task < self._memory.task and not is_unseen:
+                break
+            line = stub(tracked)
+            if is_unseen and self._shows_code_of(tracked):
+                line += " (under Code in view)"
+            elif is_unseen:
+                line += " (no room; fetch it alone, or in parts)"
+            room -= self._count(line) + 1
+            if room < 0:
+                break
+            stubs[tracked.id] = line
+        return stubs
+
+    def _shows_code_of(self, tracked: TrackedItem) -> bool:
+        span = tracked.span
+        return span is not None and self._contents.code.get(span.path, set()).issuperset(code.line_numbers(span))
 
 
-def _passage(slot: TrackedItem, text: str) -> str:
-    if slot.item.kind == "message":
-        return f"User ({slot.item.id}): {text.strip()}"
-    if slot.item.kind == "prose":
-        return f"You: {text.strip()}"
-    return f"{marker(f'{slot.item.id} {slot.stub}')}\n{fenced(text)}" if slot.stub else text
+def _code_note(tracked: TrackedItem) -> str:
+    if tracked.kind == "pin" and tracked.is_held:
+        return "pinned by the user"
+    if tracked.is_own_change:
+        return "with your changes"
+    return ""
 
 
-def _code(memory: Memory, contents: Contents, files: task.Files) -> str:
-    pins = [slot.span for slot in memory.of_kind("pin") if slot.held and slot.span]
-    blocks = []
-    for path, numbers in sorted(contents.code.items()):
-        for first, last in task.runs(numbers):
-            pinned = any(pin.path == path and first <= pin.first <= last for pin in pins)
-            blocks.append(task.block(path, first, last, files[path], ", pinned by the user" * pinned))
-    return "\n\n".join(blocks)
+def _id_range(items: list[TrackedItem]) -> str:
+    if len(items) == 1:
+        return items[0].id
+    return f"{items[0].id}-{items[-1].id}"
+
+
+def _alternating(turns: list[Message]) -> list[Message]:
+    """Joins neighbours of one role, as some chat templates require."""
+    joined = []
+    for role, run in itertools.groupby(turns, key=lambda message: message.role):
+        messages = list(run)
+        images = tuple(image for message in messages for image in message.images)
+        joined.append(Message(role, "\n\n".join(message.text for message in messages), images=images))
+    return joined

@@ -1,25 +1,29 @@
-"""Chooses what a repack keeps: first what may never leave, then what the model has yet to see, then the most useful."""
+"""Chooses what a repack keeps: what may never leave, what was said, what the model has yet to see, what is in use."""
 
 from msgspec import json
 
-from harness.context import session, system, task, transient
-from harness.context.budget import Budget, expired
-from harness.context.layout import Contents, lay_out
+from harness.context import code, expiry, speech, summary, system, trimming
+from harness.context.budget import Budget
+from harness.context.dialogue import IMAGE_TOKENS, MESSAGE_OVERHEAD, Dialogue, Room
+from harness.context.layout import Contents, Layout, captioned
 from harness.context.memory import MESSAGE_TOKENS, Memory
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.events import Departure, Placed, Repacked
-from harness.records.items import Entry
 from harness.records.marks import Count, marker, shortened
-from harness.records.messages import ToolSpec
+from harness.records.messages import Message, ToolSpec
 from harness.records.text import thousands
 
-FRAME_TOKENS = 150  # headings, and the stubs that are always listed
-LABEL_TOKENS = 12
-IMAGE_TOKENS = 1600
-FIRST_WORDS = 32  # tokens
-REFILL = 0.4  # the share of the free room that a repack fills when the window forced it; the rest is room to work
-NO_ROOM = "the window was full"
+FRAME_TOKENS = 200  # headings, and the stubs that are always listed
+LEAST_STUB_TOKENS = 60
+MOST_STUB_TOKENS = 300
+STUB_SHARE = 1 / 30  # of the room that is left
+HEADING_TOKENS = 28  # around a block of code, besides its path
+LEAST_EXCERPT = 24  # tokens
+CROWDED = 0.8  # of the limit: a request that is still this large once expired items have gone needs real room made
+REFILL_WHEN_CROWDED = 0.4  # of the free room; the rest is room to work
+REFILL = 0.9
+EXCERPT_SHARE = 1 / 8  # of the room that is left, for a plan or a failure that does not fit whole
 
 
 class TooLarge(HarnessError):
@@ -28,188 +32,200 @@ class TooLarge(HarnessError):
 
 def repack(
     memory: Memory,
-    files: task.Files,
+    files: code.Files,
     tools: tuple[ToolSpec, ...],
     budget: Budget,
     count: Count,
     now: float,
     reason: str,
 ) -> Repacked:
-    return _Packer(memory, files, tools, budget, count, now).pack(reason)
+    packer = _Packer(memory, files, tools, budget, count, now)
+    packer.keep_what_never_leaves()
+    packer.keep_the_dialogue()
+    packer.keep_what_is_unseen()
+    packer.keep_what_is_in_use()
+    return packer.event(reason)
 
 
 def tool_tokens(tools: tuple[ToolSpec, ...], count: Count) -> int:
     return count(json.format(json.encode(tools), indent=0).decode()) + MESSAGE_TOKENS
 
 
-def room_for_result(memory: Memory, budget: Budget) -> int:
+def room_for_result(memory: Memory, budget: Budget, count: Count) -> int:
     """The largest result that a request could hold once all that can leave has left."""
-    slots = memory.slots.values()
-    fixed = sum(slot.tokens for slot in slots if slot.item.layer == 0 or slot.held) + memory.shares.get("tools", 0)
-    words = min(sum(slot.tokens for slot in memory.of_kind("message")), budget.layers[1])
-    return budget.limit - fixed - words - 3 * FRAME_TOKENS
+    fixed = sum(tracked.tokens for tracked in memory.items.values() if tracked.item.layer == 0 or tracked.is_held)
+    summary_and_tools = sum(tokens for name, tokens in memory.shares.items() if name != "frame")
+    free = budget.limit - fixed - summary_and_tools - FRAME_TOKENS
+    room = Room.within(free, budget.session, unseen_results=free)
+    said = sum(tracked.tokens for tracked in memory.of_kind("message", "reply"))
+    sentences = sum(count(speech.spoken(each.item.text)) + MESSAGE_OVERHEAD for each in memory.of_kind("message"))
+    return free - max(min(said, room.replies), min(sentences, room.sentences)) - 2 * FRAME_TOKENS
 
 
 class _Packer:
     def __init__(
-        self, memory: Memory, files: task.Files, tools: tuple[ToolSpec, ...], budget: Budget, count: Count, now: float
+        self, memory: Memory, files: code.Files, tools: tuple[ToolSpec, ...], budget: Budget, count: Count, now: float
     ) -> None:
-        self.memory, self.files, self.tools, self.budget, self.count = memory, files, tools, budget, count
-        self.leaving = expired(memory, budget, now)
-        self.slots = [slot for id, slot in memory.slots.items() if id not in self.leaving]
+        self.memory = memory
+        self.files = files
+        self.tools = tools
+        self.budget = budget
+        self.count = count
+        self.fates = expiry.review(memory, budget, now)
+        self.expired = expiry.expired(self.fates)
+        self.candidates = [tracked for tracked in memory.items.values() if tracked.id not in self.expired]
+        self.is_crowded = sum(tracked.tokens for tracked in self.candidates) > budget.limit * CROWDED
         self.contents = Contents()
-        self.sizes: dict[str, int] = {}
+        self.sizes: dict[str, int] = {}  # of all that is kept so far
         self.tool_tokens = tool_tokens(tools, count)
-        self.is_tight = memory.tokens - sum(memory.slots[id].tokens for id in self.leaving) > budget.limit * 0.8
 
     @property
     def used(self) -> int:
         return self.tool_tokens + FRAME_TOKENS + sum(self.sizes.values())
 
-    def pack(self, reason: str) -> Repacked:
-        self._what_never_leaves()
-        self._what_is_unseen()
-        self._what_is_useful()
-        stub_room = min((self.budget.limit - self.used) // 30, 400) + FRAME_TOKENS // 3
-        messages = lay_out(self.memory, self.contents, self.files, stub_room, self.count)
-        sizes = (self.count(m.text) + MESSAGE_TOKENS + IMAGE_TOKENS * len(m.images) for m in messages)
-        slots, texts = self.memory.slots, self.contents.texts
-        placed = [
-            Placed(id, size, slots[id].span, id in texts and texts[id] != slots[id].item.text)
-            if id in slots
-            else Placed(id, size)
-            for id, size in self.sizes.items()
-        ]
-        left = [
-            Departure(id, slot.item.title, slot.tokens, self.leaving.get(id, NO_ROOM))
-            for id, slot in slots.items()
-            if id not in self.sizes
-        ]
-        before, after = self.memory.tokens if self.memory.messages else 0, self.tool_tokens + sum(sizes)
-        return Repacked(reason, self.tools, messages, tuple(placed), tuple(left), self.tool_tokens, before, after)
+    @property
+    def free(self) -> int:
+        return self.budget.limit - self.used
 
-    def _what_never_leaves(self) -> None:
-        rules = [slot.item for slot in self.slots if slot.item.layer == 0]
+    def keep_what_never_leaves(self) -> None:
+        rules = [tracked.item for tracked in self.candidates if tracked.item.layer == 0]
         self.contents.system = system.render(rules)
-        self.sizes |= {item.id: item.tokens + 1 for item in rules}
-        for slot in self.slots:
-            if slot.held and slot.item.layer >= 2:
-                self._take(slot, None)
-        if changes := session.changes_line(self.memory):
-            self.contents.changes, self.sizes["changes"] = changes, self.count(changes)
-        self._user_words()
-        if self.used > self.budget.limit:
-            raise TooLarge(self._too_large())
-
-    def _user_words(self) -> None:
-        memory = self.memory
-        messages = [slot for slot in self.slots if slot.item.kind == "message"]
-        words = session.Words(memory, messages, self.count)
-        images = {slot.item.id: slot.item.images for slot in messages if slot.task == memory.task or slot.held}
-
-        def entries() -> list[tuple[Entry, str]]:
-            return session.entry_lines(memory, "\n".join(words.texts.values()), self.budget.layers[1] // 2, self.count)
-
-        room = self.budget.limit - self.used - sum(self.count(line) + 1 for _, line in entries())
-        room -= IMAGE_TOKENS * sum(map(len, images.values()))
-        for slot in filter(memory.is_seen, messages):
-            if slot.task < memory.task or self.is_tight or words.tokens > self.budget.layers[1]:
-                words.shed_bulk(slot)
-        unseen = [slot for slot in messages if not memory.is_seen(slot)]
-        if words.tokens > room * 0.8:
-            for slot in unseen:
-                words.shed_bulk(slot, keep=room // 3 // len(unseen))
-        # Past its budget the layer is flagged. Sentences go only when they would leave no room to work.
-        newest = sum(self.count(words.texts[slot.item.id]) for slot in unseen)
-        words.shed_sentences(max(self.budget.layers[1], min(room // 2 + newest, room * 9 // 10)))
-        for id, text in words.texts.items():
-            self.contents.texts[id] = text
-            self.contents.images += images.get(id, ())
-            self.sizes[id] = self.count(text) + 6 + IMAGE_TOKENS * len(images.get(id, ()))
-        for entry, line in entries():
+        for item in rules:
+            self.sizes[item.id] = item.tokens + 1
+        for tracked in self.candidates:
+            if tracked.is_held and tracked.item.layer >= 2:
+                self._keep(tracked, ceiling=None)
+        for entry in summary.entries_to_show(self.memory, self.budget.session // 2, self.count):
+            line = summary.entry_line(entry)
             self.contents.entries.append(line)
             self.sizes[entry.id] = self.count(line) + 1
+        self.contents.changed_files = summary.changed_files(self.memory)
+        self.contents.test_run = summary.last_test_run(self.memory)
+        self.sizes["changes"] = self.count(self.contents.changed_files) + self.count(self.contents.test_run)
 
-    def _what_is_unseen(self) -> None:
-        memory, limit = self.memory, self.budget.limit
-        prose = [slot for slot in self.slots if slot.item.kind == "prose"]
-        unseen = [slot for slot in self.slots if slot.item.layer >= 2 and not memory.is_seen(slot)]
-        if reply := next((slot for slot in prose if slot.item.id == memory.last_reply), None):
-            self._take_some(reply, (limit - self.used) // 3)
-        # The first words of a task often hold its plan.
-        for slot in prose[:1]:
-            self._take_some(slot, min(FIRST_WORDS * 4, (limit - self.used) // 8))
-        for slot in sorted(unseen, key=lambda slot: slot.item.kind != "code"):
-            if not self._take(slot, limit) and slot.item.layer == 3:
-                self._take_some(slot, (limit - self.used) // 2)
-        if (failure := transient.latest_failure(memory)) and failure.item.id not in self.leaving:
-            self._take_some(failure, (limit - self.used) // (8 if self.is_tight else 2))
-        for slot in reversed(prose):
-            self._take_some(slot, min(FIRST_WORDS, (limit - self.used) // 8))
+    def keep_the_dialogue(self) -> None:
+        unseen_results = sum(tracked.item.tokens + HEADING_TOKENS for tracked in self._unseen())
+        dialogue = Dialogue(self.memory, self.count)
+        dialogue.fit(Room.within(self.free, self.budget.session, unseen_results))
+        self.contents.texts |= dialogue.texts
+        self.contents.images = dialogue.images
+        self.sizes |= dialogue.sizes
+        if self.free < 0:
+            raise TooLarge(self._explain_size())
 
-    def _what_is_useful(self) -> None:
-        free = self.budget.limit - self.used
-        ceiling = self.used + int(free * (REFILL if self.is_tight else 0.9))
-        for slot in task.by_worth(self.memory):
-            if slot.item.id not in self.leaving:
-                self._take(slot, ceiling)
-        for kinds in (("prose",), ("output",)):
-            for slot in reversed(self.slots):
-                if slot.item.kind in kinds:
-                    self._take(slot, ceiling)
-        self.leaving |= {slot.item.id: "a repack needs no notice" for slot in self.memory.of_kind("notice")}
+    def keep_what_is_unseen(self) -> None:
+        """Code comes first, as it is of no use in part."""
+        for tracked in sorted(self._unseen(), key=lambda tracked: tracked.kind != "code"):
+            if not self._keep(tracked, self.budget.limit) and tracked.kind != "code":
+                self._keep_excerpt(tracked, self.free // 2)
 
-    def _take(self, slot: TrackedItem, ceiling: int | None) -> bool:
+    def keep_what_is_in_use(self) -> None:
+        seen = [each for each in self.candidates if each.item.layer >= 2 and each.id not in self.sizes]
+        remarks = [tracked for tracked in reversed(seen) if tracked.kind == "prose"]
+        failure = expiry.standing_failure(self.memory)
+        if self.is_crowded:
+            essentials = [failure] if failure in seen else []
+            for tracked in filter(None, [*essentials, *filter(expiry.is_lasting_remark, remarks)]):
+                self._keep_excerpt(tracked, int(self.free * EXCERPT_SHARE))
+        ceiling = self.used + int(self.free * (REFILL_WHEN_CROWDED if self.is_crowded else REFILL))
+        for tracked in sorted(expiry.by_last_use(seen), key=self._rank):
+            if tracked.kind != "notice":
+                self._keep(tracked, ceiling)
+
+    def event(self, reason: str) -> Repacked:
+        stub_room = LEAST_STUB_TOKENS + min(int(self.free * STUB_SHARE), MOST_STUB_TOKENS)
+        messages = Layout(self.memory, self.contents, self.files, self.count).messages(stub_room)
+        placed = tuple(self._placed(id, size) for id, size in self.sizes.items())
+        left = tuple(self._departure(each) for each in self.memory.items.values() if each.id not in self.sizes)
+        before = self.memory.tokens if self.memory.messages else 0
+        after = self.tool_tokens + sum(map(self._message_tokens, messages))
+        return Repacked(reason, self.tools, messages, placed, left, self.tool_tokens, before, after)
+
+    def _unseen(self) -> list[TrackedItem]:
+        unseen = (each for each in self.candidates if each.item.layer >= 2 and not self.memory.is_seen(each))
+        return [tracked for tracked in unseen if tracked.id not in self.sizes]
+
+    def _rank(self, tracked: TrackedItem) -> int:
+        """Where room is short: the model's latest changes, other code, its remarks, output, references."""
+        fate = self.fates.get(tracked.id)
+        if tracked.is_own_change and fate and fate.state == "stays":
+            return 0
+        return {"code": 1, "pin": 1, "passage": 1, "prose": 2, "output": 3}.get(tracked.kind, 4)
+
+    def _keep(self, tracked: TrackedItem, ceiling: int | None) -> bool:
         """Keeps all of the item, if the request then stays within `ceiling`."""
-        id, span = slot.item.id, slot.span
-        if slot.item.kind in ("code", "pin"):
-            if id in self.sizes or span is None:
-                return True
-            held, lines = self.contents.code.get(span.path, set()), self.files.get(span.path, ())
-            more = [number for number in task.numbers(span) if number not in held and number <= len(lines)]
-            size = self.count("\n".join(lines[number - 1] for number in more))
-            size += (self.count(span.path) + 2 * LABEL_TOKENS) * len(list(task.runs(more)))
-        else:
-            text = self._current_text(slot)
-            size = self._size(slot, text)
-        if ceiling is not None and self.used - self.sizes.get(id, 0) + size > ceiling:
+        if tracked.kind in ("code", "pin"):
+            return self._keep_code(tracked, ceiling)
+        return self._keep_text(tracked, self._current_text(tracked), ceiling)
+
+    def _keep_code(self, tracked: TrackedItem, ceiling: int | None) -> bool:
+        """Only the lines that nothing else has brought count towards its size."""
+        span = tracked.span
+        if span is None:
+            return True
+        lines = self.files.get(span.path, ())
+        kept = self.contents.code.get(span.path, set())
+        more = [number for number in code.line_numbers(span) if number not in kept and number <= len(lines)]
+        size = self.count("\n".join(lines[number - 1] for number in more))
+        size += (self.count(span.path) + HEADING_TOKENS) * len(list(code.runs(more)))
+        if ceiling is not None and self.used + size > ceiling:
             return False
-        self.sizes[id] = size
-        if span and slot.item.kind in ("code", "pin"):
-            self.contents.code.setdefault(span.path, set()).update(more)
-        else:
-            self.contents.texts[id] = text
+        self.sizes[tracked.id] = size
+        self.contents.code[span.path] = kept.union(more)
         return True
 
-    def _take_some(self, slot: TrackedItem, tokens: int) -> None:
-        """Keeps as much of the item as `tokens` hold, unless it is already kept."""
-        id, text = slot.item.id, self._current_text(slot)
-        if id in self.sizes or tokens < LABEL_TOKENS:
+    def _keep_text(self, tracked: TrackedItem, text: str, ceiling: int | None) -> bool:
+        size = self.count(captioned(tracked, text)) + 1
+        if ceiling is not None and self.used - self.sizes.get(tracked.id, 0) + size > ceiling:
+            return False
+        self.sizes[tracked.id] = size
+        self.contents.texts[tracked.id] = text
+        return True
+
+    def _keep_excerpt(self, tracked: TrackedItem, tokens: int) -> None:
+        if tokens < LEAST_EXCERPT:
             return
-        if slot.item.layer == 3 and self.count(text) > tokens:
-            text = transient.trim(text, id, tokens, self.count, is_log=True)
-        elif self.count(text) > tokens:
-            text = shortened(text, tokens, self.count, id)
-        if self.used + (size := self._size(slot, text)) <= self.budget.limit:
-            self.contents.texts[id], self.sizes[id] = text, size
+        text = self._current_text(tracked)
+        if self.count(text) > tokens and tracked.item.layer == 3:
+            text = trimming.trim(text, tracked.id, tokens, self.count, is_log=True)
+        else:
+            text = shortened(text, tokens, self.count, tracked.id)
+        self._keep_text(tracked, text, self.budget.limit)
 
-    def _size(self, slot: TrackedItem, text: str) -> int:
-        return self.count(text) + (self.count(slot.stub) + LABEL_TOKENS if slot.stub else 4)
-
-    def _current_text(self, slot: TrackedItem) -> str:
-        text = slot.item.text
-        for line in sorted(slot.lost, key=len, reverse=True):
+    def _current_text(self, tracked: TrackedItem) -> str:
+        text = tracked.item.text
+        for line in sorted(tracked.lost, key=len, reverse=True):
             text = text.replace(line, marker("line since changed"))
         return text
 
-    def _too_large(self) -> str:
-        def name(id: str) -> str:
-            slot = self.memory.slots.get(id)
-            return f"{slot.item.title} ({id}, {thousands(self.sizes[id])})" if slot else id
+    def _message_tokens(self, message: Message) -> int:
+        return self.count(message.text) + MESSAGE_TOKENS + IMAGE_TOKENS * len(message.images)
 
-        largest = sorted(self.sizes, key=self.sizes.__getitem__, reverse=True)[:6]
+    def _placed(self, id: str, size: int) -> Placed:
+        tracked = self.memory.find(id)
+        if tracked is None:
+            return Placed(id, size)
+        is_trimmed = self.contents.texts.get(id, tracked.item.text) != tracked.item.text
+        return Placed(id, size, tracked.span, is_trimmed)
+
+    def _departure(self, tracked: TrackedItem) -> Departure:
+        if tracked.id in self.expired:
+            fate = self.expired[tracked.id]
+            why = fate.why
+            for_room = fate.for_room or self.memory.tokens > self.budget.limit
+        elif tracked.kind == "notice":
+            why, for_room = "the repack shows things as they are now", False
+        else:
+            why, for_room = "the window was full", True
+        return Departure(tracked.id, tracked.item.title, tracked.tokens, why, for_room)
+
+    def _explain_size(self) -> str:
+        largest = []
+        for id in sorted(self.sizes, key=self.sizes.__getitem__, reverse=True)[:6]:
+            tracked = self.memory.find(id)
+            largest.append(f"{tracked.item.title} ({id}, {thousands(self.sizes[id])})" if tracked else id)
         return (
-            f"Rules and pins alone take {thousands(self.used)} tokens, and a request to this model can hold "
-            f"{thousands(self.budget.limit)}. Nothing was cut. The largest: {', '.join(map(name, largest))}. "
-            "Use /unpin or /drop, or a model with a larger window."
+            f"Rules, pins and your message alone take {thousands(self.used)} tokens, and a request to this model can "
+            f"hold {thousands(self.budget.limit)}. Nothing was cut. The largest: {', '.join(largest)}. "
+            "Use /unpin or /drop, put a long text in a file and name that, or use a model with a larger window."
         )

@@ -1,7 +1,6 @@
 """Notices a model that fetches the same code again and again, because it never fits together."""
 
 from harness.context.memory import Memory
-from harness.context.repack import NO_ROOM
 from harness.records.events import ToolFinished
 from harness.records.items import Item
 
@@ -14,22 +13,26 @@ class Rereads:
         self._reads: list[Item] = []
 
     def going_in_circles(self, results: list[ToolFinished]) -> list[str]:
-        """What was read, once one of `results` brings back what has left too often."""
+        """The files that were read, once one of `results` brings back what has been crowded out too often."""
         for result in results:
             item = result.item
-            if result.diff or any(not result.changed.keys().isdisjoint(_files(read)) for read in self._reads):
+            was_in_view = bool(item.span and result.summary)
+            if self._is_progress(result):
                 self._reads.clear()
-            elif _files(item) and not (item.span and result.summary):
-                gone = [read for read in self._reads if self._was_crowded_out(read)]
+            elif _files(item) and not was_in_view:
+                crowded_out = [read for read in self._reads if self._was_crowded_out(read)]
                 self._reads.append(item)
-                if sum(_repeats(item, read) for read in gone) >= MOST_EVICTIONS:
-                    return list(dict.fromkeys(path for read in (item, *gone) for path in _files(read)))
+                if sum(1 for read in crowded_out if _repeats(item, read)) >= MOST_EVICTIONS:
+                    return list(dict.fromkeys(path for read in (item, *crowded_out) for path in _files(read)))
         return []
 
+    def _is_progress(self, result: ToolFinished) -> bool:
+        return bool(result.diff) or any(path in result.changed for read in self._reads for path in _files(read))
+
     def _was_crowded_out(self, read: Item) -> bool:
-        """Output that only aged says nothing about room."""
-        slot = self._memory.gone.get(read.id)
-        return slot is not None and (read.span is not None or slot.gone == NO_ROOM)
+        """What only aged says nothing about room."""
+        tracked = self._memory.gone.get(read.id)
+        return tracked is not None and tracked.crowded_out
 
 
 def _files(item: Item) -> list[str]:

@@ -5,7 +5,7 @@ import time
 
 from harness.agent.protocol import Notice, Retrying, Signal, Status
 from harness.records.events import Captured, EntrySet, Event, FileChanged, Repacked, Told, ToolFinished, TurnEnded
-from harness.records.items import ENTRY_LABELS, Entry
+from harness.records.items import Entry
 from harness.records.text import clip, counted, dollars, printable, thousands
 
 PLACEHOLDER = "Ask anything, @file, /command, !shell"
@@ -64,7 +64,7 @@ def file_change(event: FileChanged) -> str:
 
 def entry(noted: Entry) -> str:
     state = "" if noted.state == "active" else f" ({noted.state})"
-    return one_line(f"{ENTRY_LABELS[noted.kind]}: {noted.text}{state} [{noted.id}]")
+    return one_line(f"{noted.label}: {noted.text}{state} [{noted.id}]")
 
 
 def retry(signal: Retrying) -> str:

@@ -150,4 +150,5 @@ def _usage(usage: Any, priced: bool) -> Usage:
         written=getattr(details, "cache_write_tokens", None) or 0,
         output=usage.completion_tokens or 0,
         cost=cost if cost or priced else None,
+        reasoning=getattr(usage.completion_tokens_details, "reasoning_tokens", None) or 0,
     )

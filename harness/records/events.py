@@ -38,7 +38,7 @@ class Withdrawn(Logged, frozen=True, tag="Withdrawn"):
 
 
 class Captured(Logged, frozen=True, tag="Captured"):
-    """An item that no tool call brought: rules, a pin, a reference, a passage, a notice, a `!command`."""
+    """An item that no tool call brought: rules, a pin, a reference, a passage, a notice, a hand-over."""
 
     item: Item
 
@@ -48,6 +48,7 @@ class Assembled(Logged, frozen=True, tag="Assembled"):
 
     tokens: int  # our own count, before it is corrected by what providers reported
     unmanaged: int  # the same, had everything been appended and nothing trimmed
+    freeable: int = 0  # how many of them a repack would have removed
 
 
 class Sent(Logged, frozen=True, tag="Sent"):
@@ -71,7 +72,7 @@ class Replied(Logged, frozen=True, tag="Replied"):
     reply: Reply
     prose: Item | None = None
     call_tokens: tuple[int, ...] = ()
-    reasoning_tokens: int = 0
+    reasoning_tokens: int = 0  # what the reply's reasoning adds to later requests, hidden reasoning included
 
 
 class ToolStarted(Logged, frozen=True, tag="ToolStarted"):
@@ -95,6 +96,9 @@ class ToolFinished(Logged, frozen=True, tag="ToolFinished"):
     changed: dict[str, tuple[int, int]] = {}  # path -> lines added and removed, where known
     untrimmed_tokens: int = 0
     base: str = ""  # the version of the file that an edit was made to
+    written: tuple[Item, ...] = ()  # code that a command changed; the model gets it at the next repack
+    ran_tests: bool = False
+    ends_task: bool = False  # once the turn is over
 
 
 class FileChanged(Logged, frozen=True, tag="FileChanged"):
@@ -129,6 +133,8 @@ class Marked(Logged, frozen=True, tag="Marked"):
 
 
 class Used(Logged, frozen=True, tag="Used"):
+    """These items were needed again, so they age from here."""
+
     ids: tuple[str, ...]
 
 
@@ -148,6 +154,7 @@ class Departure(Record, frozen=True):
     title: str
     tokens: int
     why: str
+    for_room: bool = False  # the window or a budget pushed it out, and not its age
 
 
 class Placed(Record, frozen=True):

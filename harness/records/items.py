@@ -8,16 +8,28 @@ Layer = Literal[0, 1, 2, 3]
 LAYER_NAMES = ("System", "Session", "Task", "Transient")
 
 Kind = Literal[
-    "prompt", "rules", "environment", "message", "pin", "code", "prose", "reference", "passage", "output", "notice"
+    "prompt",
+    "rules",
+    "environment",
+    "message",  # the user's
+    "reply",  # the model's answer to it
+    "prose",  # a remark that the model made between its calls
+    "pin",
+    "code",
+    "reference",
+    "passage",
+    "output",
+    "notice",
 ]
 LAYER_OF: dict[Kind, Layer] = {
     "prompt": 0,
     "rules": 0,
     "environment": 0,
     "message": 1,
+    "reply": 1,
+    "prose": 2,
     "pin": 2,
     "code": 2,
-    "prose": 2,
     "reference": 2,
     "passage": 2,
     "output": 3,
@@ -75,8 +87,9 @@ class Item(Record, frozen=True):
 
 
 EntryKind = Literal["goal", "decision", "prohibition", "open"]
-EntryState = Literal["active", "done", "superseded", "rejected", "retired"]
-ENTRY_LABELS: dict[EntryKind, str] = {"goal": "Goal", "decision": "Decided", "prohibition": "Never", "open": "Open"}
+EntryState = Literal["active", "done", "superseded", "rejected", "retired", "ended"]  # "ended": with its task
+Scope = Literal["task", "session"]
+ENTRY_LABELS: dict[EntryKind, str] = {"goal": "Goal", "decision": "Decided", "prohibition": "Rule", "open": "Open"}
 SURE = 0.6  # below this confidence, the model is told to ask
 
 
@@ -93,5 +106,20 @@ class Entry(Record, frozen=True):
     confidence: float = 1.0
     state: EntryState = "active"
     paths: tuple[str, ...] = ()
-    enforced: bool = False  # the tools refuse `paths`; otherwise they are advice
+    enforced: bool = False  # the tools refuse `paths`; otherwise a change there asks
     successor: str = ""  # the message that overruled it
+    scope: Scope = "session"
+    in_hand: bool = False  # the open item that the model is working on
+    is_statement: bool = False  # a prohibition that says its own "not"; any other only names what is forbidden
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == "active"
+
+    @property
+    def label(self) -> str:
+        if self.kind == "prohibition" and not (self.is_statement or self.quote):
+            return "Banned"
+        if self.in_hand and self.is_active:
+            return "Doing"
+        return ENTRY_LABELS[self.kind]

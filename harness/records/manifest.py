@@ -5,6 +5,9 @@ from typing import Literal
 from harness.records.items import Entry, Layer
 from harness.records.messages import Record
 
+RowState = Literal["live", "expired", "gone"]  # an expired row is still sent, until the next repack
+Flag = Literal["kept", "stale", "refreshed", "edited", "trimmed", "failure"]
+
 
 class Row(Record, frozen=True):
     id: str  # empty for a row that cannot be opened, kept or dropped
@@ -13,13 +16,19 @@ class Row(Record, frozen=True):
     title: str
     tokens: int  # its share of the request; for a row that is gone, what it took
     reason: str  # why it is here, why it expired or why it left
-    state: Literal["live", "expired", "gone"] = "live"  # an expired row is still sent, until the next repack
+    state: RowState = "live"
     source: str = ""  # a path, a command or a message id
     version: str = ""
-    flags: tuple[Literal["kept", "stale", "refreshed", "edited", "trimmed", "failure"], ...] = ()
+    flags: tuple[Flag, ...] = ()
     score: float | None = None
     lifetime: tuple[float, float] | None = None  # when it arrived and when it expires, in Unix time
     entry: Entry | None = None
+    idle_steps: int | None = None  # since it was last used, for an item that is ageing
+    outlook: str = ""  # for a live item: when it will expire, or why it will not
+
+    @property
+    def explanation(self) -> str:
+        return "; ".join(filter(None, [self.reason, self.outlook]))
 
 
 class Manifest(Record, frozen=True):

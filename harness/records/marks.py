@@ -19,6 +19,16 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def ends_of(text: str, tokens: int, count: Count) -> str:
+    """The start and the end of `text`, within about `tokens`."""
+    size = count(text)
+    if size <= tokens:
+        return text
+    characters = len(text) * tokens // size
+    start = characters * 2 // 3
+    return f"{text[:start]} … {text[len(text) - (characters - start) :]}"
+
+
 def shortened(text: str, tokens: int, count: Count, id: str) -> str:
     """The start of `text`, within about `tokens`."""
     if (size := count(text)) <= tokens:

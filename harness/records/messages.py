@@ -51,6 +51,7 @@ class Usage(Record, frozen=True):
     written: int = 0
     output: int = 0
     cost: float | None = None  # US dollars; None when the price is unknown
+    reasoning: int = 0  # part of `output`; not every provider reports it
 
 
 class Reply(Record, frozen=True):

@@ -1,4 +1,4 @@
-"""Which lines of a command's output report an error."""
+"""What a command's output shows: errors, and whether it ran tests."""
 
 import re
 
@@ -13,6 +13,21 @@ _ERROR = re.compile(
     r"|(?i:level[=\": ]+(?:error|fatal))|panicked at|[Aa]ssertion.{0,80} failed|undefined reference|Segmentation fault"
     r"|command not found|No such file or directory|Permission denied|Connection refused|错误[:：]|失败"
 )
+_TALLY = re.compile(
+    r"\b\d+ (?:tests? )?(?:passed|failed|passing|failing)\b|\bRan \d+ tests?\b|\b\d+ (?:tests?|examples?|runs), \d+"
+    r"|\bTests run: \d|^(?:ok|FAIL) +\t|^(?:#|ℹ) pass \d|^OK \(\d+ tests?",
+    re.MULTILINE,
+)
+_TEST_COMMAND = re.compile(
+    r"(?:^|[;&|(] *|\b(?:run|-m|exec|npx|python3?|bash|sh) )(?:\w+=\S+ )*"
+    r"[\w./-]*?(?:test|rspec)[\w./-]*(?<!\btest)(?: |$)"
+    r"|\b(?:npm|pnpm|yarn|bun|deno|go|cargo|mvn|gradlew?|make|dotnet|swift|mix|rails|rake|run|manage\.py) test\b"
+)
+TALLY_WITHIN = 3000  # characters of the end
+
+
+def ran_tests(command: str, output: str) -> bool:
+    return bool(_TALLY.search(output[-TALLY_WITHIN:]) or _TEST_COMMAND.search(command[-TALLY_WITHIN:]))
 
 
 def is_error_line(line: str) -> bool:

@@ -18,7 +18,6 @@ from harness.records.events import (
     UserSaid,
     Withdrawn,
 )
-from harness.records.items import ENTRY_LABELS
 from harness.records.text import clip, counted, dollars, printable, thousands
 from harness.store.session import Summary
 
@@ -45,7 +44,7 @@ def render(summary: Summary, events: Iterable[Event]) -> str:
             blocks.append(f"## {(speaker := now)}")
         blocks += _blocks(event)
     if entries := {event.entry.id: event.entry for event in events if isinstance(event, EntrySet)}:
-        lines = (f"- **{ENTRY_LABELS[each.kind]}** {_literal(each.text)} ({each.state})" for each in entries.values())
+        lines = (f"- **{each.label}** {_literal(each.text)} ({each.state})" for each in entries.values())
         blocks += ["## Session summary", "\n".join(lines)]
     return printable("\n\n".join(blocks)) + "\n"
 

@@ -12,6 +12,7 @@ MIGRATIONS = (
     CREATE TRIGGER no_rewriting BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;
     CREATE TRIGGER no_forgetting BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'the log only grows'); END;
     """,
+    "",  # format 2 has the same tables, and events with values that a reader of format 1 does not know
 )
 VERSION = len(MIGRATIONS)
 

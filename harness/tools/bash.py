@@ -6,12 +6,14 @@ import time
 
 from msgspec import Struct
 
-from harness.context.transient import reports_error
+from harness.context.trimming import reports_error
 from harness.errors import HarnessError
 from harness.records.events import Told
 from harness.records.marks import MARKER, marker
+from harness.records.output import ran_tests
 from harness.records.text import listed
 from harness.secrets import MASK, is_secret_file
+from harness.tools import command_changes, file_sync
 from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
 from harness.workspace.checkpoints.guard import Guard
@@ -58,7 +60,8 @@ async def execute(call: Call, command: str, seconds: float | None = None, *, rea
     await call.commit()
     if read_only:
         return report(await attempt(box), is_log=False)
-    guard, notes = Guard(bench.root, [*forbidden, OUR_SETTINGS]), []
+    guard, notes = Guard(bench.root, [*forbidden, *bench.gate.doubted(), OUR_SETTINGS]), []
+    await file_sync.sync(bench)  # what has changed so far is not the command's doing
     await asyncio.to_thread(_before, bench, guard)
     try:
         outcome = await attempt(box)
@@ -70,8 +73,16 @@ async def execute(call: Call, command: str, seconds: float | None = None, *, rea
     finally:
         notes += await _hold_the_line(bench, guard)
         changed = await asyncio.to_thread(_after, bench, command)
+    await file_sync.sync(bench, "command")
     result = report(outcome, is_log=True, notes=notes)
-    result.changed = dict.fromkeys(changed[:LISTED_PATHS], (0, 0))
+    result.ran_tests = ran_tests(command, outcome.output)
+    before = {}
+    if bench.managed and 0 < len(changed) <= command_changes.MOST_FILES:
+        before = await asyncio.to_thread(bench.checkpoints.before_latest_command)
+    if result.ran_tests:  # what else appears is a report or a cache
+        before = {path: data for path, data in before.items() if data or path in command}
+    changes = await command_changes.examine(bench, changed[:LISTED_PATHS], before)
+    result.changed, result.written = changes.counts, changes.spans
     bench.library.changed(set(changed))
     return result
 

@@ -1,6 +1,6 @@
 """What tools work with. The engine supplies the log and the gate."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -56,6 +56,7 @@ class Gate(Protocol):
     """Each method returns when the action may go ahead, and raises `Refused` otherwise."""
 
     def forbidden(self) -> list[str]: ...
+    def doubted(self) -> list[str]: ...
     def check_path(self, path: str) -> None: ...
     async def read(self, place: Place) -> None: ...
     async def write(self, place: Place, change: Change) -> None: ...
@@ -77,8 +78,8 @@ class Bench:
     gate: Gate
     snapshots: Snapshots
     checkpoints: Checkpoints
+    pin_for_user: Callable[["Bench", str, str], Awaitable[list[str]]]
     last_command: float = 0  # when the latest command that may write ended
-    task_done: bool = False  # the model said so; it takes effect when the turn ends
 
     @property
     def memory(self) -> Memory:
@@ -88,7 +89,7 @@ class Bench:
     def budget(self) -> Budget:
         if self.memory.info is None:
             raise HarnessError("No model is chosen yet. Use /model.")
-        return Budget(self.settings.context_mode, self.memory.info, self.memory.scale)
+        return Budget(self.settings.context_mode, self.memory.info, self.memory.meter.scale)
 
     @property
     def managed(self) -> bool:

@@ -2,9 +2,7 @@
 
 import asyncio
 
-from harness.context import task
 from harness.errors import HarnessError
-from harness.records.events import Used
 from harness.records.marks import MARKER
 from harness.retrieval.code.syntax import new_errors
 from harness.tools import file_sync
@@ -29,7 +27,7 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str, 
     errors = asyncio.get_running_loop().run_in_executor(None, _new_errors, place.name, change)  # beside the write
     await call.commit()
     base = await _apply(bench, place, change)
-    await file_sync.sync_file(bench, place.name, own_edit=True)
+    await file_sync.sync_file(bench, place.name, "edit")
     bench.library.changed({place.name})
 
     summary = f"+{change.added} -{change.removed}"
@@ -49,7 +47,6 @@ async def carry_out(call: Call, place: Place, change: edits.Change, given: str, 
             first, last = min(first, line), max(last, line + given.count("\n"))
         first, last = max(first - CONTEXT_LINES, 1), min(last + CONTEXT_LINES, len(snapshot.lines))
         result.span = file_sync.span_of(bench, place.name, snapshot, first, last)
-        bench.log.record(Used(task.overlapping(bench.memory, result.span)))
     return result
 
 

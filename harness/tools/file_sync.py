@@ -3,9 +3,10 @@
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from harness.context import task
-from harness.context.changes import Comparison
+from harness.context import code
+from harness.context.corrections import Author, Comparison
 from harness.context.memory import Memory
 from harness.context.quotes import quoted
 from harness.errors import HarnessError
@@ -25,21 +26,21 @@ LINE_PREFIX = re.compile(r"^(?:[^\s:]+?:\d+:|[^\s:]+?-\d+-|[^\s:]+\.\w+:|\s*\d+ 
 
 def followed(memory: Memory) -> dict[str, str]:
     """Each file that the request shows, with the version of its code, if any."""
-    slots = memory.slots.values()
-    quoted = {path: "" for slot in slots for path, lines in slot.quotes.items() if lines}
-    return quoted | {slot.span.path: slot.span.version for slot in slots if slot.span}
+    items = memory.items.values()
+    quoted = {path: "" for tracked in items for path, lines in tracked.quotes.items() if lines}
+    return quoted | {tracked.span.path: tracked.span.version for tracked in items if tracked.span}
 
 
-async def sync(bench: Bench) -> None:
+async def sync(bench: Bench, author: Author = "outside") -> None:
     """Records a correction for every file in view that has changed."""
     files = followed(bench.memory)
     bench.snapshots.keep_only(files)
     for path in files if bench.managed else ():
         if bench.snapshots.may_have_changed(path):
-            await sync_file(bench, path)
+            await sync_file(bench, path, author)
 
 
-async def sync_file(bench: Bench, path: str, *, own_edit: bool = False) -> None:
+async def sync_file(bench: Bench, path: str, author: Author | Literal["edit"] = "outside") -> None:
     memory, snapshots = bench.memory, bench.snapshots
     if not bench.managed or (version := followed(memory).get(path)) is None:
         return
@@ -50,18 +51,20 @@ async def sync_file(bench: Bench, path: str, *, own_edit: bool = False) -> None:
         now = snapshots.take(path)
     except HarnessError:
         if path not in memory.missing:
-            bench.log.record(_vanished(bench, Comparison(memory, path, old, [], "", []), before))
+            bench.log.record(_vanished(bench, Comparison(memory, path, old, [], "", [], count), before))
         return
     hunks = changed_blocks(old, now.lines) if version not in ("", now.version) else []
-    if comparison := Comparison(memory, path, old, now.lines, now.version, hunks):
-        if comparison.spans:
-            bench.log.session.put_nodes(now.nodes)
-        if own_edit:
-            bench.log.record(comparison.silent())
-        elif bench.settings.context_mode.layers.task.refresh_on_file_change:
-            bench.log.record(comparison.corrected(count))
-        else:
-            bench.log.record(comparison.unrefreshed(count))
+    comparison = Comparison(memory, path, old, now.lines, now.version, hunks, count)
+    if not comparison.matters:
+        return
+    if comparison.spans:
+        bench.log.session.put_nodes(now.nodes)
+    if author == "edit":
+        bench.log.record(comparison.silent())
+    elif bench.settings.context_mode.layers.task.refresh_on_file_change:
+        bench.log.record(comparison.corrected(author))
+    else:
+        bench.log.record(comparison.unrefreshed(author))
 
 
 async def capture(bench: Bench, path: str) -> Snapshot:
@@ -83,7 +86,7 @@ async def lines_at(bench: Bench, path: str, version: str) -> list[str]:
     return latest.lines if latest and latest.version == version else lines_of(await bench.log.session.text(version))
 
 
-async def files_in_view(bench: Bench) -> task.Files:
+async def files_in_view(bench: Bench) -> code.Files:
     files: dict[str, list[str]] = {}
     versions: dict[str, str] = {}
     while versions != (versions := followed(bench.memory)):  # a pin can arrive while the store is read
@@ -111,10 +114,10 @@ def quotes_in(bench: Bench, subject: str, output: str) -> dict[str, Quotes]:
 def _vanished(bench: Bench, comparison: Comparison, before: Snapshot | None) -> FileChanged:
     path = bench.root / comparison.path
     if path.exists():
-        return comparison.missing("can no longer be read as text", count)
+        return comparison.missing("can no longer be read as text")
     if comparison.spans and (name := _new_name(bench, comparison, before)):
-        return comparison.renamed(name, count)
-    return comparison.missing("was deleted", count)
+        return comparison.renamed(name)
+    return comparison.missing("was deleted")
 
 
 def _new_name(bench: Bench, comparison: Comparison, before: Snapshot | None) -> str | None:

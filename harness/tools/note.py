@@ -1,15 +1,21 @@
-"""Lets the model add to the session summary, or end the task."""
+"""Lets the model keep the session summary and its checklist, pin at the user's request, or end the task."""
 
+import re
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from harness.context import entries, session
+from harness.context import entries, summary
+from harness.errors import HarnessError
 from harness.records.events import EntrySet
-from harness.tools.bench import Call
+from harness.records.items import Entry
+from harness.tools.bench import Bench, Call
 from harness.tools.tool import Result, Tool
 
-Kind = Literal["goal", "decision", "prohibition", "open", "done", "superseded", "rejected", "task_done"]
+Kind = Literal["open", "doing", "done", "decision", "goal", "prohibition", "superseded", "rejected", "pin", "task_done"]
+LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[ \]\s*)?")
+MOST_ITEMS = 30
 
 
 class Arguments(Struct):
@@ -17,27 +23,68 @@ class Arguments(Struct):
     text: str = ""
     quote: str = ""
     id: str = ""
+    paths: list[str] = []
 
 
 async def run(call: Call, arguments: Arguments) -> Result:
-    bench, kind, text = call.bench, arguments.kind, call.bench.clean(arguments.text)
-    if kind == "task_done" or (kind == "done" and not arguments.id):
-        bench.task_done = True
-        return Result("The task ends with your next answer.")
+    bench, kind = call.bench, arguments.kind
+    text = bench.clean(arguments.text)
+    if kind == "task_done":
+        return Result("The task ends with your next answer.", ends_task=True)
+    if kind == "pin":
+        paths = await bench.pin_for_user(bench, text, arguments.quote)
+        return Result(f"Pinned {', '.join(paths)}.")
+    if kind == "open":
+        for line in [line for line in text.splitlines() if line.strip()][:MOST_ITEMS] or [""]:
+            _propose(bench, entries.Proposal(kind, LIST_MARK.sub("", line), arguments.quote))
+        return _checklist(bench)
+    if kind == "doing":
+        _take_in_hand(bench, arguments.id.strip())
+        return _checklist(bench)
     if kind in ("done", "superseded", "rejected"):
-        proposal = entries.Proposal(id=arguments.id, state=kind, quote=arguments.quote)
-    else:
-        proposal = entries.Proposal(kind, text, arguments.quote)
+        ids = re.findall(r"\w+", arguments.id)
+        if not ids:
+            raise HarnessError(f"Give the `id` of the note that is {kind}.")
+        return _report([_propose(bench, entries.Proposal(id=id, state=kind, quote=arguments.quote)) for id in ids])
+    return _report([_propose(bench, entries.Proposal(kind, text, arguments.quote, paths=arguments.paths))])
+
+
+def _propose(bench: Bench, proposal: entries.Proposal) -> Entry:
     entry = entries.vet(proposal, bench.memory)
-    bench.log.record(EntrySet(entry))
-    return Result(session.entry_line(entry), entry.id)
+    if entry != bench.memory.entries.get(entry.id):
+        bench.log.record(EntrySet(entry))
+    return entry
+
+
+def _report(noted: list[Entry]) -> Result:
+    return Result("\n".join(map(summary.entry_line, noted)), " ".join(entry.id for entry in noted))
+
+
+def _take_in_hand(bench: Bench, id: str) -> None:
+    open_items = [entry for entry in bench.memory.active_entries() if entry.kind == "open"]
+    if id not in [entry.id for entry in open_items]:
+        raise HarnessError(f"Give the `id` of an open item.\n{summary.checklist(bench.memory)}".strip())
+    for entry in open_items:
+        if entry.in_hand != (entry.id == id):
+            bench.log.record(EntrySet(replace(entry, in_hand=entry.id == id)))
+
+
+def _checklist(bench: Bench) -> Result:
+    return Result(summary.checklist(bench.memory), "the checklist")
 
 
 NOTE = Tool(
     "note",
-    "Add a lasting session note, close one by id, or end the task. `quote` is the user's exact words.",
+    "Keep lasting notes. `open` adds checklist items, one a line; `doing` and `done` take an id. `pin` keeps the path "
+    "in `text` in view. To pin, or to overrule a note of the user's, `quote` their exact words.",
     Arguments,
-    {"kind": {"type": "string", "enum": list(get_args(Kind))}, "text": "string", "quote": "string", "id": "string"},
+    {
+        "kind": {"type": "string", "enum": list(get_args(Kind))},
+        "text": "string",
+        "quote": "string",
+        "id": "string",
+        "paths": {"type": "array", "items": {"type": "string"}},
+    },
     lambda arguments: f"{arguments.kind} {arguments.id or arguments.text}".strip(),
     run,
 )

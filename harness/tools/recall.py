@@ -5,22 +5,23 @@ import shlex
 
 from msgspec import Struct
 
+from harness.context import layout
 from harness.context.memory import Memory
 from harness.context.repack import room_for_result
-from harness.context.session import entry_line
+from harness.context.summary import entry_line
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.marks import marker
-from harness.records.text import clip
-from harness.retrieval.text import terms
 from harness.store.session import Session
-from harness.tools import file_sync, read
-from harness.tools.bench import Call
+from harness.tools import file_sync, read, recall_search
+from harness.tools.bench import Bench, Call, count
 from harness.tools.tool import Result, Tool
 from harness.workspace.files.reading import lines_of
 
 UNASKED_TOKENS = 8000
-MOST_MATCHES = 20
+JOB_ID = re.compile(r"j(\d{1,9})")
+ID_RANGE = re.compile(r"([a-z]\d{1,9}) ?[-–] ?([a-z]\d{1,9})")
+FOLDED_AT = 4000  # characters; so that all of a very long line can be paged through
 
 
 class Arguments(Struct):
@@ -32,84 +33,100 @@ class Arguments(Struct):
 
 async def run(call: Call, arguments: Arguments) -> Result:
     bench, id = call.bench, arguments.id.strip("[] ")
-    if re.fullmatch(r"j\d{1,9}", id):
-        return Result(bench.processes.read(int(id[1:])) or "(no output)", trimming="log")
-    if id.startswith("k") and (passage := bench.library.knowledge.passage(id)):
+    job = JOB_ID.fullmatch(id)
+    if job:
+        return Result(bench.processes.read(int(job[1])) or "(no output)", trimming="log")
+    passage = bench.library.knowledge.passage(id) if id.startswith("k") else None
+    if passage:
         return Result(f"[{passage.id}] {passage.title} ({passage.source})\n{passage.content}")
-    slot = bench.memory.find(id)
-    if slot and (span := slot.span or slot.item.span) and not arguments.query:
+    tracked = bench.memory.find(id)
+    span = tracked and (tracked.span or tracked.item.span)
+    if span and not arguments.query:
         # Code is recalled as it is now: its old text could only mislead.
         first = max(arguments.offset, span.first)
         return await read.run(call, read.Arguments(span.path, first, arguments.limit or span.last - first + 1))
-    room = room_for_result(bench.memory, bench.budget)
-    room = room if arguments.limit > 0 else min(room, UNASKED_TOKENS)
+    room = room_for_result(bench.memory, bench.budget, count)
+    if arguments.limit <= 0:
+        room = min(room, UNASKED_TOKENS)
     text = await recall(bench.memory, bench.log.session, arguments, room)
-    then = slot.item.quotes if slot else {}
-    now = file_sync.quotes_in(bench, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
-    if any(lines.keys() - now.get(path, {}).keys() for path, lines in then.items()):
+    if tracked and _shows_changed_files(bench, tracked):
         text = f"{marker('as it was then; files that it shows have changed since')}\n{text}"
     return Result(text, trimming="none")
 
 
 async def recall(memory: Memory, session: Session, arguments: Arguments, tokens: int = UNASKED_TOKENS) -> str:
-    id = arguments.id.strip("[] ")
-    if not (id or arguments.query.strip()):
+    id, query = arguments.id.strip("[] "), arguments.query.strip()
+    if not (id or query):
         raise HarnessError("Give an `id`, a `query`, or both.")
     if id in memory.entries:
         return entry_line(memory.entries[id])
-    if (slot := memory.find(id)) is None and id:
-        raise HarnessError(f"There is no item {id}. Search with `query`.")
-    if slot is None or arguments.query.strip():
-        return await _search(session, [slot] if slot else _searchable(memory), arguments.query)
-    lines = _rows(await original(session, slot))
+    items = _named(memory, id) if id else [each for each in memory.history() if _is_searched(each)]
+    if query:
+        texts = [(tracked, await _rows(session, tracked)) for tracked in reversed(items)]
+        return recall_search.search(texts, query, tokens)
+    if ID_RANGE.fullmatch(id):
+        heading, lines = id, [line for tracked in items for line in _listed(tracked)]
+    else:
+        heading, lines = layout.stub(items[0], layout.LONG_SUBJECT), await _rows(session, items[0])
     first = max(arguments.offset, 1)
-    wanted = lines[first - 1 :][: arguments.limit if arguments.limit > 0 else None]
+    wanted = lines[first - 1 :]
+    if arguments.limit > 0:
+        wanted = wanted[: arguments.limit]
     shown = wanted[: read.fitting(wanted, tokens)]
-    heading = f"{id} {slot.item.title}, lines {first}-{first + len(shown) - 1} of {len(lines)}"
-    return "\n".join([marker(heading), *shown])
+    return "\n".join([marker(f"{heading}, lines {first}-{first + len(shown) - 1} of {len(lines)}"), *shown])
 
 
-async def original(session: Session, slot: TrackedItem) -> str:
-    item = slot.item
-    if span := slot.span or item.span:
+async def original(session: Session, tracked: TrackedItem) -> str:
+    item = tracked.item
+    span = tracked.span or item.span
+    if span:
         return "\n".join(lines_of(await session.text(span.version))[span.first - 1 : span.last])
     return await session.text(item.original) if item.original else item.text
 
 
-def _rows(text: str, width: int = 4000) -> list[str]:
-    """Lines, with a very long one folded so that all of it can be paged through."""
-    return [line[start : start + width] for line in text.split("\n") for start in range(0, len(line) or 1, width)]
+def _named(memory: Memory, id: str) -> list[TrackedItem]:
+    """The item with this id, or all in this range of ids."""
+    bounds = ID_RANGE.fullmatch(id)
+    first, last = map(memory.find, bounds.groups() if bounds else (id, id))
+    if first is None or last is None:
+        raise HarnessError(f"There is no item {id}. Search with `query`.")
+    if not bounds:
+        return [first]
+    return [each for each in memory.history() if first.order <= each.order <= last.order and each.item.layer > 0]
 
 
-def _searchable(memory: Memory) -> list[TrackedItem]:
-    slots = (*memory.slots.values(), *memory.gone.values())
-    kept = (slot for slot in slots if slot.item.kind in ("message", "prose", "output") and slot.mark != "dropped")
-    return sorted((slot for slot in kept if not slot.stub.startswith("recall")), key=lambda slot: -slot.order)
+def _listed(tracked: TrackedItem) -> list[str]:
+    """In a range, words come whole, and anything else as its stub."""
+    speaker = {"message": "the user", "reply": "you", "prose": "you"}.get(tracked.kind)
+    if speaker:
+        return _folded(f"{tracked.id} {speaker}: {tracked.item.text}")
+    return [layout.stub(tracked)]
 
 
-async def _search(session: Session, slots: list[TrackedItem], query: str) -> str:
-    """Lines with the whole query first, then with the most of its terms; the newest of equals."""
-    phrase, wanted = query.strip().casefold(), set(terms(query))
-    # A stem can end in a letter that the word does not have.
-    hints = [phrase, *(term[: max(len(term) - 1, 3)] for term in wanted)]
-    likely = re.compile("|".join(map(re.escape, hints)), re.IGNORECASE)
-    found: list[tuple[int, str]] = []
-    for slot in slots:
-        text = await original(session, slot)
-        for number, line in enumerate(_rows(text) if likely.search(text) else (), 1):
-            if not (match := likely.search(line)):
-                continue
-            exact = line.casefold().find(phrase)
-            if score := len(wanted) + 1 if exact >= 0 else len(wanted.intersection(terms(line))):
-                start = max((exact if exact >= 0 else match.start()) - 200, 0)
-                found.append((score, f"{slot.item.id}:{number}: {clip(line[start:], 400)}"))
-        found = sorted(found, key=lambda pair: -pair[0])[:MOST_MATCHES]
-    return "\n".join(line for score, line in found if score * 2 > found[0][0]) or "Nothing found."
+def _is_searched(tracked: TrackedItem) -> bool:
+    """Code has its own search, and what `recall` returned is only a copy."""
+    is_copy = tracked.call and tracked.call.tool == "recall"
+    return tracked.kind in ("message", "reply", "prose", "output") and not is_copy
+
+
+async def _rows(session: Session, tracked: TrackedItem) -> list[str]:
+    return _folded(await original(session, tracked))
+
+
+def _folded(text: str) -> list[str]:
+    lines = text.split("\n")
+    return [line[start : start + FOLDED_AT] for line in lines for start in range(0, len(line) or 1, FOLDED_AT)]
+
+
+def _shows_changed_files(bench: Bench, tracked: TrackedItem) -> bool:
+    then = tracked.item.quotes
+    now = file_sync.quotes_in(bench, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
+    return any(lines.keys() - now.get(path, {}).keys() for path, lines in then.items())
 
 
 RECALL = Tool(
     "recall",
-    "Get back cut or evicted text by id (offset and limit in lines), or search it all.",
+    "Get back cut or evicted text by id or id range (offset and limit in lines), or search it all.",
     Arguments,
     {"id": "string", "query": "string", "offset": "integer", "limit": "integer"},
     lambda arguments: f"{arguments.id} {arguments.query}".strip(),

@@ -30,6 +30,9 @@ class Result:
     trimming: Literal["log", "text", "none"] = "text"
     failure: bool = False
     footer: str = ""  # follows the text, and is never trimmed
+    written: list[Span] = field(default_factory=list)  # code that a command changed
+    ran_tests: bool = False
+    ends_task: bool = False
 
 
 @dataclass(frozen=True)

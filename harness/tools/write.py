@@ -32,8 +32,8 @@ def _changed_unseen(bench: Bench, place: Place) -> bool:
     if version := memory.read_versions.get(place.name):
         return version != bench.snapshots.take(place.name).version
     # With no version to compare: has anyone else written it since output showed it, or since this reply began?
-    shown = [slot.time for slot in memory.of_kind("output") if place.name in slot.item.quotes]
-    since = max(shown[-1] if shown else (memory.last_request or 0) - FILE_CLOCK_LAG, bench.last_command)
+    shown = [tracked.time for tracked in memory.of_kind("output") if place.name in tracked.item.quotes]
+    since = max(shown[-1] if shown else (memory.last_request_time or 0) - FILE_CLOCK_LAG, bench.last_command)
     return place.path.stat().st_ctime > since
 
 

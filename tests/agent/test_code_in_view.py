@@ -140,7 +140,7 @@ async def test_a_pinned_range_follows_its_code_and_outlives_tasks_and_branches(r
         ("/pin src", ["src/auth.go", "src/lock.py"]),
         ("/pin src/lock.py:unlock", ["src/lock.py:4-5"]),
         ("/pin unlock", ["src/lock.py:4-5"]),
-        ("Compare @src/auth.go:3-4 with @lock.py, @alice.", ["src/auth.go:3-4", "src/lock.py"]),
+        ("Compare @src/auth.go:3-4 with @lock.py, @alice.", []),
         ("Use lines 80-120 of auth.go as context for this task.", ["src/auth.go:80-120"]),
         ("把 auth.go 的第80到120行作为这个任务的上下文。", ["src/auth.go:80-120"]),
         ("Don't use auth.go as context.", []),

@@ -124,7 +124,7 @@ async def test_every_request_keeps_the_promises(root, seed):
     for _ in range(3):
         async with running(root, world, settings, latest=True) as world.app:
             for _ in range(6):
-                ids = [id for id in [*world.app.memory.slots, *world.app.memory.gone] if id[0] == "r"] or ["r1"]
+                ids = [id for id in [*world.app.memory.items, *world.app.memory.gone] if id[0] == "r"] or ["r1"]
                 action = pick.choice(
                     ["/repack", "/done", "/pin beta.py:5-20", "!head -9 gamma.py", "/drop", "/restore"]
                 )
@@ -136,8 +136,8 @@ async def test_every_request_keeps_the_promises(root, seed):
                     f"{pick.choice(['ok', f'fix_{world.serial} in zeta.py is broken.'])}\n{paste}{world.rules[-1]}"
                 )
                 if "alone take" in world.app.last(TurnEnded).reason:
-                    for slot in [slot for slot in world.app.memory.slots.values() if slot.held]:
-                        await world.app.send(f"/drop {slot.item.id}")
+                    for tracked in [tracked for tracked in world.app.memory.items.values() if tracked.is_held]:
+                        await world.app.send(f"/drop {tracked.item.id}")
                 else:
                     assert world.app.last(TurnEnded).outcome != "error"
             memory, replayed = world.app.memory, Memory.of(await world.app.engine.session.events())

@@ -80,10 +80,11 @@ async def test_retries_are_shown_and_each_attempt_is_a_step(root):
         async with running(root, provider, WINDOW) as app:
             await app.send("hi")
             assert app.all(Retrying)
-            assert [sent.attempt for sent in app.all(Sent)] == [1, 2]
+            assert [sent.attempt for sent in app.all(Sent) if sent.purpose == "step"] == [1, 2]
             await app.send("ok")
     assert app.last(TurnEnded).outcome == "error"
-    assert [failed.number for failed in app.all(Failed)] == [1, 3]
+    steps = [sent.number for sent in app.all(Sent) if sent.purpose == "step"]
+    assert [failed.number for failed in app.all(Failed) if failed.number in steps] == [steps[0], steps[2]]
 
 
 async def test_a_smaller_window_is_learnt_from_the_error_and_remembered(root):

@@ -29,7 +29,8 @@ async def test_a_long_log_keeps_its_error_and_is_recalled_without_running_again(
     assert log.tokens < 1600
     assert all(text in log.text for text in ("line 1 of", "ld: error: no main", "more 4000", "recall r1"))
     assert by_range.text.split("\n")[1:] == ["line 2000 of the build", "line 2001 of the build"]
-    assert by_search.text.startswith("r1:1234: line 1234 of the build")
+    assert by_search.text.startswith("[harness: r1 bash echo ran")
+    assert "line 1233 of the build\nline 1234 of the build\nline 1235 of" in by_search.text
     assert app.last(Page).text.count("\n") == 8000
     assert (root / "runs").read_text() == "ran\n"
 
@@ -66,27 +67,14 @@ async def test_a_repack_is_previewed_and_can_be_declined(root):
         ({"eviction": "immediate"}, {}, "eviction is immediate"),
         ({}, {"cache_seconds": 1e-9}, "the cache had lapsed anyway"),
         ({}, {"cache_read": 1, "cache_write": 1}, "it pays at this model's prices"),
-        ({}, {"cache_read": 0.001}, "expired output passed a quarter of the request"),
     ],
 )
 async def test_reasons_to_repack(root, settings, info, reason):
-    model = Scripted(*(call("bash", command=f"seq {n}000 {n}400") for n in range(1, 9)), **info)
+    model = Scripted(*(call("bash", command=f"seq {n}000 {n}400") for n in range(1, 9)), window=64_000, **info)
     async with running(root, model, {"context_mode": settings | {"layers": {"transient": {"max_items": 1}}}}) as app:
         await app.send("Run them.")
     assert app.repacks[0].reason == reason
     assert "8400" in model.requests[-1].messages[-1].text
-
-
-async def test_a_new_task_takes_its_items_along_and_a_go_ahead_does_not(root):
-    (root / "a.py").write_text(numbered("a", 99))
-    async with running(root, model := Scripted(say("A finding.") + call("read", path="a.py"), say("Ready."))) as app:
-        await app.send("The totals in a.py are wrong. Never use floats.")
-        await app.send("Yes, go ahead.")
-        await app.send("Also cover it with a test in test_a.py.")
-        assert not app.repacks
-        await app.send("render_page in views.py crashes on empty lists.")
-    assert [repack.reason for repack in app.repacks] == ["the task changed"]
-    assert [text in model.texts[-1] for text in ("a_50", "A finding.", "Never use floats.")] == [False, False, True]
 
 
 async def test_the_model_can_end_a_task_and_its_answer_stays(root):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.context import cues, speech
+from harness.context import speech
 from harness.context.declarations import declared_pins
 
 PASTES = {
@@ -53,20 +53,15 @@ def test_stretches_and_pieces_lose_nothing(parts):
 
 
 @pytest.mark.parametrize(
-    ("sentence", "kind"),
+    ("message", "typed"),
     [
-        ("Please don't touch the schema.", "prohibition"),
-        ("Leave the tests alone.", "prohibition"),
-        ("No toques la base de datos.", "prohibition"),
-        ("スキーマを変更しないでください。", "prohibition"),
-        ("From now on, log in UTC.", "decision"),
-        ("Don't forget the changelog.", "open"),
-        ("I don't know why it fails.", None),
-        ("The call never returns.", None),
+        ("move them so\nmodels -> db/models\nmail -> out/mail", "mail -> out/mail"),
+        ("one more thing\n@api/tax.py keep cents as integers", "keep cents as integers"),
+        ("得到的是[\n" + '    {\n      "id": 1\n    },\n' * 60 + "]，为什么没有名字", "为什么没有名字"),
     ],
 )
-def test_cues(sentence, kind):
-    assert cues.kind_of(sentence) == kind
+def test_short_lines_that_only_look_like_code_are_the_users(message, typed):
+    assert typed in speech.spoken(message)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +70,11 @@ def test_cues(sentence, kind):
         ("Keep a.py and lines 3 to 9 of b.py in context.", ["a.py", "b.py:3-9"]),
         ("Pin the `login` function in auth/views.py", ["auth/views.py:login"]),
         ("请将auth.go第80-120行作为上下文", ["auth.go:80-120"]),
+        ("Add auth.go to the context", ["auth.go"]),
         ("Fix lines 3-9 of b.py.", []),
+        ("in views.py put the order into the context", []),
+        ("pin numpy to 2.1 in requirements.txt", []),
+        ("把 config.py 里的端口固定为 80", []),
     ],
 )
 def test_declared_pins(message, targets):

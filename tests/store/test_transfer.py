@@ -3,6 +3,7 @@ import pytest
 from harness.errors import HarnessError
 from harness.inspection.steps import Timeline
 from harness.store.catalog import Catalog
+from harness.store.schema import VERSION
 from harness.store.transfer import export_lines, fork, import_file
 from tests.support.recorded import lockout, record
 
@@ -28,7 +29,7 @@ async def test_an_import_gives_back_the_same_session(root, tmp_path, saved):
     [
         (lambda data: data[:-20], "line"),
         (lambda data: data.replace(b"coding agent", b"coding agenT"), "hash"),
-        (lambda data: data.replace(b'"format":1', b'"format":99'), "format 99"),
+        (lambda data: data.replace(b'"format":%d' % VERSION, b'"format":99'), "format 99"),
         (lambda data: data.partition(b"\n")[2], "no header"),
         (lambda data: b"# A Markdown export\n", "line 1"),
     ],

@@ -40,7 +40,7 @@ class Rules:
     def refresh(self) -> None:
         """Before each request, so that an edited rule holds from the next step."""
         bench, root = self._bench, self._bench.root
-        loaded = [slot.item.title for slot in bench.memory.of_kind("rules")]
+        loaded = [tracked.item.title for tracked in bench.memory.of_kind("rules")]
         wanted = {self._load(path, "") for path in standing_rules(root)}
         for number, content in enumerate(bench.settings.context_mode.layers.system.content, 1):
             wanted.add(self._load(root / content, "") if self._is_file(content) else self._quote(number, content))
@@ -82,8 +82,10 @@ class Rules:
     def _set(self, kind: Kind, title: str, text: str, reason: str) -> None:
         bench = self._bench
         memory = bench.memory
-        known = (slot for slots in (memory.slots, memory.gone) for slot in slots.values() if slot.item.layer == 0)
-        slot = next((slot for slot in known if slot.item.title == title), None)
-        if slot is None or slot.item.text != bench.clean(text):
-            id = slot.item.id if slot else memory.new_id("s")
+        known = (
+            tracked for items in (memory.items, memory.gone) for tracked in items.values() if tracked.item.layer == 0
+        )
+        tracked = next((tracked for tracked in known if tracked.item.title == title), None)
+        if tracked is None or tracked.item.text != bench.clean(text):
+            id = tracked.item.id if tracked else memory.new_id("s")
             bench.log.record(Captured(bench.item(kind, title, text, reason, id)))

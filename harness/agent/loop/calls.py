@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from harness.agent.journal import EventLog
 from harness.agent.protocol import Output
-from harness.context import transient
-from harness.context.memory import CHANGED
+from harness.context import trimming
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, ToolStarted
 from harness.records.items import Item
@@ -79,8 +78,8 @@ class Calls:
         """Answers the calls that an interrupt or a crash left open."""
         memory = self._bench.memory
         for id, (call, _) in list(memory.open_calls.items()):
-            if id in memory.started:
-                self._finish(id, call.name, memory.started[id], Result(UNKNOWN, status="unknown"))
+            if id in memory.started_calls:
+                self._finish(id, call.name, memory.started_calls[id], Result(UNKNOWN, status="unknown"))
             else:
                 self._finish(id, call.name, "", Result("Not run: the turn was stopped first.", status="interrupted"))
 
@@ -88,13 +87,28 @@ class Calls:
         bench = self._bench
         subject = bench.clean(result.subject) or subject
         if result.span:
-            reason = CHANGED if result.changed else "the model read it"
+            reason = "the model changed it" if result.changed else "the model read it"
             item, whole = bench.item("code", str(result.span), result.text, reason, span=result.span), 0
         else:
             item, whole = self._output(name, subject, result)
         summary, changed = bench.clean(result.summary), {bench.clean(path): n for path, n in result.changed.items()}
+        written = tuple(
+            bench.item("code", str(span), "", "the model's command changed it", span=span) for span in result.written
+        )
         event = ToolFinished(
-            id, bench.clean(name), subject, item, result.status, summary, result.diff, changed, whole, result.base
+            id,
+            bench.clean(name),
+            subject,
+            item,
+            result.status,
+            summary,
+            result.diff,
+            changed,
+            whole,
+            result.base,
+            written,
+            result.ran_tests,
+            result.ends_task,
         )
         self._journal.record(event)
         return event
@@ -105,7 +119,7 @@ class Calls:
         text, window = whole, bench.memory.info.window if bench.memory.info else 32_000
         if result.trimming != "none":
             allowance = min(ALLOWANCE[result.trimming], window // 8) if bench.managed else UNMANAGED_ALLOWANCE
-            text = transient.trim(whole, id, allowance, count, is_log=result.trimming == "log" and bench.managed)
+            text = trimming.trim(whole, id, allowance, count, is_log=result.trimming == "log" and bench.managed)
         original = bench.log.session.put_text(whole) if text != whole else ""
         untrimmed = min(count(whole[: UNMANAGED_ALLOWANCE * 4]), UNMANAGED_ALLOWANCE) if original else 0
         quotes = file_sync.quotes_in(bench, subject, text)

@@ -13,11 +13,21 @@ def check_answer(bench: Bench, answer: str, *, may_correct: bool) -> bool:
     """Shows the user what was cited, and any fault. Returns whether the model was asked to correct it."""
     memory, may_cite = bench.memory, re.search(r"k\d", answer)
     # Passages of earlier tasks may be cited, but do not make the format check apply.
-    slots = [slot for slot in (*memory.slots.values(), *memory.gone.values()) if may_cite or slot.task == memory.task]
-    sources = (slot for slot in slots if slot.item.kind == "passage" or slot.stub.startswith(("search", "recall")))
-    trace = bench.library.knowledge.trace(answer, {id for slot in sources for id in OFFERED.findall(slot.item.text)})
+    items = [
+        tracked
+        for tracked in (*memory.items.values(), *memory.gone.values())
+        if may_cite or tracked.task == memory.task
+    ]
+    sources = (
+        tracked
+        for tracked in items
+        if tracked.item.kind == "passage" or (tracked.call and tracked.call.tool in ("search", "recall"))
+    )
+    trace = bench.library.knowledge.trace(
+        answer, {id for tracked in sources for id in OFFERED.findall(tracked.item.text)}
+    )
     if trace.cited:
-        names = (f"[{id}] {slot.item.title}" if (slot := memory.find(id)) else f"[{id}]" for id in trace.cited)
+        names = (f"[{id}] {tracked.item.title}" if (tracked := memory.find(id)) else f"[{id}]" for id in trace.cited)
         bench.log.record(Told(f"Cited: {', '.join(names)}"))
     if not trace.correction:
         return False

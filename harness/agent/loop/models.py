@@ -16,6 +16,8 @@ from harness.records.manifest import Manifest
 from harness.records.messages import ModelInfo, Reasoning, Reply, Request
 from harness.tools.bench import Bench, count
 
+LEAST_HIDDEN = 100  # tokens; with no other sign of reasoning, less may be only a difference between tokenizers
+
 
 class ModelClient(Protocol):
     name: str
@@ -62,7 +64,7 @@ class Exchange:
 
     def sent(self, body: bytes) -> None:
         session, manifest = self._journal.session, self._manifest
-        self._number, self._attempts = self._journal.memory.step + 1, self._attempts + 1
+        self._number, self._attempts = self._journal.memory.requests + 1, self._attempts + 1
         key, tokens = (session.put_manifest(manifest), manifest.tokens) if manifest else ("", (0, 0, 0, 0))
         event = Sent(
             self._number, self._purpose, self._speaker.name, session.put_request(body), key, tokens, self._attempts
@@ -103,8 +105,17 @@ class Exchange:
         prose = bench.item("prose", said, said, "the model said it") if said and self._manifest else None
         masked = replace(reply, text=bench.clean(said), calls=calls, reasoning=reasoning)
         sizes = tuple(count(call.name) + count(call.arguments) for call in calls)
-        thought = count(reasoning.text) if reasoning and reasoning.state else 0
+        thought = self._reasoning_tokens(masked, visible=count(said) + sum(sizes))
         self._journal.record(Replied(self._number, self._purpose, masked, prose, sizes, thought))
+
+    def _reasoning_tokens(self, reply: Reply, visible: int) -> int:
+        """Reasoning is often hidden, or only summarised, so the provider's figures count for more than its text."""
+        scale = self._journal.memory.meter.scale
+        unexplained = round(reply.usage.output / scale) - visible
+        if not (reply.reasoning or reply.usage.reasoning or unexplained > max(LEAST_HIDDEN, visible)):
+            return 0
+        readable = count(reply.reasoning.text) if reply.reasoning else 0
+        return max(unexplained, round(reply.usage.reasoning / scale), readable)
 
     def _masked(self, arguments: str) -> str:
         def masked(value: Any) -> Any:

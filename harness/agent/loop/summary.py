@@ -3,60 +3,43 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
+from harness.agent import notes
+from harness.agent.intake import pins
 from harness.agent.journal import EventLog
 from harness.agent.loop.models import Exchange, ModelClient
-from harness.agent.notes import end_task, note
-from harness.context import entries, speech, topics
+from harness.context import entries, extraction
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.events import Extracted
-from harness.records.marks import shortened
-from harness.records.messages import Message, Request
 from harness.tools.bench import Bench, count
 
-PROMPT = """\
-Keep a coding session's notes. Answer with JSON only: {"changes": [], "new_task": false}
-To add what must be remembered: {"kind": "goal|decision|prohibition|open", "text", "quote", "paths": [], "confidence"}
-To close a note: {"id", "state": "done|superseded|rejected", "quote"}
-`quote` is the user's exact words, if they said it. Invent nothing.
-`new_task`: the last user message starts unrelated work."""
-LEAST_PROSE = 1000  # tokens of the model's words that are worth a call of their own
-LEAST_MESSAGE = 16  # bytes; "ok" can wait for the next call
-MOST_TOKENS = 6000
+MOST_TOKENS = 6000  # of one call, or half of a small window
+MOST_CHANGES = 20
 PATIENCE = 90  # seconds
 
 
-class Proposals(msgspec.Struct):
-    changes: list[msgspec.Raw] = []
+class Answer(msgspec.Struct):
+    changes: list[Any] = []
     new_task: bool = False
 
 
 class Summariser:
     def __init__(self, bench: Bench, journal: EventLog) -> None:
-        self._bench, self._journal = bench, journal
+        self._bench = bench
+        self._journal = journal
         self._task: asyncio.Task[None] | None = None
-        self._last_run = time.time()
+        self._last_call = time.time()
         self._tried: set[str] = set()  # so that a failing model is not asked again at every step
 
-    def consider(self, speaker: ModelClient) -> None:
-        """Starts a call if the user has spoken, a repack has cut the model's words, or it is time."""
-        if not self._bench.managed or (self._task and not self._task.done()):
-            return
-        memory = self._bench.memory
-        recent = (*memory.slots.values(), *list(memory.gone.values())[-200:])
-        unread = [slot for slot in recent if slot.item.kind in ("message", "prose") and not slot.extracted]
-        unread = sorted((slot for slot in unread if slot.mark != "dropped"), key=lambda slot: slot.order)
-        untried = [slot for slot in unread if slot.item.id not in self._tried]
-        spoke = any(slot.item.kind == "message" and len(slot.item.text.encode()) > LEAST_MESSAGE for slot in untried)
-        cut = [slot for slot in untried if slot.item.kind == "prose" and (slot.gone or slot.trimmed)]
-        is_time = time.time() - self._last_run > self._bench.settings.context_mode.layers.session.ttl_seconds
-        if is_time and unread:
-            self._start(speaker, unread)
-        elif spoke or sum(slot.item.tokens for slot in cut) >= LEAST_PROSE:
-            self._start(speaker, [s for s in unread if s.item.kind == "message" or s.ends_turn or s in cut])
+    def consider(self, client: ModelClient) -> None:
+        """Starts a call if the user has spoken, or the model has worked for long without one."""
+        is_running = self._task and not self._task.done()
+        if self._bench.managed and not is_running and self._unread():
+            self._task = asyncio.create_task(self._catch_up(client))
 
     async def finish(self, seconds: float) -> None:
         if self._task:
@@ -64,47 +47,54 @@ class Summariser:
             self._task.cancel()
             await asyncio.wait([self._task])
 
-    def _start(self, speaker: ModelClient, slots: list[TrackedItem]) -> None:
-        self._last_run = time.time()
-        self._tried.update(slot.item.id for slot in slots)
-        self._task = asyncio.create_task(self._extract(speaker, slots))
-
-    async def _extract(self, speaker: ModelClient, slots: list[TrackedItem]) -> None:
-        with suppress(HarnessError, TimeoutError):
-            async with asyncio.timeout(PATIENCE):
-                room = min(MOST_TOKENS, (await speaker.info()).window // 2, self._bench.budget.window // 2)
-                request = Request(
-                    (Message("system", PROMPT), Message("user", self._material(slots, room))), reused=False
-                )
-                reply = await Exchange(self._bench, self._journal, speaker).run(request)
-            self._journal.record(Extracted(tuple(slot.item.id for slot in slots)))
-            self._adopt(self._bench.clean(reply.text), slots)
-
-    def _material(self, slots: list[TrackedItem], room: int) -> str:
-        active = [entry for entry in self._bench.memory.entries.values() if entry.state == "active"]
-        notes = [f"{e.id} {e.kind}: {e.text}" for e in sorted(active, key=lambda entry: entry.priority != "high")]
-        listed = shortened("\n".join(notes), room // 3, count, "notes")
-        room -= count(listed)
-        said: dict[int, str] = {}
-        for slot in sorted(slots, key=lambda slot: (slot.item.kind != "message", -slot.order)):
-            is_user = slot.item.kind == "message"
-            text = f"User: {speech.spoken(slot.item.text)}" if is_user else f"Assistant: {slot.item.text}"
-            if room > 50:
-                said[slot.order] = shortened(text, room if is_user else min(room, 300), count, slot.item.id)
-                room -= count(said[slot.order])
-        return "\n".join(["Notes:", listed, "", *(said[order] for order in sorted(said))])
-
-    def _adopt(self, answer: str, slots: list[TrackedItem]) -> None:
+    def _unread(self) -> list[TrackedItem]:
+        """What the next call should read, or nothing if none is due."""
         memory = self._bench.memory
-        try:
-            proposals = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=Proposals)
-        except (msgspec.DecodeError, RecursionError):
-            return
-        latest = [slot for slot in memory.of_kind("message") if slot.task == memory.task][1:][-1:]
-        if proposals.new_task and latest and latest[0] in slots and not topics.continues(latest[0].item.text):
-            end_task(self._bench, "you turned to another task", latest[0].item.id)
-        for raw in proposals.changes[: entries.MOST_FROM_A_MESSAGE]:
-            with suppress(msgspec.DecodeError, HarnessError):
-                entry = entries.vet(msgspec.json.decode(raw, type=entries.Proposal, strict=False), memory)
-                if entry != memory.entries.get(entry.id):
-                    note(self._bench, entry)
+        is_overdue = time.time() - self._last_call > self._bench.settings.context_mode.layers.session.ttl_seconds
+        said = memory.of_kind("message", "reply", "prose") if is_overdue else memory.of_kind("message")
+        unread = [tracked for tracked in said if not (tracked.summarised or tracked.is_dropped)]
+        if all(tracked.id in self._tried for tracked in unread):
+            return []
+        return unread
+
+    async def _catch_up(self, client: ModelClient) -> None:
+        while unread := self._unread():
+            self._last_call = time.time()
+            self._tried.update(tracked.id for tracked in unread)
+            with suppress(HarnessError, TimeoutError):
+                await self._extract(client, unread)
+
+    async def _extract(self, client: ModelClient, unread: list[TrackedItem]) -> None:
+        bench = self._bench
+        async with asyncio.timeout(PATIENCE):
+            room = min(MOST_TOKENS, (await client.info()).window // 2, bench.budget.window // 2)
+            request = extraction.request(bench.memory, unread, room, count)
+            reply = await Exchange(bench, self._journal, client).run(request)
+        self._journal.record(Extracted(tuple(tracked.id for tracked in unread)))
+        if not any(tracked.is_dropped for tracked in unread):  # the user may have taken it back meanwhile
+            await self._adopt(_parsed(bench.clean(reply.text)), unread)
+
+    async def _adopt(self, answer: Answer, unread: list[TrackedItem]) -> None:
+        bench = self._bench
+        already_noted = {(entry.kind, entry.quote) for entry in bench.memory.active_entries() if entry.quote}
+        for change in answer.changes[:MOST_CHANGES]:
+            with suppress(msgspec.ValidationError, HarnessError):
+                if isinstance(change, dict) and change.get("kind") == "pin":
+                    await pins.pin_for_user(bench, str(change.get("text")), str(change.get("quote")))
+                    continue
+                entry = entries.vet(msgspec.convert(change, entries.Proposal, strict=False), bench.memory)
+                known = bench.memory.entries.get(entry.id)
+                if entry != known and (known or (entry.kind, entry.quote) not in already_noted):
+                    notes.note(bench, entry)
+        messages = [tracked for tracked in bench.memory.of_kind("message") if tracked.task == bench.memory.task]
+        new_messages = [tracked for tracked in messages[1:] if tracked in unread]
+        if answer.new_task and new_messages:
+            notes.end_task(bench, "you turned to another task", before=new_messages[-1].id)
+
+
+def _parsed(text: str) -> Answer:
+    """Nonsense proposes nothing."""
+    try:
+        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=Answer, strict=False)
+    except (msgspec.DecodeError, RecursionError):
+        return Answer()

@@ -9,9 +9,9 @@ from harness.agent.loop.models import Exchange
 from harness.agent.notes import end_task, tell_model
 from harness.agent.protocol import Draft, Notice
 from harness.context import assembly
-from harness.context.budget import repack_reason
 from harness.context.repack import TooLarge
 from harness.context.rereads import Rereads
+from harness.context.timing import freeable_tokens, repack_reason
 from harness.errors import HarnessError
 from harness.llm.errors import Overflow, ReasoningRejected
 from harness.records.events import Assembled, Outcome, ToolFinished, TurnEnded
@@ -57,9 +57,8 @@ class Turn:
             if isinstance(error, TooLarge) and message.tokens > self._bench.budget.limit // 2 and not self._steps:
                 self._on.withdraw(message)
         self._on.calls.abandon()
-        if self._bench.task_done and outcome == "done":
+        if self._memory.task_ends_with_turn and outcome == "done":
             end_task(self._bench, "the model finished it")
-        self._bench.task_done = False
         self._on.journal.record(TurnEnded(outcome, reason))
 
     async def _take_in(self, message: Item) -> None:
@@ -93,7 +92,7 @@ class Turn:
         check = self._bench.settings.check_command
         if check and any(result.diff for result in results):
             await self._on.calls.attempt(
-                f"check-{self._memory.step}", "check", check, lambda call: bash.execute(call, check)
+                f"check-{self._memory.requests}", "check", check, lambda call: bash.execute(call, check)
             )
         self._check_progress(results)
         return True
@@ -106,7 +105,8 @@ class Turn:
             await file_sync.sync(self._bench)
             if reason := reason or repack_reason(memory, on.tool_specs, self._bench.budget, time.time()):
                 await on.repack(reason)
-            on.journal.record(Assembled(memory.tokens, memory.unmanaged + memory.shares["tools"]))
+            freeable = freeable_tokens(memory, self._bench.budget, time.time())
+            on.journal.record(Assembled(memory.tokens, memory.unmanaged_tokens + memory.shares["tools"], freeable))
             manifest = assembly.manifest(memory, self._bench.budget, time.time())
             exchange = Exchange(self._bench, on.journal, on.speaker, manifest, on.summarise)
             if on.journal.failure:
@@ -150,7 +150,7 @@ class Turn:
             raise LimitReached(
                 f"This turn has taken {self._steps} steps (limits.steps). {self._spend()} Say so to go on."
             )
-        if limits.spend is not None and self._memory.cost is not None and self._memory.cost >= limits.spend:
+        if limits.spend is not None and self._memory.meter.cost is not None and self._memory.meter.cost >= limits.spend:
             raise LimitReached(f"The spend limit of {dollars(limits.spend)} is reached (limits.spend). {self._spend()}")
 
     def _check_progress(self, results: list[ToolFinished]) -> None:
@@ -161,5 +161,5 @@ class Turn:
             )
 
     def _spend(self) -> str:
-        cost = self._memory.cost
-        return f"Spent so far: {thousands(self._memory.billed)} tokens" + (f", {dollars(cost)}." if cost else ".")
+        cost = self._memory.meter.cost
+        return f"Spent so far: {thousands(self._memory.meter.billed)} tokens" + (f", {dollars(cost)}." if cost else ".")

@@ -9,7 +9,7 @@ from harness.agent.intake import pins
 from harness.agent.notes import note
 from harness.agent.protocol import Notice, Page
 from harness.agent.slash.command import command
-from harness.context import assembly, changes, session
+from harness.context import assembly, corrections, summary
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.events import FileChanged, Marked
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
 @command("pin TARGET", "Keep a file, folder, path:80-120 or symbol in view")
 async def pin(engine: "Engine", target: str) -> None:
     conversation = engine.conversation
-    if slot := conversation.bench.memory.find(target):
-        if slot.item.kind not in ("code", "pin", "reference"):
+    if tracked := conversation.bench.memory.find(target):
+        if tracked.item.kind not in ("code", "pin", "reference"):
             return await keep(engine, target)
-        target = str(slot.span or slot.item.span or slot.item.title)
+        target = str(tracked.span or tracked.item.span or tracked.item.title)
     conversation.rules.touch(await pins.pin(conversation.bench, target.removeprefix("@")))
 
 
@@ -40,15 +40,15 @@ async def unpin(engine: "Engine", target: str) -> None:
     bench, target = engine.conversation.bench, target.removeprefix("@").replace('"', "")
     name = locate(bench.root, target).name
 
-    def is_meant(slot: TrackedItem) -> bool:
-        path = slot.span.path if slot.span else "\0"
-        return target in (slot.item.id, slot.item.title, str(slot.span)) or f"{path}/".startswith(f"{name}/")
+    def is_meant(tracked: TrackedItem) -> bool:
+        path = tracked.span.path if tracked.span else "\0"
+        return target in (tracked.item.id, tracked.item.title, str(tracked.span)) or f"{path}/".startswith(f"{name}/")
 
-    if not (held := [slot for slot in bench.memory.slots.values() if slot.held and is_meant(slot)]):
+    if not (held := [tracked for tracked in bench.memory.items.values() if tracked.is_held and is_meant(tracked)]):
         raise HarnessError(f"Nothing is pinned as {target}.")
-    for slot in held:
-        bench.log.record(Marked(slot.item.id, "released"))
-    engine.signal(Notice(f"Unpinned {', '.join(str(slot.span or slot.item.title) for slot in held)}."))
+    for tracked in held:
+        bench.log.record(Marked(tracked.item.id, "released"))
+    engine.signal(Notice(f"Unpinned {', '.join(str(tracked.span or tracked.item.title) for tracked in held)}."))
 
 
 @command("open ID", "Show an item in full")
@@ -56,12 +56,12 @@ async def open_item(engine: "Engine", id: str) -> None:
     bench = engine.conversation.bench
     if entry := bench.memory.entries.get(id):
         said = f"\n\nFrom {entry.source}: {entry.quote}" if entry.quote else ""
-        facts = f"{entry.priority} priority, confidence {entry.confidence:.0%}, {entry.state}"
-        return engine.signal(Page(id, f"{session.entry_line(entry)}\n\n{facts}{said}"))
-    slot = _slot(bench, id)
-    span = slot.span or slot.item.span
-    title = f"{id} {span or slot.item.title}"
-    engine.signal(Page(title, await original(bench.log.session, slot), span.path if span else "text"))
+        facts = f"{entry.priority} priority, confidence {entry.confidence:.0%}, for the {entry.scope}, {entry.state}"
+        return engine.signal(Page(id, f"{summary.entry_line(entry)}\n\n{facts}{said}"))
+    tracked = _tracked(bench, id)
+    span = tracked.span or tracked.item.span
+    title = f"{id} {span or tracked.item.title}"
+    engine.signal(Page(title, await original(bench.log.session, tracked), span.path if span else "text"))
 
 
 @command("keep ID", "Keep an item until you drop it")
@@ -70,15 +70,17 @@ async def keep(engine: "Engine", id: str) -> None:
     if entry := bench.memory.entries.get(id):
         # The user vouches for it, so it is theirs.
         vouched = replace(entry, state="active", author="user", priority="high", confidence=1.0, successor="")
+        if entry.state == "ended":
+            vouched = replace(vouched, scope="session")
         return note(bench, vouched, typed=True)
-    slot = _slot(bench, id)
-    moved = await _moved(bench, slot) if slot.gone or not slot.span else None
+    tracked = _tracked(bench, id)
+    moved = await _moved(bench, tracked) if tracked.gone or not tracked.span else None
     bench.log.record(Marked(id, "kept"))
     if moved:
         bench.log.record(moved)
-    for path in slot.quotes:
+    for path in tracked.quotes:
         await file_sync.sync_file(bench, path)
-    engine.signal(Notice(f"Keeping {id}, {clip(slot.item.title, 60)}."))
+    engine.signal(Notice(f"Keeping {id}, {clip(tracked.item.title, 60)}."))
 
 
 @command("restore ID", "Bring back an item or a retired entry")
@@ -91,11 +93,11 @@ async def drop(engine: "Engine", id: str) -> None:
     bench = engine.conversation.bench
     if entry := bench.memory.entries.get(id):
         return note(bench, replace(entry, state="retired"), typed=True)
-    slot = _slot(bench, id)
-    if slot.gone or slot.item.kind == "prompt":
-        raise HarnessError(f"{id} has already left." if slot.gone else "The model cannot work without its prompt.")
+    tracked = _tracked(bench, id)
+    if tracked.gone or tracked.item.kind == "prompt":
+        raise HarnessError(f"{id} has already left." if tracked.gone else "The model cannot work without its prompt.")
     bench.log.record(Marked(id, "dropped"))
-    engine.signal(Notice(f"Dropped {id}, {clip(slot.item.title, 60)}. /restore {id} brings it back."))
+    engine.signal(Notice(f"Dropped {id}, {clip(tracked.item.title, 60)}. /restore {id} brings it back."))
 
 
 @command("context", "List what the next request holds")
@@ -106,9 +108,9 @@ async def context(engine: "Engine", _: str) -> None:
         lines.append(f"L{layer} {name}: {thousands(manifest.tokens[layer])} of {thousands(manifest.budgets[layer])}")
         for row in manifest.rows:
             if row.layer == layer:
-                title = session.entry_line(row.entry)[2:] if row.entry else clip(row.title, 60)
+                title = summary.entry_line(row.entry)[2:] if row.entry else clip(row.title, 60)
                 state = {"live": "", "expired": "expired, still sent: ", "gone": "gone: "}[row.state]
-                lines.append(f"  {row.id:<5}{row.tokens:>6}  {title}  ({state}{row.reason})")
+                lines.append(f"  {row.id:<5}{row.tokens:>6}  {title}  ({state}{row.explanation})")
     engine.signal(Page("Working memory", "\n".join([*lines, *manifest.warnings])))
 
 
@@ -119,7 +121,7 @@ async def repack(engine: "Engine", _: str) -> None:
         raise HarnessError("Nothing has been sent yet, so there is nothing to repack.")
     await file_sync.sync(conversation.bench)
     plan = await conversation.plan_repack("you asked")
-    before, after = (thousands(size * conversation.bench.memory.scale) for size in (plan.before, plan.after))
+    before, after = (thousands(size * conversation.bench.memory.meter.scale) for size in (plan.before, plan.after))
     title = f"Repack {before} tokens to {after}? {counted(len(plan.left), 'item')} would go."
     lines = [f"{each.id:<5}{each.tokens:>6} tokens  {clip(each.title, 50)}: {each.why}" for each in plan.left]
     body = "\n".join([*lines, "The next request is then billed without the cache."])
@@ -128,18 +130,18 @@ async def repack(engine: "Engine", _: str) -> None:
         await conversation.repack("you asked")
 
 
-def _slot(bench: Bench, id: str) -> TrackedItem:
-    if (slot := bench.memory.find(id)) is None:
+def _tracked(bench: Bench, id: str) -> TrackedItem:
+    if (tracked := bench.memory.find(id)) is None:
         raise HarnessError(f"There is no item {id}. /context lists them.")
-    return slot
+    return tracked
 
 
-async def _moved(bench: Bench, slot: TrackedItem) -> FileChanged | None:
+async def _moved(bench: Bench, tracked: TrackedItem) -> FileChanged | None:
     """Where code that had left is now. Its file was not followed meanwhile."""
-    if (span := slot.span or slot.item.span) is None:
+    if (span := tracked.span or tracked.item.span) is None:
         return None
     old, now = await file_sync.lines_at(bench, span.path, span.version), await file_sync.capture(bench, span.path)
     hunks = changed_blocks(old, now.lines)
     bench.log.session.put_nodes(now.nodes)
-    moved = changes.follow(span, hunks, old, now.lines, now.version)
-    return FileChanged(span.path, {slot.item.id: moved}, needs_repack=not slot.gone)
+    moved = corrections.follow(span, hunks, old, now.lines, now.version)
+    return FileChanged(span.path, {tracked.item.id: moved}, needs_repack=not tracked.gone)

@@ -16,7 +16,7 @@ async def explain(engine: "Engine", query: str) -> None:
 
     bench = engine.conversation.bench
     knowledge = bench.library.knowledge
-    last = slot.item.text if (slot := bench.memory.find(bench.memory.latest_message)) else ""
+    last = tracked.item.text if (tracked := bench.memory.find(bench.memory.latest_message)) else ""
     found = await asyncio.to_thread(lambda: knowledge.search(query) if query else knowledge.lookup(last))
     parts = [await asyncio.to_thread(knowledge.status), found.problem, found.debug, cited_text(found)]
     engine.signal(Page("Knowledge", "\n\n".join(filter(None, parts))))

@@ -56,5 +56,8 @@ def listing(root: Path) -> list[CommandInfo]:
 @command("help", "List the commands")
 async def show_help(engine: "Engine", _: str) -> None:
     lines = [f"{f'/{each.name} {each.usage}':<28}{each.summary}" for each in engine.commands()]
-    prefixes = {"@path": "Pin it; or attach an image or a page", "!command": "Run it; !! keeps it from the model"}
+    prefixes = {
+        "@path": "Show the model a file, folder, image or page",
+        "!command": "Run it; !! keeps it from the model",
+    }
     engine.signal(Page("Commands", "\n".join([*lines, "", *(f"{key:<28}{text}" for key, text in prefixes.items())])))

@@ -2,15 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from harness.agent import notes
-from harness.agent.intake import pins
+from harness.agent.hand_over import HandOver
 from harness.agent.protocol import Choice, Notice, Page
 from harness.agent.sessions import export_session
 from harness.agent.slash.command import command
 from harness.config import data_folder
-from harness.context.session import entry_line
 from harness.errors import HarnessError
 from harness.records.events import Told
 from harness.records.text import clip
@@ -23,26 +19,17 @@ if TYPE_CHECKING:
     from harness.agent.engine import Engine
 
 
-@command("new [carry]", "Start a clean session, or one that carries the summary and pins", quiet=True)
+@command("new [carry]", "Start a clean session, or one that carries on with your rules, the plan and pins", quiet=True)
 async def new(engine: "Engine", how: str) -> None:
     if how not in ("", "carry"):
         raise HarnessError("Usage: /new [carry]")
+    if not how:
+        return await engine.open(engine.catalog.create())
     await file_sync.sync(engine.conversation.bench)
-    memory = engine.conversation.bench.memory
-    entries = [entry for entry in memory.entries.values() if entry.state == "active"] if how else []
-    pinned = [str(slot.span) for slot in memory.of_kind("pin", "code") if slot.held and slot.span] if how else []
-    if how:
-        lines = [*map(entry_line, entries), *(f"Pin: {target}" for target in pinned)]
-        body = "\n".join([*lines, "", "Only these go along. To change them, say no and use /drop, /amend or /decide."])
-        if not await engine.conversation.questions.confirm("Carry these into a new session?", body):
-            return
-    await engine.open(engine.catalog.create())
-    bench = engine.conversation.bench
-    for entry in entries:
-        if not (entry.enforced and set(entry.paths) <= set(bench.gate.forbidden())):
-            notes.note(bench, replace(entry, id=bench.memory.new_id("e"), source="", quote=""), typed=True)
-    for target in pinned:
-        engine.conversation.rules.touch(await pins.pin(bench, target))
+    hand_over = HandOver.of(engine.conversation.bench.memory)
+    if await engine.conversation.questions.confirm("Carry these into a new session?", hand_over.review()):
+        await engine.open(engine.catalog.create())
+        engine.conversation.rules.touch(await hand_over.deliver(engine.conversation.bench))
 
 
 @command("resume [ID]", "Open another session", quiet=True)
@@ -94,9 +81,11 @@ async def export(engine: "Engine", name: str) -> None:
 @command("edit", "Take your last message back, to change and resend it", quiet=True)
 async def edit(engine: "Engine", _: str) -> None:
     bench = engine.conversation.bench
-    if not (said := [slot for slot in bench.memory.of_kind("message") if slot.mark != "dropped"]):
+    if not (said := [tracked for tracked in bench.memory.of_kind("message") if tracked.mark != "dropped"]):
         raise HarnessError("There is no message to edit.")
-    has_edits = any(slot.change == "edited" and slot.order > said[-1].order for slot in bench.memory.slots.values())
+    has_edits = any(
+        tracked.change == "edited" and tracked.order > said[-1].order for tracked in bench.memory.items.values()
+    )
     engine.conversation.withdraw(said[-1].item)
     if has_edits:
         engine.signal(Notice("The edits that followed it are still on disk. /undo takes them back."))

@@ -9,13 +9,15 @@ from msgspec.structs import replace
 from harness.agent import notes
 from harness.agent.protocol import Notice
 from harness.agent.slash.command import command
-from harness.context.entries import PATH, new_entry
+from harness.context.entries import typed_entry
 from harness.errors import HarnessError
 from harness.records.items import Entry, EntryKind
 from harness.tools.bench import Bench
 
 if TYPE_CHECKING:
     from harness.agent.engine import Engine
+
+PATH = re.compile(r"[\w*.][\w*./-]*[\w*/]", re.ASCII)
 
 
 @command("goal TEXT", "Add a goal")
@@ -57,7 +59,14 @@ async def enforce(engine: "Engine", arguments: str) -> None:
     if entry.kind != "prohibition" or not (paths := tuple(globs) or entry.paths):
         raise HarnessError(f"{id} is not a prohibition with paths. Name them: /enforce {id} GLOB")
     confirmed = replace(
-        entry, paths=paths, enforced=True, author="user", confidence=1.0, priority="high", state="active"
+        entry,
+        paths=paths,
+        enforced=True,
+        scope="session",
+        author="user",
+        confidence=1.0,
+        priority="high",
+        state="active",
     )
     notes.note(engine.conversation.bench, confirmed, typed=True)
 
@@ -69,7 +78,9 @@ async def amend(engine: "Engine", arguments: str) -> None:
     if not text.strip():
         raise HarnessError("Usage: /amend ID TEXT")
     if entry.quote:  # the old words stay in their message, so the model must see that they were overruled
-        amended = replace(entry, id=bench.memory.new_id("e"), quote="", source=bench.memory.latest_message)
+        amended = replace(
+            entry, id=bench.memory.new_id("e"), quote="", is_statement=True, source=bench.memory.latest_message
+        )
         notes.note(bench, replace(entry, state="superseded", successor=amended.id), typed=True)
         entry = amended
     notes.note(bench, replace(entry, text=text.strip(), author="user", confidence=1.0), typed=True)
@@ -90,13 +101,17 @@ async def task(engine: "Engine", text: str) -> None:
 
 
 def _end_task(engine: "Engine") -> None:
-    notes.end_task(engine.conversation.bench, "you ended it")
-    engine.signal(Notice("Task ended. Its code and output leave with the next request; rules and pins stay."))
+    notes.end_task(engine.conversation.bench, "you ended it", by_user=True)
+    engine.signal(
+        Notice(
+            "Task ended. Its code and output leave with the next request; what was said, standing rules and pins stay."
+        )
+    )
 
 
 def _add(engine: "Engine", kind: EntryKind, text: str) -> None:
     bench = engine.conversation.bench
-    notes.note(bench, new_entry(bench.memory, kind, text, "user", source=bench.memory.latest_message), typed=True)
+    notes.note(bench, typed_entry(bench.memory, kind, text), typed=True)
 
 
 def _entry(engine: "Engine", id: str) -> Entry:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rich.text import Text
 from textual.strip import Strip
 
-from harness.records.items import ENTRY_LABELS, SURE, Entry
+from harness.records.items import SURE, Entry
 from harness.records.manifest import Manifest, Row
 from harness.records.text import thousands
 from harness.tui.drawing.look import Look, dotted, meter, one_line
@@ -19,7 +19,7 @@ FADING_ROWS = 4
 LINES = re.compile(r":(\d+)-(\d+)")
 ENTRY_STYLES = {"goal": "primary", "decision": "secondary", "prohibition": "error", "open": "warning"}
 KIND_LABELS = {"pin": "pinned", "code": "read", "reference": "ref", "passage": "doc", "prose": "said"}
-SESSION_LABELS = {"message": "You", "changes": "Changed"}
+SESSION_LABELS = {"message": "You", "reply": "Model", "changes": "Changed"}
 FLAG_STYLES = {"stale": "warning", "kept": "success", "failure": "error", "refreshed": "muted", "edited": "muted"}
 KIND_ORDER = {"entry": 0, "pin": 0, "code": 1, "changes": 1, "reference": 2, "passage": 2, "frame": 9}
 
@@ -34,7 +34,7 @@ def by_layer(manifest: Manifest) -> list[list[Row]]:
 
 def _order(position: int, row: Row) -> tuple[int, int, float, int]:
     fading = 1 if row.entry and row.entry.state != "active" else ("live", "expired", "gone").index(row.state)
-    newest_first = row.state != "gone" and row.kind in ("message", "prose", "output", "notice", "code")
+    newest_first = row.state != "gone" and row.kind in ("message", "reply", "prose", "output", "notice", "code")
     return fading, KIND_ORDER.get(row.kind, 3), -(row.score or 0), -position if newest_first else position
 
 
@@ -63,8 +63,8 @@ def _merged(reads: list[Row]) -> Row:
 
 
 def worth_showing(held: Collection[Row]) -> int:
-    """The model's prose and what has expired would crowd a pane, so only the first few show until it is visited."""
-    return min(len(held), sum(row.state == "live" and row.kind != "prose" for row in held) + FADING_ROWS)
+    """The model's words and what has expired would crowd a pane, so only the first few show until it is visited."""
+    return min(len(held), sum(row.state == "live" and row.kind not in ("prose", "reply") for row in held) + FADING_ROWS)
 
 
 def counts_down(row: Row, now: float) -> bool:
@@ -112,6 +112,9 @@ def _notes(row: Row, now: int) -> list[Text]:
         minutes, seconds = divmod(math.ceil(end - now), 60)
         notes += [] if flags else [meter((end - now) / max(end - start, 1), 4, "muted")]
         notes.append(Text(f"{minutes}:{seconds:02}", "muted"))
+    elif row.idle_steps and row.idle_steps > 1:
+        notes.append(Text(f"unused {row.idle_steps} steps", "muted"))
+        return notes
     if row.score is not None:
         notes.append(Text(f"{row.score:.2f}", "secondary"))
     if row.kind == "pin" or (row.kind in KIND_LABELS and not flags):
@@ -121,13 +124,13 @@ def _notes(row: Row, now: int) -> list[Text]:
 
 def _entry_sides(entry: Entry) -> tuple[Text, Text]:
     active = entry.state == "active"
-    label = Text(f"{ENTRY_LABELS[entry.kind]:<{LABEL_WIDTH}}", ENTRY_STYLES[entry.kind] if active else "muted")
+    label = Text(f"{entry.label:<{LABEL_WIDTH}}", ENTRY_STYLES[entry.kind] if active else "muted")
     left = Text.assemble(
-        label, one_line(entry.text, "" if active else "muted" if entry.state == "done" else "overruled")
+        label, one_line(entry.text, "" if active else "muted" if entry.state in ("done", "ended") else "overruled")
     )
     if not active:
         return left, Text(entry.state, "muted")
-    notes = [Text("enforced", "success") if entry.enforced else Text("advice", "warning")] if entry.paths else []
+    notes = [Text("enforced", "success") if entry.enforced else Text("asks", "warning")] if entry.paths else []
     if entry.author == "model":
         notes.append(Text("inferred" if entry.confidence >= SURE else "inferred?", "muted"))
     return left, Text(" ").join(notes)
@@ -136,18 +139,18 @@ def _entry_sides(entry: Entry) -> tuple[Text, Text]:
 def details(row: Row) -> list[Text]:
     """Why the row is there, for the one under the cursor."""
     if entry := row.entry:
-        origin = "your words" if entry.author == "user" else f"inferred, confidence {entry.confidence:.2f}"
-        effect = "Edits are refused in " if entry.enforced else "Advice, until you enforce it: "
+        origin = "yours" if entry.author == "user" else f"inferred, confidence {entry.confidence:.2f}"
+        effect = "Edits are refused in " if entry.enforced else "Until you enforce it, changes ask first in "
         return [
             one_line(entry.text, "bold"),
             *([one_line(effect + ", ".join(entry.paths))] if entry.paths else []),
-            dotted(entry.id, origin, entry.source, entry.quote and f"“{entry.quote}”"),
+            dotted(entry.id, f"for the {entry.scope}", origin, entry.source, entry.quote and f"“{entry.quote}”"),
             *([one_line(f"Overruled by {entry.successor}", "muted")] if entry.successor else []),
         ]
     state = {"live": "", "expired": "Sent until the next repack: ", "gone": "No longer sent: "}[row.state]
     score = "" if row.score is None else f"score {row.score:.2f}"
     facts = dotted(row.id, f"{row.tokens:,} tokens", score, *row.flags, row.version and f"version {row.version[:10]}")
-    return [one_line(row.title, "bold"), one_line(state + row.reason), facts]
+    return [one_line(row.title, "bold"), one_line(state + row.explanation), facts]
 
 
 def commands(row: Row) -> dict[str, str]:

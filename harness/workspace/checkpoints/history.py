@@ -88,6 +88,17 @@ class Checkpoints:
             self._catch_up(thorough=thorough)
             return names([chain[0] for chain in net(self._vault.changes([step])).values()])
 
+    def before_latest_command(self) -> dict[str, bytes]:
+        """What each file that it changed held before. A new file's is empty."""
+        with self._vault.exclusive():
+            latest = list(self._steps("kind = 'command'"))[-1:]
+            changes = (chain[0] for chain in net(self._vault.changes(latest)).values())
+            return {
+                change.path: self._vault.get(change.before.digest) if change.before.is_file else b""
+                for change in changes
+                if change.after.is_file and change.before.digest != change.after.digest
+            }
+
     def plan_undo(self, to_turn: int | None = None) -> Plan:
         with self._vault.exclusive():
             self._command = None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Prefix
 
+from harness.records import hunks
 from harness.records.items import Hunk
 
 WINDOW = 4000  # lines compared at once; a larger insertion still gives a true diff, but not the shortest
@@ -54,7 +55,12 @@ def excerpt(line: str, focus: int = 0) -> str:
         return line
     start = max(0, focus - MAX_LINE_CHARACTERS // 4)
     end = start + MAX_LINE_CHARACTERS
-    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+    part = line[start:end]
+    if start > 0:
+        part = f"…{part}"
+    if end < len(line):
+        part = f"{part}…"
+    return part
 
 
 def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int]]:
@@ -78,17 +84,10 @@ def _equal_runs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, i
 
 
 def _diff_lines(old: list[str], new: list[str], blocks: list[Hunk]) -> Iterator[str]:
-    groups: list[list[Hunk]] = []
-    for block in blocks:
-        if not groups or block.old_start - groups[-1][-1].old_end > 2 * CONTEXT:
-            groups.append([])
-        groups[-1].append(block)
-    for group in groups:
-        first, last = group[0], group[-1]
-        before, after = min(CONTEXT, first.old_start), min(CONTEXT, len(old) - last.old_end)
-        old_range = _range(first.old_start - before, last.old_end + after)
-        yield f"@@ -{old_range} +{_range(first.new_start - before, last.new_end + after)} @@\n"
-        at = first.old_start - before
+    for group in hunks.grouped(blocks, CONTEXT):
+        whole = hunks.with_context(group, CONTEXT, len(old))
+        yield hunks.header(whole) + "\n"
+        at = whole.old_start
         for block in group:
             removed, added = old[block.old_start : block.old_end], new[block.new_start : block.new_end]
             focus = Prefix.similarity(removed[0], added[0]) if removed and added else 0
@@ -96,11 +95,7 @@ def _diff_lines(old: list[str], new: list[str], blocks: list[Hunk]) -> Iterator[
             yield from _marked("-", removed, focus)
             yield from _marked("+", added, focus)
             at = block.old_end
-        yield from _marked(" ", old[at : at + after])
-
-
-def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
+        yield from _marked(" ", old[at : whole.old_end])
 
 
 def _marked(sign: str, lines: list[str], focus: int = 0) -> Iterator[str]:

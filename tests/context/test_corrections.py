@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.context.changes import follow
+from harness.context.corrections import follow
 from harness.context.quotes import quoted, successor
 from harness.records.items import Span
 from harness.workspace.files.linediff import changed_blocks

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.context.transient import trim
+from harness.context.trimming import trim
 from harness.llm.tokens import count
 from harness.records.marks import MARKER
 
