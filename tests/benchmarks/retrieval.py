@@ -2,6 +2,7 @@
 
 reports TASKS CORPORA   JSON Lines of bug reports: {registry, package, version, query, gold}
 questions CORPORA       queries that share few words or none with the code, with and without embeddings
+talk CASES FOLDER...    how often conversation brings a reference; CASES is JSON Lines of {turns: [{user}]}
 speed FOLDER TASKS      index and query costs on a copy of FOLDER; `--copies 10` makes it ten times the size
 """
 
@@ -96,8 +97,11 @@ def reports(args):
     examples = [(task["package"], example(task)) for task in tasks]
     print("weights fitted to all:", fit([one for _, one in examples]))
     shipped = dict(ranking.WEIGHTS)
-    for embeddings in (False, True) if args.embeddings else (False,):
-        mode, rows = "embeddings" if embeddings else "lexical", []
+    modes = {"lexical": False}
+    if args.embeddings:
+        modes["embeddings"] = True
+    for mode, embeddings in modes.items():
+        rows = []
         for package in sorted({task["package"] for task in tasks}):
             ranking.WEIGHTS.update(fit([one for own, one in examples if own != package]))
             rows += outcomes([task for task in tasks if task["package"] == package], embeddings)
@@ -116,7 +120,8 @@ def translations(root, package):
         entries = re.findall(r'^msgid "(.{20,})"\nmsgstr "(.+)"', catalogue.read_text().replace('"\n"', ""), re.M)
         for english, translated in entries:
             gold = [path for path, text in sources.items() if english in text]
-            if len(gold) == 1 and len(query := " ".join(re.findall("[\u4e00-\u9fff]+", translated))) >= 8:
+            query = " ".join(re.findall("[\u4e00-\u9fff]+", translated))
+            if len(gold) == 1 and len(query) >= 8:
                 tasks.append({"root": root, "query": query, "gold": gold})
     random.Random(1).shuffle(tasks)
     return tasks[:50]
@@ -135,6 +140,20 @@ def questions(args):
     for name, tasks in sets.items():
         show(f"{name}, lexical", outcomes(tasks, False))
         show(f"{name}, embeddings", outcomes(tasks, True))
+
+
+def talk(args):
+    """The messages in retrieval_talk.txt are model-written. None is about these projects, so a reference is noise."""
+    written = Path(__file__).with_name("retrieval_talk.txt").read_text(encoding="utf-8").splitlines()
+    cases = map(json.loads, args.cases.read_text(encoding="utf-8").splitlines())
+    given = list(dict.fromkeys(turn["user"] for case in cases for turn in case["turns"]))
+    halves = {"tuning half": written[::2] + given[::2], "held-out half": written[1::2] + given[1::2]}
+    for folder in args.folders:
+        for mode, embeddings in (("lexical", False), ("embeddings", True)):
+            index = index_of(folder, embeddings)
+            for half, messages in halves.items():
+                share = 100 * np.mean([bool(index.retrieve(message)) for message in messages])
+                print(f"{folder.name:<24} {mode:<11} {half:<14} n={len(messages):<4} any reference {share:.1f}")
 
 
 def timed(name, work, inputs):
@@ -167,8 +186,9 @@ def speed(args):
         timed("whole report", index.retrieve, queries)
 
         def save(path):
+            word = "saved" + os.urandom(4).hex()
             with (root / path).open("a") as file:
-                file.write(f"\n# {(word := 'saved' + os.urandom(4).hex())}\n")
+                file.write(f"\n# {word}\n")
             index.changed({path})
             assert index.search(word)[0].path == path
 
@@ -187,5 +207,9 @@ if __name__ == "__main__":
             command.add_argument(path, type=Path)
         command.add_argument("--embeddings", action="store_true")
         command.add_argument("--copies", type=int, default=1)
+    command = commands.add_parser("talk")
+    command.set_defaults(run=talk)
+    command.add_argument("cases", type=Path)
+    command.add_argument("folders", type=Path, nargs="+")
     arguments = parser.parse_args()
     arguments.run(arguments)

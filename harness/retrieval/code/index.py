@@ -15,7 +15,6 @@ from harness.records.text import counted
 from harness.retrieval.code.building.background import Background
 from harness.retrieval.code.results import Hit, Place
 from harness.retrieval.code.storage.database import DamagedIndex, Database, is_damage
-from harness.retrieval.small_talk import is_small_talk
 from harness.secrets import Secrets
 
 if TYPE_CHECKING:  # they load numpy, which a session should not wait for
@@ -72,7 +71,8 @@ class CodeIndex:
                     if progress and progress(done, total):
                         break
 
-        if (model := self._model) and model.present:
+        model = self._model
+        if model and model.present:
             self._mending(lambda: work(model))
 
     def start_background(self, progress: Callable[[str], None]) -> None:
@@ -95,16 +95,16 @@ class CodeIndex:
 
     def search(self, query: str, limit: int = 8, threshold: float | None = None) -> list[Hit]:
         """The best files, best first."""
-        return self._ask(lambda searcher: searcher.search(query, limit, threshold or 0, 0))
+        return self._ask(lambda searcher: searcher.search(query, limit, threshold or 0))
 
     def retrieve(self, message: str, limit: int | None = None) -> list[Hit]:
-        """The few files that a user's message is about, and what they depend on."""
-        task = self._task
-        most = task.max_files if limit is None else limit
-        if not most or is_small_talk(message):
+        """The few files that a user's message gives good evidence for, and what they depend on."""
+        most = self._task.max_files
+        if limit is not None:
+            most = limit
+        if not most:
             return []
-        depth = task.dependency_depth if task.use_dependency_graph else 0
-        return self._ask(lambda searcher: searcher.search(message, most, task.score_threshold, depth))
+        return self._ask(lambda searcher: searcher.retrieve(message, most))
 
     def definitions(self, name: str, limit: int = MOST_PLACES) -> list[Place]:
         return self._ask(lambda searcher: searcher.definitions(name, limit))
@@ -121,11 +121,15 @@ class CodeIndex:
         def describe() -> str:
             with self._database.transaction() as sql:
                 files = sql.execute("SELECT count(segment) FROM files").fetchone()[0]
+            size = counted(files, "file")
             if not self.ready:
-                return f"{counted(files, 'file')} so far, lexical" if files else "not built yet"
+                if not files:
+                    return "not built yet"
+                return f"{size} so far, lexical"
             model = self._model
-            embedded = model and model.present and self._database.is_embedded(model.name)
-            return f"{counted(files, 'file')}, {model.name if model and embedded else 'lexical'}"
+            if model and model.present and self._database.is_embedded(model.name):
+                return f"{size}, {model.name}"
+            return f"{size}, lexical"
 
         return self._mending(describe, rebuild=False)
 
@@ -133,7 +137,9 @@ class CodeIndex:
     def _model(self) -> "Model | None":
         from harness.retrieval.code.model import model_for
 
-        return model_for(self._settings.retrieval) if self._task.use_embedding else None
+        if not self._task.use_embedding:
+            return None
+        return model_for(self._settings.retrieval)
 
     @cached_property
     def _searcher(self) -> "Searcher":
@@ -158,7 +164,8 @@ class CodeIndex:
                 if not is_damage(error):
                     raise
             self._database.discard()
-            if not (self._background and self._background.request(None)) and rebuild:
+            delegated = self._background is not None and self._background.request(None)
+            if rebuild and not delegated:
                 from harness.retrieval.code.building.updating import update
 
                 update(self._root, self._database, self._secrets)

@@ -59,6 +59,12 @@ def test_meaning_finds_what_shares_no_word(embedded):
     assert embedded.retrieve("lluvia en Sevilla") == []
 
 
+def test_meaning_is_a_second_opinion_on_words(shop, embedded):
+    by_chance = "net gross amount"  # the words meet in a function, but the file is about something else
+    assert paths(shop.retrieve(by_chance)) == ["shop/invoice.py"]
+    assert embedded.retrieve(f"{by_chance} lluvia") == []
+
+
 def test_a_clear_query_is_not_embedded(embedded, server):
     assert paths(embedded.retrieve("total_with_tax")) == ["shop/invoice.py"] and server.texts == []
 

@@ -23,15 +23,7 @@ from tests.retrieval.code.shop import indexed, paths, write
     ],
 )
 def test_the_right_file_comes_first(shop, message, path):
-    assert paths(shop.retrieve(message))[:1] == [path]
-
-
-@pytest.mark.parametrize(
-    "message",
-    ["", "ok", "Thanks, looks great!", "Yes, do the second option", "retry", "好的，继续吧", "👍", "tell me a joke"],
-)
-def test_small_talk_retrieves_nothing(shop, message):
-    assert shop.retrieve(message) == []
+    assert paths(shop.search(message))[:1] == [path]
 
 
 def test_a_hit_says_where_and_why(shop):
@@ -54,7 +46,7 @@ def test_every_named_file_is_retrieved(shop):
 
 def test_styles_and_config_come_only_when_wanted(shop):
     assert not {"web/invoice.css", "deploy/invoice.yaml"} & set(paths(shop.search("invoice total tax")))
-    assert paths(shop.retrieve("the Basket items")) == ["web/Basket.jsx", "web/Basket.css"]
+    assert paths(shop.retrieve("the `Basket` items")) == ["web/Basket.jsx", "web/Basket.css"]
     assert paths(shop.search("replicas")) == ["deploy/invoice.yaml"]
 
 
@@ -79,7 +71,7 @@ def test_dependencies_follow_their_parent(shop, root, task, count):
 )
 def test_dependencies_in_other_languages(root, parent, text, child, definition):
     write(root, {parent: text, child: definition})
-    assert paths(indexed(root).retrieve("zebra")) == [parent, child]
+    assert paths(indexed(root).retrieve("zebra()")) == [parent, child]
 
 
 def test_limits_and_tags_come_from_the_settings(shop, root):
@@ -112,9 +104,10 @@ def test_generated_files_are_known_by_their_header_or_their_lines():
     assert not is_generated("a.py", "WARNING = 'generated, do not edit'\n")
 
 
-@given(
-    message=st.text() | st.lists(st.sampled_from(["invoice", "tax", "shop/", ".py", "\n", " ", "\ud800"])).map("".join)
-)
+PIECES = ["invoice", "tax", "total", "log_in", "税", "shop/", ".py", ".", "`", "(", "\n", " ", "\ud800"]
+
+
+@given(message=st.text() | st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_message_gives_ordered_scores_within_the_limits(shop, message):
     scores = [hit.score for hit in shop.retrieve(message)]
     assert scores == sorted(scores, reverse=True) and len(scores) <= 8
@@ -130,3 +123,100 @@ def test_definitions_callers_and_completion(shop):
         ("test_invoice_total_tax", [5]),
     ]
     assert shop.symbol_names("tot", 1) == shop.symbol_names("totl_with_tax", 1) == ["total_with_tax"]
+
+
+LOOKALIKES = {
+    "lib/numbers.py": "def number(value):\n    # Subclasses implement the rest.\n    return value\n",
+    "lib/__main__.py": "def main():\n    commit()\n\n\ndef commit():\n    pass\n",
+    "lib/editor.py": "def delete(key):\n    return key\n\n\ndef report(key):\n    return key\n",
+    "lib/hosts.py": "def github(e):\n    return e\n\n\ndef file(g):\n    return g\n",
+    "lib/prompts.py": "NEXT = '入力してから次に進んでください'\n",
+    "Dockerfile": "FROM python\n",
+    "README.md": "# Shop\n",
+    "lib/limits.py": "MOST_UPLOADS = 3\n",
+    "lib/cart/checkout/steps.py": "def cart_checkout_steps():\n    pass\n",
+    "lib/zahlung.py": "def buchen(konto):\n    # Überweisung scheitert bei gesperrtem Konto\n    return konto\n",
+}
+
+
+@pytest.fixture
+def lookalikes(shop, root):
+    write(root, LOOKALIKES)
+    shop.update()
+    return shop
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "",
+        "👍",
+        "Thanks, looks great!",
+        "retry",
+        "implement number 2",
+        "commit to main",
+        "main main main, commit commit",
+        "what happens if somebody deletes the report?",
+        "put the file(s) on GitHub, e.g. tomorrow",
+        "run `main --help` for me",
+        "see /tmp/cart/checkout/steps/shot.png",
+        "mach weiter mit number 2",
+        "删除报告",
+        "ありがとう、次に進んでください",
+        "好的，继续吧",
+    ],
+)
+def test_words_that_happen_to_be_names_bring_nothing(lookalikes, message):
+    assert lookalikes.retrieve(message) == []
+
+
+@pytest.mark.parametrize(
+    ("message", "path"),
+    [
+        ("numbers.py", "lib/numbers.py"),
+        ("修一下lib/editor.py", "lib/editor.py"),
+        ("update the Dockerfile.", "Dockerfile"),
+        ("README too", "README.md"),
+        ("`commit`?", "lib/__main__.py"),
+        ("почему delete() падает", "lib/editor.py"),
+        ("Invoice.retry", "shop/invoice.py"),
+        ("Invoice::retry", "shop/invoice.py"),
+        ("editor.report", "lib/editor.py"),
+        ("shop.auth.errors", "shop/auth/errors.py"),
+        ("raise MOST_UPLOADS", "lib/limits.py"),
+        ('  File "/srv/app/shop/stock.py", line 3, in reserve', "shop/stock.py"),
+        ("the invoice total has the wrong tax", "shop/invoice.py"),
+        ("which tests cover the invoice tax?", "tests/test_invoice.py"),
+        ("Überweisung scheitert, Konto gesperrt", "lib/zahlung.py"),
+        ("库房盘点之后才能预留吗", "shop/stock.py"),
+        ("发票总额的税算错了", "shop/invoice.py"),
+    ],
+)
+def test_good_evidence_brings_a_file(lookalikes, message, path):
+    assert paths(lookalikes.retrieve(message))[:1] == [path]
+
+
+def test_words_must_meet_in_one_place(root):
+    apart = "".join(f"def {word}():\n    pass\n" for word in ("walnut", "pecan", "almond"))
+    write(root, {"a.py": apart, "b.py": "def mix():\n    return lemon, mango, papaya\n"})
+    index = indexed(root)
+    assert index.retrieve("walnut pecan almond") == []
+    assert paths(index.retrieve("lemon mango papaya")) == ["b.py"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "In shop/invoice.py, Invoice.total_with_tax adds the tax to the net amount. See write_entry and reserve().",
+        "The invoice total with tax is wrong. " * 10 + "\n- shop/invoice.py\n- write_entry\n- shop/stock.py",
+    ],
+)
+@pytest.mark.parametrize("task", [{}, {"score_threshold": 1}, {"max_files": 3}])
+def test_one_name_never_pushes_out_another(shop, root, message, task):
+    assert set(paths(indexed(root, **task).retrieve(message))) == {"shop/invoice.py", "shop/audit.py", "shop/stock.py"}
+
+
+def test_a_lower_threshold_accepts_weaker_grounds(shop, root):
+    message = "who checks the session, and is it denied?"
+    assert indexed(root, score_threshold=0.99).retrieve(message) == []
+    assert paths(indexed(root, score_threshold=0.5).retrieve(message))[:1] == ["shop/auth/login.py"]

@@ -1,1 +1,1 @@
-"""From a message to files: `query`, `signals`, `ranking`, `selection`. `searcher` runs them in that order."""
+"""From a message to files: `query`, `signals`, `ranking`, `grounds`, `selection`. `searcher` runs them in order."""

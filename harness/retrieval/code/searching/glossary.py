@@ -7,10 +7,14 @@ from pathlib import Path
 
 def gloss(text: str) -> str:
     """The English for each known word, in order; the longest word wins."""
+    return " ".join(english for _, english in glossed_words(text))
+
+
+def glossed_words(text: str) -> list[tuple[str, str]]:
     if text.isascii():
-        return ""
+        return []
     english, words = _glossary()
-    return " ".join(english[word] for word in words.findall(text))
+    return [(word, english[word]) for word in words.findall(text)]
 
 
 @cache

@@ -16,7 +16,8 @@ PACKAGE_SCOPED = ("go", "java", "kotlin", "csharp", "swift", "ruby", "php", "c",
 def files_at(snapshot: Snapshot, written: str) -> list[int]:
     """The files that a path may mean. It can be a mere ending, or come from another machine."""
     path = written.replace("\\", "/").lower().removeprefix("./")
-    parts, name = module_of(path).split("/")[-DEEPEST:], "/" + path.rpartition("/")[2]
+    parts = module_of(path).split("/")[-DEEPEST:]
+    name = "/" + path.rpartition("/")[2]
     files = [file for file in _ending_like(snapshot, parts) if f"/{snapshot.paths[file].lower()}".endswith(name)]
     return [file for file in files if snapshot.paths[file].lower() == path] or _closest(snapshot, files, parts)
 
@@ -25,7 +26,8 @@ def modules_named(snapshot: Snapshot, written: str) -> list[int]:
     """The files for the longest start of a name such as `shop.auth.login.User`."""
     parts = [part for part in SEPARATOR.split(written.lower()) if part not in ("", "@", "~", "crate", "super", "self")]
     for end in range(len(parts), 0, -1):
-        if files := _ending_like(snapshot, parts[:end]):
+        files = _ending_like(snapshot, parts[:end])
+        if files:
             return _closest(snapshot, files, parts[:end])
     return []
 
@@ -33,13 +35,18 @@ def modules_named(snapshot: Snapshot, written: str) -> list[int]:
 def _ending_like(snapshot: Snapshot, parts: list[str]) -> list[int]:
     """The files whose module paths end in the same two parts, or in the same one if either has no more."""
     files = snapshot.by_ending.get("/".join(parts[-2:]), [])
-    return files + snapshot.by_ending.get(f"/{parts[-1]}", []) if len(parts) > 1 else files
+    if len(parts) > 1:
+        return files + snapshot.by_ending.get(f"/{parts[-1]}", [])
+    return files
 
 
 def _closest(snapshot: Snapshot, files: list[int], parts: list[str]) -> list[int]:
-    for length in range(len(parts), 1, -1) if len(files) > 1 else ():
+    if len(files) <= 1:
+        return files
+    for length in range(len(parts), 1, -1):
         ending = "/" + "/".join(parts[-length:])
-        if sharing := [file for file in files if f"/{snapshot.modules[file]}".endswith(ending)]:
+        sharing = [file for file in files if f"/{snapshot.modules[file]}".endswith(ending)]
+        if sharing:
             return sharing
     return files
 
@@ -59,13 +66,15 @@ def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
         files = files_at(snapshot, target) or _at_module(snapshot, target.lower(), module_of(target.lower()))
     elif module.startswith("."):
         name = module.lstrip(".")
-        target = posixpath.normpath(
-            posixpath.join(folder, "../" * (len(module) - len(name) - 1), name.replace(".", "/"))
-        )
+        levels_up = len(module) - len(name) - 1
+        target = posixpath.normpath(posixpath.join(folder, "../" * levels_up, name.replace(".", "/")))
         files = _at_module(snapshot, target.lower(), posixpath.dirname(target).lower())
     else:
-        files = files_at(snapshot, module) if language_of(module) else []
-        files = files or [other for other in modules_named(snapshot, module) if _is_importable(snapshot, other, module)]
+        files = []
+        if language_of(module):
+            files = files_at(snapshot, module)
+        if not files:
+            files = [other for other in modules_named(snapshot, module) if _is_importable(snapshot, other, module)]
     if len(files) == 1:
         return files[0]
     return max(files, key=lambda other: _nearness(path, snapshot.paths[other]), default=None)
@@ -73,7 +82,8 @@ def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
 
 def _at_module(snapshot: Snapshot, *modules: str) -> list[int]:
     for module in modules:
-        if files := [file for file in _ending_like(snapshot, module.split("/")) if snapshot.modules[file] == module]:
+        files = [file for file in _ending_like(snapshot, module.split("/")) if snapshot.modules[file] == module]
+        if files:
             return files
     return []
 
@@ -83,8 +93,9 @@ def _is_importable(snapshot: Snapshot, file: int, module: str) -> bool:
     path = snapshot.paths[file]
     if not path.endswith(".py"):
         return language_of(path) is not None and (extension_of(path) in ("rs", "rb") or bool(SEPARATOR.search(module)))
-    above = f"/{snapshot.modules[file]}/".rpartition(f"/{module.partition('.')[0].lower()}/")
-    return bool(above[1]) and not _at_module(snapshot, above[0][1:])
+    package = module.partition(".")[0].lower()
+    above, found, _ = f"/{snapshot.modules[file]}/".rpartition(f"/{package}/")
+    return bool(found) and not _at_module(snapshot, above.removeprefix("/"))
 
 
 def _nearness(path: str, other: str) -> tuple[bool, int]:
@@ -96,10 +107,10 @@ def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
     config that it imports."""
     own = {symbol.name for symbol in snapshot.outline(file).symbols}
     imported = imported_by(snapshot, file)
-    reachable = {
-        *imported,
-        *(further for other in imported if _is_package(snapshot, other) for further in imported_by(snapshot, other)),
-    }
+    reachable = set(imported)
+    for other in imported:
+        if _is_package(snapshot, other):
+            reachable.update(imported_by(snapshot, other))
     language = language_of(snapshot.paths[file])
     names = [name for name in dict.fromkeys(map("".join, USED_NAME.findall(code))) if name not in own]
     found = snapshot.find([key(DEFINES, name.lower()) for name in names])
@@ -108,7 +119,8 @@ def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
         files = set(snapshot.chunk_files[found.chunk[found.key == number]].tolist())
         if not (language and language.name in PACKAGE_SCOPED and len(files) == 1):
             files &= reachable
-        for other in files if len(files) == 1 else ():
+        if len(files) == 1:
+            other = files.pop()
             if any(symbol.name == name for symbol in snapshot.outline(other).symbols):
                 used.setdefault(other, []).append(name)
     return used

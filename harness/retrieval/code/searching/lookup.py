@@ -11,6 +11,8 @@ from harness.retrieval.code.storage.snapshot import Snapshot
 from harness.retrieval.code.symbols import SIGNATURE_LENGTH, Symbol, call_lines, outline
 from harness.retrieval.text import terms
 
+NEAR_MISS = 65  # the least likeness, of 100
+
 
 def definitions(snapshot: Snapshot, name: str, limit: int) -> list[Place]:
     """`name` may be qualified. Case matters only if some definition has the case that was given."""
@@ -30,23 +32,35 @@ def definitions(snapshot: Snapshot, name: str, limit: int) -> list[Place]:
 def callers(snapshot: Snapshot, name: str, limit: int, text_of: Callable[[str], str]) -> list[Place]:
     """Calls are matched by the last part of the name, since types are not known. The files are read as they are now."""
     name = _dotted(name).rpartition(".")[2]
-    whole = terms(name)[-1:]  # none for a name such as `each`, which is a stop word
-    files = snapshot.files_with(key(BODY, whole[0])) if whole else list(range(len(snapshot.paths)))
+    files = _may_hold(snapshot, name)
     places: list[Place] = []
     for path in (snapshot.paths[file] for file in _source_first(snapshot, files)):
-        if name and language_of(path) and name in (text := text_of(path)) and (calls := call_lines(path, text, name)):
-            places += _enclosing(path, text, calls)
+        if name and language_of(path):
+            places += _callers_in(path, text_of(path), name)
         if len(places) >= limit:
             break
     return places[:limit]
 
 
-def _enclosing(path: str, text: str, calls: list[int]) -> list[Place]:
+def _may_hold(snapshot: Snapshot, name: str) -> list[int]:
+    found = terms(name)
+    if not found:  # a name such as `each` is a stop word
+        return list(range(len(snapshot.paths)))
+    return snapshot.files_with(key(BODY, found[-1]))
+
+
+def _callers_in(path: str, text: str, name: str) -> list[Place]:
+    if name not in text:  # spares the parse
+        return []
+    calls = call_lines(path, text, name)
+    if not calls:
+        return []
     symbols, lines = outline(path, text), text.split("\n")
     held = defaultdict(list)
     for line in calls:
         bare = Symbol("", "", line, line, clip(lines[line - 1], SIGNATURE_LENGTH))
-        held[next((symbol for symbol in reversed(symbols) if symbol.first <= line <= symbol.last), bare)].append(line)
+        innermost = next((symbol for symbol in reversed(symbols) if symbol.first <= line <= symbol.last), bare)
+        held[innermost].append(line)
     return [Place(path, s.qualified, s.first, s.last, s.signature, numbers) for s, numbers in held.items()]
 
 
@@ -58,7 +72,9 @@ def similar_names(names: list[str], typed: str, limit: int) -> list[str]:
     found = [name for name in names if typed in name.lower()]
     found.sort(key=lambda name: (not name.lower().startswith(typed), len(name)))
     if len(found) < limit:
-        near = process.extract(typed, names, scorer=fuzz.ratio, processor=str.lower, limit=limit, score_cutoff=65)
+        near = process.extract(
+            typed, names, scorer=fuzz.ratio, processor=str.lower, limit=limit, score_cutoff=NEAR_MISS
+        )
         found += [name for name, _, _ in near]
     return list(dict.fromkeys(found))[:limit]
 

@@ -49,10 +49,15 @@ class Meaning:
         if not any(map(str.isalpha, text)):
             return None
         with suppress(HarnessError, queue.Empty):
-            vector = self._model.embed([text])[0] if self._model.local else self._fetch(text)
-            return self._vectors.compare(snapshot, vector)
+            return self._vectors.compare(snapshot, self._embed(text))
         self._next_attempt = time.monotonic() + PAUSE_AFTER_FAILURE_SECONDS
         return None
+
+    def _embed(self, text: str) -> Array:
+        if not self._model.local:
+            return self._fetch(text)
+        vector: Array = self._model.embed([text])[0]
+        return vector
 
     def _fetch(self, text: str) -> Array:
         from harness.llm.loading import litellm_blocking
@@ -67,6 +72,7 @@ class Meaning:
                 answers.put(error)
 
         threading.Thread(target=ask, name="embedding", daemon=True).start()
-        if isinstance(answer := answers.get(timeout=REMOTE_SECONDS), HarnessError):
+        answer = answers.get(timeout=REMOTE_SECONDS)
+        if isinstance(answer, HarnessError):
             raise answer
         return answer

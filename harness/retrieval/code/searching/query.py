@@ -13,14 +13,17 @@ from harness.retrieval.text import STOP_WORDS, UNSPACED_WORD, terms, words
 LONGEST = 12_000  # characters, half from each end
 LONGEST_HEADLINE = 400
 SHORT_MESSAGE = 300  # all of it is the headline
+PROSE_STOP_WORDS, WORDS_A_STOP_WORD = 2, 5  # a sentence has at least two, and one in every five words
 
 NOISE = re.compile(r"https?://[^/\s]+|(?s:<!--.{0,1500}?-->)")  # host names, and the hints in an issue template
 FILTER = re.compile(r"(?<!\S)(tag|type):([\w-]+)(?!\S)")
 PATH_LIKE = re.compile(r"(?<![\w./\\-])[\w-]*(?:[./\\]+[\w-]+)+", re.ASCII)
+SLASHED_PATH = re.compile(r"(?<![\w./\\-])[\w.-]*[/\\][\w-]*[./\\][\w./\\-]*\w", re.ASCII)  # unlike "and/or"
 IDENTIFIER = re.compile(r"(`?)\b([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)(\(?)", re.ASCII)
 CODE_LIKE = re.compile(r"_|\.|[a-z][A-Z]|[A-Z]{2}[a-z]")
 PYTHON_FRAME = re.compile(r'File "([^"\n]+)", line \d+')
 OTHER_FRAME = re.compile(r"^\s+at (?:[^(\n]*\()?([^\s():]+):\d+", re.MULTILINE)
+LIST_ITEM = re.compile(r"\s*(?:[-*]|\d+[.)]) .*")
 ASKS_FOR = {
     "test": r"\b(tests? (for|of|that|covering)|(which|what|where|add|write|fix|update|find)( \w+){0,3} tests?"
     r"|(unit|failing) tests?)\b|测试",
@@ -55,30 +58,52 @@ class Query:
     wanted_tags: set[str]
     required_tags: set[str]  # from `tag:test`
     types: set[str]  # from `type:py`
+    text: str
     headline_text: str
+    written_text: str  # the headline, the prose, and the items of lists
 
 
 def read_query(message: str, known: Callable[[str, str], bool] = lambda kind, value: False) -> Query:
     """`tag:x` and `type:x` are filters if `known` says that some file has that tag or type, and else plain words."""
     text = well_formed(_both_ends(message.strip()))
     text = NOISE.sub(" ", text).strip()
-    filters = [] if "\n" in text else [found for found in FILTER.findall(text) if known(*found)]
-    text = FILTER.sub(lambda found: "" if found.groups() in filters else found[0], text)
-    opening = text if len(text) <= SHORT_MESSAGE else text.partition("\n")[0][:LONGEST_HEADLINE]
+    filters = []
+    if "\n" not in text:
+        filters = [found for found in FILTER.findall(text) if known(*found)]
+    text = _without_filters(text, filters)
+    opening = _opening(text)
     lines = dict.fromkeys(text[len(opening) :].split("\n"))
     headline = _passage(opening)
     prose = headline | _passage("\n".join(filter(_is_prose, lines)))
+    written = [line for line in lines if _is_prose(line) or LIST_ITEM.fullmatch(line)]
     return Query(
-        headline,
-        prose,
-        prose | _passage("\n".join(filterfalse(_is_prose, lines))),
-        {word.lower() for word in words(f"{opening} {gloss(opening)}")} - STOP_WORDS,
-        PYTHON_FRAME.findall(text)[::-1] + OTHER_FRAME.findall(text),
-        {tag for tag, pattern in ASKS_FOR.items() if re.search(pattern, opening, re.IGNORECASE)},
-        {value for kind, value in filters if kind == "tag"},
-        {value for kind, value in filters if kind == "type"},
-        opening,
+        headline=headline,
+        prose=prose,
+        whole=prose | _passage("\n".join(filterfalse(_is_prose, lines))),
+        words={word.lower() for word in words(f"{opening} {gloss(opening)}")} - STOP_WORDS,
+        frames=PYTHON_FRAME.findall(text)[::-1] + OTHER_FRAME.findall(text),
+        wanted_tags={tag for tag, pattern in ASKS_FOR.items() if re.search(pattern, opening, re.IGNORECASE)},
+        required_tags={value for kind, value in filters if kind == "tag"},
+        types={value for kind, value in filters if kind == "type"},
+        text=text,
+        headline_text=opening,
+        written_text="\n".join([opening, *written]),
     )
+
+
+def _without_filters(text: str, filters: list[tuple[str, str]]) -> str:
+    def replacement(found: re.Match[str]) -> str:
+        if found.groups() in filters:
+            return ""
+        return found[0]
+
+    return FILTER.sub(replacement, text)
+
+
+def _opening(text: str) -> str:
+    if len(text) <= SHORT_MESSAGE:
+        return text
+    return text.partition("\n")[0][:LONGEST_HEADLINE]
 
 
 def _passage(text: str) -> Passage:
@@ -92,9 +117,14 @@ def _passage(text: str) -> Passage:
 
 
 def _both_ends(text: str) -> str:
-    return text if len(text) <= LONGEST else f"{text[: LONGEST // 2]}\n{text[-LONGEST // 2 :]}"
+    if len(text) <= LONGEST:
+        return text
+    return f"{text[: LONGEST // 2]}\n{text[-LONGEST // 2 :]}"
 
 
 def _is_prose(line: str) -> bool:
+    if UNSPACED_WORD.search(line):
+        return True
     spaced = line.lower().split()
-    return sum(word in STOP_WORDS for word in spaced) >= max(2, len(spaced) / 5) or bool(UNSPACED_WORD.search(line))
+    stop_words = sum(word in STOP_WORDS for word in spaced)
+    return stop_words >= max(PROSE_STOP_WORDS, len(spaced) / WORDS_A_STOP_WORD)

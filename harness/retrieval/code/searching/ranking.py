@@ -11,7 +11,7 @@ from harness.retrieval.code.languages import type_names
 from harness.retrieval.code.searching import graph
 from harness.retrieval.code.searching.glossary import gloss
 from harness.retrieval.code.searching.query import Query
-from harness.retrieval.code.searching.signals import gather
+from harness.retrieval.code.searching.signals import Evidence, Matches, gather
 from harness.retrieval.code.storage.postings import Array
 from harness.retrieval.code.storage.snapshot import Snapshot
 from harness.retrieval.code.storage.vectors import Similarity
@@ -54,6 +54,7 @@ MUCH_HELD, MUCH_SAID = 0.55, (1.5, 4.5)  # likewise, to leave no doubt
 MUCH_HELD_GLOSSED = 0.3  # a gloss brings spare words that no file need hold
 ENOUGH_SIMILARITY, LEAST_SIMILARITY = 0.42, 0.15
 MEANING, MEANING_IN_DOUBT, DISCOUNT = 7, 24, 0.7
+UNKNOWN_CLOSENESS = 0.7  # of the closest file; tests and new files have no vectors
 BEST_TESTS = 5
 
 
@@ -63,6 +64,8 @@ class Ranking(NamedTuple):
     signals: dict[str, Array]  # in points
     chunks: Array
     similarity: Similarity | None
+    matches: Matches
+    passes_filters: Array  # `tag:` and `type:`
 
 
 def score_of(share: float, confidence: float) -> float:
@@ -71,43 +74,69 @@ def score_of(share: float, confidence: float) -> float:
 
 def rank(snapshot: Snapshot, query: Query, compare: Callable[[], Similarity | None]) -> Ranking:
     """Embeddings are consulted only if the words leave doubt, and count for more as the doubt grows."""
-    kinds, kind_of = snapshot.kinds
-
-    def by_kind(value: Callable[[frozenset[str]], float]) -> Array:
-        return np.array([value(tags) for tags in kinds])[kind_of]
-
-    priors = by_kind(lambda tags: _prior(tags, query))
+    priors = _by_kind(snapshot, lambda tags: _prior(tags, query))
     evidence = gather(snapshot, query, priors >= 0)
     signals = {name: values * WEIGHTS[name] for name, values in evidence.signals.items()}
     lexical = _sum(signals)
+    signals["named"][evidence.named] += NAMED_FIRST
+    is_test = _by_kind(snapshot, lambda tags: "test" in tags)
+    signals["tested"] = WEIGHTS["tested"] * _tested(snapshot, np.where(is_test, lexical, 0))
     asked_for = evidence.named | evidence.sole_definer
-    signals["named"] += NAMED_FIRST * evidence.named
-    signals["tested"] = WEIGHTS["tested"] * _tested(snapshot, lexical * by_kind(lambda tags: "test" in tags))
     priors = np.where(asked_for, priors.clip(min=0), priors)
-    unwanted = by_kind(lambda tags: bool((tags - query.wanted_tags - query.required_tags) & ON_REQUEST)) & (
-        evidence.signals["named"] < 1
-    )
-    allowed = by_kind(lambda tags: query.required_tags <= tags) & _of_type(snapshot, query)
-    if (allowed & ~unwanted & (lexical > 0)).any():
-        allowed &= ~unwanted
+
+    passes_filters = _by_kind(snapshot, lambda tags: query.required_tags <= tags) & _of_type(snapshot, query)
+    allowed = passes_filters & ~_unwanted(snapshot, query, evidence)
+    if not (allowed & (lexical > 0)).any():
+        allowed = passes_filters
     matched = allowed & (lexical > 0)
+
     best = int(np.where(matched, _sum(signals) + priors, -np.inf).argmax())
-    held = math.inf if asked_for[best] and matched[best] else evidence.held[best] * matched[best]
+    if not matched[best]:
+        held = 0.0
+    elif asked_for[best]:
+        held = math.inf
+    else:
+        held = evidence.held[best]
     confidence = held / np.clip(evidence.said, *ENOUGH_SAID) / ENOUGH_HELD
-    doubt = 1 - held / np.clip(evidence.said, *MUCH_SAID) / (
-        MUCH_HELD_GLOSSED if gloss(query.headline_text) else MUCH_HELD
-    )
-    if similarity := compare() if doubt > 0 else None:
+    doubt = _doubt(query, evidence.said, held)
+
+    similarity = None
+    if doubt > 0:
+        similarity = compare()
+    if similarity:
         closest = similarity.files.max()
-        closeness = np.where(similarity.known, similarity.files, 0.7 * closest)  # tests and new files have no vectors
+        closeness = np.where(similarity.known, similarity.files, UNKNOWN_CLOSENESS * closest)
         signals = {name: values * (1 - DISCOUNT * doubt) for name, values in signals.items()}
         signals["meaning"] = closeness * (MEANING + MEANING_IN_DOUBT * doubt)
         matched |= allowed & (similarity.files > LEAST_SIMILARITY)
         confidence = max(confidence, closest / ENOUGH_SIMILARITY)
+
     signals["kind"] = priors
-    odds = np.exp(_sum(signals)) * matched
-    shares = np.maximum(odds / (odds.sum() or 1), NAMED_SHARE * (evidence.named & allowed))
-    return Ranking(shares, min(1, confidence), signals, evidence.chunks, similarity)
+    odds = np.where(matched, np.exp(_sum(signals)), 0)
+    least_shares = np.where(evidence.named & allowed, NAMED_SHARE, 0)
+    shares = np.maximum(odds / (odds.sum() or 1), least_shares)
+    return Ranking(shares, min(1, confidence), signals, evidence.chunks, similarity, evidence.matches, passes_filters)
+
+
+def _by_kind(snapshot: Snapshot, value: Callable[[frozenset[str]], float]) -> Array:
+    """A value for each file, from its tags."""
+    kinds, kind_of = snapshot.kinds
+    values: Array = np.array([value(tags) for tags in kinds])[kind_of]
+    return values
+
+
+def _unwanted(snapshot: Snapshot, query: Query, evidence: Evidence) -> Array:
+    """Styles and config that were neither asked for nor named."""
+    not_asked_for = ON_REQUEST - query.wanted_tags - query.required_tags
+    unwanted: Array = _by_kind(snapshot, lambda tags: bool(tags & not_asked_for)) & (evidence.signals["named"] < 1)
+    return unwanted
+
+
+def _doubt(query: Query, said: float, held: float) -> float:
+    much_held = MUCH_HELD
+    if gloss(query.headline_text):
+        much_held = MUCH_HELD_GLOSSED
+    return float(1 - held / np.clip(said, *MUCH_SAID) / much_held)
 
 
 def _sum(signals: dict[str, Array]) -> Array:
@@ -116,7 +145,10 @@ def _sum(signals: dict[str, Array]) -> Array:
 
 def _prior(tags: frozenset[str], query: Query) -> float:
     wanted = tags & (query.wanted_tags | query.required_tags | (query.words - BUILT_IN))  # or a tag of the user's
-    return WANTED_KIND * bool(wanted) - max((PENALTIES.get(tag, 0) for tag in tags - wanted), default=0)
+    penalty = max((PENALTIES.get(tag, 0) for tag in tags - wanted), default=0)
+    if wanted:
+        return WANTED_KIND - penalty
+    return -penalty
 
 
 def _of_type(snapshot: Snapshot, query: Query) -> Array | bool:
@@ -129,7 +161,8 @@ def _tested(snapshot: Snapshot, test_points: Array) -> Array:
     """What the best matching tests import."""
     values = np.zeros(len(test_points))
     for place, test in enumerate(best_of(test_points, BEST_TESTS), 1):
-        if imported := graph.imported_by(snapshot, test):
+        imported = graph.imported_by(snapshot, test)
+        if imported:
             values[imported] += 1 / place / len(imported) ** 0.5
     return values
 

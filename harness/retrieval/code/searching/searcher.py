@@ -10,12 +10,14 @@ from harness.retrieval.code.documents import current_text, stamp_of
 from harness.retrieval.code.model import Model
 from harness.retrieval.code.results import Hit, Place
 from harness.retrieval.code.searching import lookup
+from harness.retrieval.code.searching.grounds import offers
 from harness.retrieval.code.searching.meaning import Meaning
-from harness.retrieval.code.searching.query import read_query
-from harness.retrieval.code.searching.ranking import rank
+from harness.retrieval.code.searching.query import Query, read_query
+from harness.retrieval.code.searching.ranking import Ranking, rank
 from harness.retrieval.code.searching.selection import Selection
 from harness.retrieval.code.storage.database import Database
 from harness.retrieval.code.storage.snapshot import Snapshot, version_of
+from harness.retrieval.code.storage.vectors import Similarity
 from harness.retrieval.code.tags import UserTags
 from harness.secrets import Secrets
 
@@ -23,6 +25,7 @@ MOST_CACHED = 64
 MOST_ATTEMPTS = 3
 
 Found = TypeVar("Found", Hit, Place)
+Question = tuple[str, str, int, float]  # the method, the text, the limit and the threshold
 
 
 class Searcher:
@@ -34,20 +37,35 @@ class Searcher:
         self._root, self._database, self._secrets = root, database, secrets
         self._task = settings.context_mode.layers.task
         self._user_tags = UserTags(settings.retrieval.tags)
-        self._meaning = Meaning(database, secrets, model) if model else None
+        self._meaning: Meaning | None = None
+        if model:
+            self._meaning = Meaning(database, secrets, model)
         self._meaning_version = (0, 0)
         self._snapshot: Snapshot | None = None
-        self._cache: dict[tuple[str, int, float, int], list[Hit]] = {}
+        self._cache: dict[Question, list[Hit]] = {}
 
-    def search(self, text: str, limit: int, threshold: float, depth: int) -> list[Hit]:
-        def find(snapshot: Snapshot) -> list[Hit]:
-            if (key := (text, limit, threshold, depth)) not in self._cache:
-                if len(self._cache) >= MOST_CACHED:
-                    del self._cache[next(iter(self._cache))]
-                self._cache[key] = self._select(snapshot, *key) if snapshot.paths else []
-            return self._cache[key]
+    def search(self, text: str, limit: int, threshold: float) -> list[Hit]:
+        def select(snapshot: Snapshot) -> list[Hit]:
+            query, ranking = self._rank(snapshot, text)
+            selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
+            selection.add_best(limit, threshold)
+            return list(selection.hits.values())
 
-        return self._verified(find)
+        return self._cached(("search", text, limit, threshold), select)
+
+    def retrieve(self, text: str, limit: int) -> list[Hit]:
+        threshold = self._task.score_threshold
+
+        def select(snapshot: Snapshot) -> list[Hit]:
+            query, ranking = self._rank(snapshot, text)
+            selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
+            offered = offers(snapshot, query, ranking, limit, threshold, lambda: self._compare(snapshot, query))
+            selection.add_offers(offered)
+            if self._task.use_dependency_graph:
+                selection.add_dependencies(limit, threshold, self._task.dependency_depth, self._lines_of)
+            return list(selection.hits.values())
+
+        return self._cached(("retrieve", text, limit, threshold), select)
 
     def definitions(self, name: str, limit: int) -> list[Place]:
         return self._verified(lambda snapshot: lookup.definitions(snapshot, name, limit))
@@ -60,15 +78,30 @@ class Searcher:
     def symbol_names(self, typed: str, limit: int) -> list[str]:
         return lookup.similar_names(self._current().symbol_names, typed, limit)
 
-    def _select(self, snapshot: Snapshot, text: str, limit: int, threshold: float, depth: int) -> list[Hit]:
+    def _rank(self, snapshot: Snapshot, text: str) -> tuple[Query, Ranking]:
         query = read_query(text, snapshot.has)
-        ranking = rank(
-            snapshot, query, lambda: self._meaning.of(snapshot, query.headline_text) if self._meaning else None
-        )
-        selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
-        selection.add_best(limit, threshold)
-        selection.add_dependencies(limit, threshold, depth, lambda path: current_text(self._root, path).split("\n"))
-        return list(selection.hits.values())
+        return query, rank(snapshot, query, lambda: self._compare(snapshot, query))
+
+    def _compare(self, snapshot: Snapshot, query: Query) -> Similarity | None:
+        if self._meaning is None:
+            return None
+        return self._meaning.of(snapshot, query.headline_text)
+
+    def _lines_of(self, path: str) -> list[str]:
+        return current_text(self._root, path).split("\n")
+
+    def _cached(self, question: Question, select: Callable[[Snapshot], list[Hit]]) -> list[Hit]:
+        def find(snapshot: Snapshot) -> list[Hit]:
+            if not snapshot.paths:
+                return []
+            if question not in self._cache:
+                if len(self._cache) >= MOST_CACHED:
+                    oldest = next(iter(self._cache))
+                    del self._cache[oldest]
+                self._cache[question] = select(snapshot)
+            return self._cache[question]
+
+        return self._verified(find)
 
     def _verified(self, find: Callable[[Snapshot], list[Found]]) -> list[Found]:
         """Indexes again any found file that has changed, and asks again. One that will not hold still is left out."""
@@ -88,7 +121,9 @@ class Searcher:
             if self._snapshot is None or self._snapshot.version != version_of(self._database):
                 self._snapshot = Snapshot(self._database, sql, self._user_tags, self._snapshot)
                 self._cache.clear()
-            if self._meaning and self._meaning_version != (version := self._meaning.version()):
-                self._meaning_version = version
-                self._cache.clear()
+            if self._meaning:
+                version = self._meaning.version()
+                if version != self._meaning_version:
+                    self._meaning_version = version
+                    self._cache.clear()
         return self._snapshot

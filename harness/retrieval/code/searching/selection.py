@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from harness.records.text import clip
 from harness.retrieval.code.results import Hit
 from harness.retrieval.code.searching import graph
+from harness.retrieval.code.searching.grounds import Offer
 from harness.retrieval.code.searching.query import Query
 from harness.retrieval.code.searching.ranking import Ranking, best_of, score_of
 from harness.retrieval.code.storage.snapshot import Snapshot
@@ -12,39 +15,60 @@ from harness.retrieval.code.symbols import Symbol
 
 MOST_SYMBOLS = 5  # that merely match; those that the query names come on top
 WEAKEST_SYMBOL = 0.6  # of the file's best
-INHERITED = 0.32
+INHERITED, FADING = 0.32, 3
+CLARITY, LEAST_CLARITY = 4, 0.02  # a power of the share, so that a doubtful hit brings nothing with it
+LONGEST_REASON = 60
 SHORT_FILE, LONGEST_SYMBOL = 60, 300  # lines
 
 
 class Selection:
     def __init__(self, snapshot: Snapshot, query: Query, ranking: Ranking, most_symbols: int) -> None:
         self._snapshot, self._query, self._ranking, self._most_symbols = snapshot, query, ranking, most_symbols
-        self._shares: dict[int, float] = {}
+        self._strengths: dict[int, float] = {}
         self.hits: dict[int, Hit] = {}
 
     def add_best(self, limit: int, threshold: float) -> None:
         for file in best_of(self._ranking.shares, limit):
-            share = float(self._ranking.shares[file])
-            if score_of(share, self._ranking.confidence) >= threshold:
-                symbols = self._matching_symbols(file)
-                self._add(file, share, self._reason(file, symbols), symbols)
+            score = score_of(self._ranking.shares[file], self._ranking.confidence)
+            if score >= threshold:
+                self._add_match(file, score)
+
+    def add_offers(self, offers: list[Offer]) -> None:
+        for offer in offers:
+            self._strengths[offer.file] = offer.strength
+            self._add_match(offer.file, offer.score)
 
     def add_dependencies(self, limit: int, threshold: float, depth: int, lines_of: Callable[[str], list[str]]) -> None:
-        """The likeliest dependency of a hit inherits a part of its share, the next a third as much, and so on."""
-        shares, parents = self._ranking.shares, list(self.hits)
-        clarity = {file: share**4 for file, share in self._shares.items()}  # a doubtful hit brings nothing with it
+        """The likeliest dependency of an offer inherits a part of its share, the next a third as much, and so on."""
+        shares = self._ranking.shares
+        clarity = {file: shares[file] ** CLARITY for file in self.hits}
+        parents = list(self.hits)
         for _ in range(depth):
-            known = set(self.hits)
+            children = []
             for parent in parents:
-                used = self._dependencies(parent, lines_of) if clarity[parent] > 0.02 else {}
-                for place, file in enumerate(sorted(used.keys() - self.hits.keys(), key=lambda file: -shares[file])):
-                    inherited = INHERITED * clarity[parent] / 3**place
-                    share = min(shares[file] + inherited, *self._shares.values())
-                    if score_of(share, self._ranking.confidence) >= threshold and len(self.hits) < limit:
+                if clarity[parent] <= LEAST_CLARITY:
+                    continue
+                used = self._dependencies(parent, lines_of)
+                likeliest = sorted(used.keys() - self.hits.keys(), key=lambda file: -shares[file])
+                for place, file in enumerate(likeliest):
+                    inherited = INHERITED * clarity[parent] / FADING**place
+                    score = score_of(shares[file] + inherited, self._strengths[parent])
+                    if score >= threshold and len(self.hits) < limit:
                         clarity[file] = inherited
-                        symbols = [one for one in self._snapshot.outline(file).symbols if one.name in used[file]]
-                        self._add(file, share, f"used by {self.hits[parent].path.rpartition('/')[2]}", symbols)
-            parents = [file for file in self.hits if file not in known]
+                        self._add_dependency(file, score, parent, used[file])
+                        children.append(file)
+            parents = children
+
+    def _add_match(self, file: int, score: float) -> None:
+        symbols = self._matching_symbols(file)
+        self._add(file, score, self._reason(file, symbols), symbols)
+
+    def _add_dependency(self, file: int, score: float, parent: int, names: list[str]) -> None:
+        self._strengths[file] = self._strengths[parent]
+        lowest = min(hit.score for hit in self.hits.values())  # it comes after them all
+        symbols = [symbol for symbol in self._snapshot.outline(file).symbols if symbol.name in names]
+        parent_name = self.hits[parent].path.rpartition("/")[2]
+        self._add(file, min(score, lowest), f"used by {parent_name}", symbols)
 
     def _dependencies(self, file: int, lines_of: Callable[[str], list[str]]) -> dict[int, list[str]]:
         """What the hit's best symbol uses; in a short file, what any of it uses."""
@@ -54,13 +78,12 @@ class Selection:
             lines = lines[hit.symbols[0].first - 1 : hit.symbols[0].last]
         return graph.used_by(self._snapshot, file, "\n".join(lines[:LONGEST_SYMBOL]))
 
-    def _add(self, file: int, share: float, reason: str, symbols: list[Symbol]) -> None:
+    def _add(self, file: int, score: float, reason: str, symbols: list[Symbol]) -> None:
         signals = {name: round(float(values[file]), 2) for name, values in self._ranking.signals.items()}
-        self._shares[file] = share
         self.hits[file] = Hit(
             self._snapshot.paths[file],
-            round(score_of(share, self._ranking.confidence), 3),
-            clip(reason, 60),
+            round(score, 3),
+            clip(reason, LONGEST_REASON),
             {name: points for name, points in signals.items() if points},
             symbols[: self._most_symbols],
             sorted(self._snapshot.tags[file]),
@@ -70,15 +93,21 @@ class Selection:
         symbols, spans, _ = self._snapshot.outline(file)
         start = self._snapshot.first_chunks[file]
         scores = self._ranking.chunks[start : start + len(spans)]
-        best = best_of(scores * (scores >= WEAKEST_SYMBOL * scores.max(initial=0)), MOST_SYMBOLS)
-        matching = [
-            symbols[owner] if owner >= 0 else Symbol("", "", first, last, "")
-            for first, last, owner in map(spans.__getitem__, best)
-        ]
+        weakest = WEAKEST_SYMBOL * scores.max(initial=0)
+        matching = []
+        for chunk in best_of(np.where(scores >= weakest, scores, 0), MOST_SYMBOLS):
+            first, last, owner = spans[chunk]
+            if owner >= 0:
+                matching.append(symbols[owner])
+            else:
+                matching.append(Symbol("", "", first, last, ""))
         if self._is_by_meaning(file) and self._ranking.similarity:
             closest = self._ranking.similarity.closest_symbol(self._snapshot, file)
-            matching[:0] = symbols[closest : closest + 1] if closest is not None else []
-        headline = self._query.headline.names | (self._query.words if len(self._query.words) == 1 else set())
+            if closest is not None:
+                matching = symbols[closest : closest + 1] + matching
+        headline = self._query.headline.names
+        if len(self._query.words) == 1:
+            headline = headline | self._query.words
         named = [symbol for symbol in symbols if symbol.name.lower() in headline]
         return list(dict.fromkeys([*(symbol for symbol in matching if symbol in named), *named, *matching]))
 
@@ -92,10 +121,13 @@ class Selection:
             return "in the traceback"
         if signals["named"] or signals["mentioned"] >= 1:
             return "named in the message"
-        if defined := [symbol for symbol in symbols if symbol.name.lower() in self._query.whole.names]:
-            return f"defines {defined[0].qualified}"
+        for symbol in symbols:
+            if symbol.name.lower() in self._query.whole.names:
+                return f"defines {symbol.qualified}"
         if self._is_by_meaning(file):
             return "close in meaning"
         if symbols and symbols[0].name:
             return f"matches {symbols[0].qualified}"
-        return "its text matches" if signals["text"] else "its path matches"
+        if signals["text"]:
+            return "its text matches"
+        return "its path matches"

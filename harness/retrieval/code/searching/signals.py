@@ -20,7 +20,6 @@ from harness.retrieval.code.storage.postings import (
     phrase_keys,
 )
 from harness.retrieval.code.storage.snapshot import Postings, Snapshot
-from harness.retrieval.small_talk import FILLER
 from harness.retrieval.text import word_terms
 
 SATURATION = 1.2  # BM25's k1
@@ -28,6 +27,21 @@ FILE_LENGTH_BIAS, CHUNK_LENGTH_BIAS = 0.75, 0.5  # BM25's b
 COMMON_PHRASE = 8  # a score that chance gives; the best of such matches is worth little
 MOST_TERMS = 150
 LABELLED = 1.5  # to hold all that was said, a file needs half of it in names too
+MOST_EMPHASIS = 3  # of a repeated term
+IN_ANY_PHRASE, IN_PROSE_PHRASE, IN_HEADLINE_PHRASE = 0.3, 1.0, 0.3  # these add up
+PLAIN_WORD = 0.4  # as a name, against one that is written like code
+ABSENT_WORD, ABSENT_BIGRAM = 0.7, 0.1
+WHOLE_WORD = 0.8  # a file that holds a looked-up word, against one that defines it
+LOOK_UP_FADING = 1.5  # the power by which more words make a query less of a look-up
+
+
+class Matches(NamedTuple):
+    """The chunks that hold the query's terms, in their text, their symbol's name and their file's path."""
+
+    terms: list[str]
+    body: Postings
+    names: Postings
+    paths: Postings
 
 
 class Evidence(NamedTuple):
@@ -37,6 +51,7 @@ class Evidence(NamedTuple):
     held: Array  # how much of that each file holds
     named: Array  # the headline names this file and no other of that name
     sole_definer: Array  # of a name in the headline
+    matches: Matches
 
 
 class _PerFile(NamedTuple):
@@ -56,7 +71,8 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
     in_body, in_names, in_paths = (_per_file(snapshot, found, len(terms)) for found in (body, names, paths))
 
     def relative(scores: Array, damping: float = 0) -> Array:
-        return scores / float(max(scores[favoured].max(initial=0), scores.max() / 2) + damping or 1)
+        best = max(scores[favoured].max(initial=0), scores.max() / 2)
+        return scores / float(best + damping or 1)
 
     def total(found: _PerFile, weights: Array, strength: Array | float) -> Array:
         return relative(np.bincount(found.file, strength * (weights * found.rarity)[found.term], size))
@@ -69,37 +85,42 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
     chunks, chunk_weights = _chunk_scores(snapshot, body, headline + prose + whole)
     np.add.at(chunks, names.chunk, chunk_weights[names.key])
     named = _named(snapshot, query.whole.paths)
+    text_strength = _saturated(in_body.counts, snapshot.lengths, FILE_LENGTH_BIAS, in_body.file)
+    headline_rarity = np.where(headline > 0, in_body.rarity, 0) / math.log(size + 2)
+    possible_names = dict.fromkeys(query.words, PLAIN_WORD) | dict.fromkeys(query.whole.names, 1.0)
     signals = {
-        "text": total(
-            in_body, headline + prose, _saturated(in_body.counts, snapshot.lengths, FILE_LENGTH_BIAS, in_body.file)
-        ),
+        "text": total(in_body, headline + prose, text_strength),
         "symbol": best_chunk(chunks),
         "phrases": best_chunk(_phrase_scores(snapshot, query), COMMON_PHRASE),
         "names": total(in_names, headline + prose, in_names.counts / (in_names.counts + 1)),
         "path": total(in_paths, whole, 1.0),
-        "file name": _file_names(snapshot, file_names, (headline > 0) * in_body.rarity / math.log(size + 2)),
-        "module": _shared(snapshot, (snapshot.by_ending.get(word, []) for word in query.words), 0.5),
-        "defines": np.log1p(
-            _defined(snapshot, dict.fromkeys(query.words, 0.4) | dict.fromkeys(query.whole.names, 1.0))
-        ),
+        "file name": _file_names(snapshot, file_names, headline_rarity),
+        "module": _shared(snapshot, (snapshot.by_ending.get(word, []) for word in query.words), power=0.5),
+        "defines": np.log1p(_defined(snapshot, possible_names)),
         "looked up": _looked_up(snapshot, query),
         "named": _shared(snapshot, map(named.get, query.prose.paths)),
         "mentioned": _shared(snapshot, named.values()),
         "traceback": _in_frames(snapshot, query.frames),
     }
-    said = (prose > 0) * np.array([term not in FILLER for term in terms], bool)
+    said, held = _said_and_held(terms, prose > 0, size, in_body, in_names, in_paths)
     return Evidence(
-        signals,
-        chunks,
-        *_said_and_held(terms, said, size, in_body, in_names, in_paths),
-        _shared(snapshot, map(named.get, query.headline.paths)) >= 1,
-        _defined(snapshot, dict.fromkeys(query.headline.names, 1.0)) >= 1,
+        signals=signals,
+        chunks=chunks,
+        said=said,
+        held=held,
+        named=_shared(snapshot, map(named.get, query.headline.paths)) >= 1,
+        sole_definer=_defined(snapshot, dict.fromkeys(query.headline.names, 1.0)) >= 1,
+        matches=Matches(terms, body, names, paths),
     )
 
 
 def _emphasis(passage: Passage, terms: list[str]) -> Array:
     """Repeats count for little, so that a pasted log cannot drown the question."""
-    return np.array([min(3, 1 + math.log(count)) if (count := passage.terms[term]) else 0.0 for term in terms])
+    emphasis = np.zeros(len(terms))
+    for number, term in enumerate(terms):
+        if term in passage.terms:
+            emphasis[number] = min(MOST_EMPHASIS, 1 + math.log(passage.terms[term]))
+    return emphasis
 
 
 def _chunk_scores(snapshot: Snapshot, found: Postings, emphasis: Array) -> tuple[Array, Array]:
@@ -112,8 +133,18 @@ def _chunk_scores(snapshot: Snapshot, found: Postings, emphasis: Array) -> tuple
 def _phrase_scores(snapshot: Snapshot, query: Query) -> Array:
     pairs = sorted(query.whole.phrases)
     keys = np.array([key(BODY, term) for pair in pairs for term in pair], np.uint32)
-    emphasis = [0.3 + (pair in query.prose.phrases) + 0.3 * (pair in query.headline.phrases) for pair in pairs]
-    return _chunk_scores(snapshot, snapshot.find(phrase_keys(keys[::2], keys[1::2]).tolist()), np.array(emphasis))[0]
+    found = snapshot.find(phrase_keys(keys[::2], keys[1::2]).tolist())
+    scores, _ = _chunk_scores(snapshot, found, np.array([_phrase_emphasis(query, pair) for pair in pairs]))
+    return scores
+
+
+def _phrase_emphasis(query: Query, pair: tuple[str, str]) -> float:
+    emphasis = IN_ANY_PHRASE
+    if pair in query.prose.phrases:
+        emphasis += IN_PROSE_PHRASE
+    if pair in query.headline.phrases:
+        emphasis += IN_HEADLINE_PHRASE
+    return emphasis
 
 
 def _file_names(snapshot: Snapshot, found: Postings, weights: Array) -> Array:
@@ -147,7 +178,8 @@ def _said_and_held(terms: list[str], said: Array, size: int, body: _PerFile, *la
     """A term counts again in a name or a path. One that occurs nowhere may be what is to be built, so it counts
     for less; a Chinese bigram least, since most of them straddle two words."""
     absent = np.bincount(body.term, minlength=len(terms)) == 0
-    worth = said * (1 + body.rarity) * np.where(absent, [0.7 if term.isascii() else 0.1 for term in terms], 1)
+    if_absent = np.where([term.isascii() for term in terms], ABSENT_WORD, ABSENT_BIGRAM)
+    worth = np.where(said, 1 + body.rarity, 0) * np.where(absent, if_absent, 1)
     worth /= 1 + _rarity(np.ones(1), size)
     held = np.sum([np.bincount(found.file, worth[found.term], size) for found in (body, *labels)], axis=0)
     return worth.sum(), held / LABELLED
@@ -163,10 +195,11 @@ def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
 def _looked_up(snapshot: Snapshot, query: Query) -> Array:
     """A query that is little more than a name asks for its definition, or else for where it stands whole."""
     defined = _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0))
-    values: Array = np.sqrt(defined.clip(max=1)) / max(1, len(query.words)) ** 1.5
-    if len(query.words) == 1 and (whole := word_terms(query.headline_text)[-1:]):
-        holders = np.unique(snapshot.chunk_files[snapshot.find([key(BODY, whole[0])]).chunk])
-        values[holders] += 0.8 / math.sqrt(len(holders) or 1)
+    values: Array = np.sqrt(defined.clip(max=1)) / max(1, len(query.words)) ** LOOK_UP_FADING
+    if len(query.words) == 1 and word_terms(query.headline_text):
+        whole = word_terms(query.headline_text)[-1]
+        holders = np.unique(snapshot.chunk_files[snapshot.find([key(BODY, whole)]).chunk])
+        values[holders] += WHOLE_WORD / math.sqrt(len(holders) or 1)
     return values
 
 
