@@ -17,11 +17,11 @@ Mounts = list[tuple[Path, bool]]  # each path, and whether it may be written; a 
 MAX_FORBIDDEN = 100  # each mount slows the start; the guard sees to the rest
 # By tool. Folders of programs and settings, such as ~/.cargo/bin, are left out.
 CACHES = {
-    "sh": ("~/Retrieval/Caches" if sys.platform == "darwin" else "~/.cache", "$XDG_CACHE_HOME", "$CCACHE_DIR"),
+    "sh": ("~/Library/Caches" if sys.platform == "darwin" else "~/.cache", "$XDG_CACHE_HOME", "$CCACHE_DIR"),
     "uv": ("~/.cache/uv", "$UV_CACHE_DIR", "~/.local/share/uv/python", "$UV_PYTHON_INSTALL_DIR"),
     "pip": ("$PIP_CACHE_DIR",),
     "npm": ("~/.npm", "$npm_config_cache", "$NPM_CONFIG_CACHE"),
-    "pnpm": ("~/Retrieval/pnpm/store" if sys.platform == "darwin" else "~/.local/share/pnpm/store", "$PNPM_HOME/store"),
+    "pnpm": ("~/Library/pnpm/store" if sys.platform == "darwin" else "~/.local/share/pnpm/store", "$PNPM_HOME/store"),
     "yarn": ("~/.yarn/berry", "$YARN_CACHE_FOLDER"),
     "bun": ("~/.bun/install/cache",),
     "cargo": ("~/.cargo/registry", "~/.cargo/git", "$CARGO_HOME/registry", "$CARGO_HOME/git", "$CARGO_TARGET_DIR"),
