@@ -13,6 +13,11 @@ WHOLE_CHARS = 4_000_000
 LONGEST_LINE = 65_536
 ERROR_LINE_CHARS = 500
 BINARY = "[binary data left out]"
+# Output is binary where it has this many unreadable characters, and they are more than one in so many.
+BINARY_MIN_UNREADABLE = 200
+BINARY_ONE_IN = 5
+SHORTEST_READABLE = 12  # fewer characters amid binary data are taken for chance
+MAX_JUDGED_LINES = 20_000
 
 _Decoder = codecs.getincrementaldecoder("utf-8")
 _UNREADABLE = "\ufffd"
@@ -42,17 +47,23 @@ class Cleaner:
         lines, newline, rest = text.rpartition("\n")
         if len(rest) > LONGEST_LINE:
             rest = _OVERWRITTEN.sub("", rest)
-        ready, self._unfinished = (lines + newline + rest, "") if len(rest) > LONGEST_LINE else (lines + newline, rest)
+        ready = lines + newline
+        if len(rest) > LONGEST_LINE:  # still too long to hold back
+            ready += rest
+            rest = ""
+        self._unfinished = rest
         return self._masker.feed(self._clean(ready))
 
     def flush(self) -> str:
-        text, self._unfinished = self._unfinished + self._decoder.decode(b"", final=True), ""
+        text = self._unfinished + self._decoder.decode(b"", final=True)
+        self._unfinished = ""
         return self._masker.feed(self._clean(text)) + self._masker.flush()
 
     def unfinished(self) -> str:
         """The line that is still being written, which stays held back."""
         twin = copy.copy(self)
-        twin._masker, twin._decoder = copy.copy(self._masker), _Decoder("replace")
+        twin._masker = copy.copy(self._masker)
+        twin._decoder = _Decoder("replace")
         return twin.flush()
 
     def _clean(self, text: str) -> str:
@@ -66,14 +77,18 @@ class Cleaner:
         if not text:
             return text
         count, first, last = text.count(_UNREADABLE), text.find(_UNREADABLE), text.rfind(_UNREADABLE)
-        was_binary, self._in_binary = self._in_binary, count >= 200 and count * 5 > last - first
+        was_binary = self._in_binary
+        self._in_binary = count >= BINARY_MIN_UNREADABLE and count * BINARY_ONE_IN > last - first
         if not self._in_binary:
             return text
         before, after = text[:first], text[last + 1 :]
         readable = [line for line in text[first:last].split("\n") if _READABLE_START.match(line)]
-        if was_binary and len(before) < 12 and not readable:
-            return after if _READABLE_END.match(after) else after.partition("\n")[2]
-        return "\n".join([before + BINARY, *readable, after])
+        if not was_binary or len(before) >= SHORTEST_READABLE or readable:
+            return "\n".join([before + BINARY, *readable, after])
+        # The same binary data goes on, and has had its note.
+        if _READABLE_END.match(after):
+            return after
+        return after.partition("\n")[2]
 
 
 class Capture:
@@ -89,9 +104,13 @@ class Capture:
         self._judged: set[str] = set()
 
     def add(self, text: str) -> None:
-        start, most = 0, self._half // 4
-        while len(text) - start > most:
-            end = text.rfind("\n", start, start + most) + 1 or start + most
+        """Pieces are dropped whole, so long text is split first, at line ends where it has any."""
+        longest_piece = self._half // 4
+        start = 0
+        while len(text) - start > longest_piece:
+            end = text.rfind("\n", start, start + longest_piece) + 1
+            if not end:
+                end = start + longest_piece
             self._add_piece(text[start:end])
             start = end
         self._add_piece(text[start:])
@@ -116,17 +135,23 @@ class Capture:
         gap = f"[{self._dropped:,} characters left out"
         if self._errors:
             gap = "\n".join([f"{gap}, but for these error lines, each kind once]", *self._errors, "[end of the gap"])
-        return f"{head.removesuffix(chr(10))}\n{gap}]\n{tail}"
+        return head.removesuffix("\n") + f"\n{gap}]\n{tail}"
 
     def _keep_errors(self, text: str) -> None:
         """Lines that differ only in their digits count as one, so a flood of one error hides no other."""
-        lowered = text.lower()
-        if len(self._errors) >= self._most_errors or not (hints := [hint for hint in _HINTS if hint in lowered]):
+        if len(self._errors) >= self._most_errors:
             return
-        if len(self._judged) > 20_000:
+        lowered = text.lower()
+        hints = [hint for hint in _HINTS if hint in lowered]
+        if not hints:
+            return
+        if len(self._judged) > MAX_JUDGED_LINES:
             self._judged = {line.translate(_NO_DIGITS) for line in self._errors}
-        for line, shape in zip(text.split("\n"), text.translate(_NO_DIGITS).split("\n"), strict=True):
-            if (shape := shape[:ERROR_LINE_CHARS]) not in self._judged:
-                self._judged.add(shape)
-                if any(map(shape.lower().__contains__, hints)) and is_error_line(line):
-                    self._errors.append(line[:ERROR_LINE_CHARS])
+        for line, without_digits in zip(text.split("\n"), text.translate(_NO_DIGITS).split("\n"), strict=True):
+            shape = without_digits[:ERROR_LINE_CHARS]
+            if shape in self._judged:
+                continue
+            self._judged.add(shape)
+            lowered_shape = shape.lower()
+            if any(hint in lowered_shape for hint in hints) and is_error_line(line):
+                self._errors.append(line[:ERROR_LINE_CHARS])

@@ -14,7 +14,8 @@ from harness.workspace.checkpoints.scope import own_folders
 
 Mounts = list[tuple[Path, bool]]  # each path, and whether it may be written; a later one overrides an earlier one
 
-MAX_FORBIDDEN = 100  # each mount slows the start; the guard sees to the rest
+MAX_FORBIDDEN = 100  # each mount slows the start; the guard covers the rest
+MAX_POINTER_BYTES = 8192
 # By tool. Folders of programs and settings, such as ~/.cargo/bin, are left out.
 CACHES = {
     "sh": ("~/Library/Caches" if sys.platform == "darwin" else "~/.cache", "$XDG_CACHE_HOME", "$CCACHE_DIR"),
@@ -32,25 +33,29 @@ CACHES = {
 GIT_CONTROLS = ("hooks", "config", "config.worktree", "commondir")  # each can make git run a program later
 
 
-def zones(root: Path, forbidden: tuple[str, ...], writable: tuple[str, ...]) -> Mounts:
+def mounts_for(root: Path, forbidden: tuple[str, ...], writable: tuple[str, ...]) -> Mounts:
     root = root.resolve()
-    git_folders, git_controls = _git(root)
+    git_folders, git_controls = _git_paths(root)
     extra = [Path(os.path.realpath(root / os.path.expanduser(path))) for path in writable]  # noqa: PTH111
-    opened = {root, *git_folders, *extra, *_scratch(os.environ.get("HOME"), tempfile.gettempdir())}
+    scratch = _scratch_folders(os.environ.get("HOME"), tempfile.gettempdir())
+    opened = frozenset({root, *git_folders, *extra, *scratch})
+
+    # The guard only looks inside the project, so each glob is also tried as a plain path.
     named = [root / os.path.expanduser(glob.strip()) for glob in forbidden if glob.strip()]  # noqa: PTH111
-    matches = _existing([*named, *Guard(root, forbidden).matches()[:MAX_FORBIDDEN]])
-    protected = _existing([*git_controls, root / ".harness", *map(_made, own_folders())])
-    return _arranged(frozenset(opened), protected, matches)
+    forbidden_paths = _existing([*named, *Guard(root, forbidden).matches()[:MAX_FORBIDDEN]])
+    protected = _existing([*git_controls, root / ".harness", *map(_created, own_folders())])
+    return _arranged(opened, protected, forbidden_paths)
 
 
 @lru_cache(maxsize=1)
-def _arranged(opened: frozenset[Path], protected: frozenset[Path], matches: frozenset[Path]) -> Mounts:
+def _arranged(opened: frozenset[Path], protected: frozenset[Path], forbidden: frozenset[Path]) -> Mounts:
+    """The writable mounts, then the read-only ones inside them."""
+    outermost = {path for path in opened if not _within(path.parent, opened)}
     # A folder that is a mount cannot be renamed, and so swapped for one that is not protected.
     pinned = {parent for path in protected for parent in path.parents if _within(parent, opened)}
-    barred = protected | matches
-    closed = {path for path in barred | opened if _within(path, opened) and _within(path, barred)}
-    mounts = {path for path in opened if not _within(path.parent, opened)} | pinned
-    return [(path, True) for path in sorted(mounts)] + [(path, False) for path in sorted(closed)]
+    barred = protected | forbidden
+    read_only = {path for path in barred | opened if _within(path, opened) and _within(path, barred)}
+    return [(path, True) for path in sorted(outermost | pinned)] + [(path, False) for path in sorted(read_only)]
 
 
 def _within(path: Path, folders: frozenset[Path]) -> bool:
@@ -58,54 +63,63 @@ def _within(path: Path, folders: frozenset[Path]) -> bool:
 
 
 def _existing(paths: list[Path]) -> frozenset[Path]:
-    """Through os.path, which never raises."""
+    """The real paths of those that exist. Unlike Path's methods, os.path never raises."""
     return frozenset(Path(os.path.realpath(path)) for path in paths if os.path.exists(path))  # noqa: PTH110
 
 
-def _made(folder: Path) -> Path:
-    """Only what exists can be mounted."""
+def _created(folder: Path) -> Path:
+    """Creates the folder if it can, because only what exists can be mounted."""
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
 
 @lru_cache(maxsize=1)
-def _scratch(home: str | None, temporary: str) -> frozenset[Path]:
+def _scratch_folders(home: str | None, temporary: str) -> frozenset[Path]:
     """The temporary folders, and the caches of the tools that are installed."""
     folders = [Path("/tmp"), Path("/var/tmp"), Path(temporary)]
     if sys.platform == "darwin":
         folders.append(Path("/private/var/folders"))
     for tool, caches in CACHES.items():
         for cache in caches:
-            if (folder := Path(os.path.expanduser(os.path.expandvars(cache)))).is_absolute():  # noqa: PTH111
-                folders.append(_made(folder) if shutil.which(tool) else folder)
+            folder = Path(os.path.expanduser(os.path.expandvars(cache)))  # noqa: PTH111
+            if not folder.is_absolute():  # its variable is not set
+                continue
+            if shutil.which(tool):
+                _created(folder)
+            folders.append(folder)
     return _existing(folders) - {Path("/"), Path(home or "/")}
 
 
-def _git(root: Path) -> tuple[list[Path], list[Path]]:
+def _git_paths(root: Path) -> tuple[list[Path], list[Path]]:
     """The repository's real folders, and what in them must stay as it is."""
-    link = next((folder / ".git" for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None)
-    if link is None:
+    dot_git = next((folder / ".git" for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None)
+    if dot_git is None:
         return [], []
-    own = link.resolve() if link.is_dir() else _pointer(link, "gitdir:")
+    own = dot_git.resolve() if dot_git.is_dir() else _pointer(dot_git, "gitdir:")
+    if own is None:
+        return [], []
     shared = own
-    if own and (common := _pointer(own / "commondir")) == own.parent.parent:
-        shared = common
-    if not (own and shared and (own / "HEAD").is_file() and (shared / "objects").is_dir()):
-        return [], []  # a pointer can name any folder
-    _made(shared / "hooks")
-    controls = [folder / name for folder in {own, shared, *_modules(shared)} for name in GIT_CONTROLS]
-    return [own, shared], controls + [link] * link.is_file()
+    if _pointer(own / "commondir") == own.parent.parent:  # a worktree, in .git/worktrees/NAME
+        shared = own.parent.parent
+    if not ((own / "HEAD").is_file() and (shared / "objects").is_dir()):
+        return [], []  # a pointer can name any folder, and only a real repository is opened
+    _created(shared / "hooks")
+    controls = [folder / name for folder in {own, shared, *_submodules(shared)} for name in GIT_CONTROLS]
+    if dot_git.is_file():
+        controls.append(dot_git)
+    return [own, shared], controls
 
 
 def _pointer(file: Path, prefix: str = "") -> Path | None:
+    """The path that one of git's one-line files names."""
     with suppress(OSError, ValueError, RuntimeError):
-        if file.is_file() and file.stat().st_size < 8192:
+        if file.is_file() and file.stat().st_size < MAX_POINTER_BYTES:
             return (file.parent / os.fsdecode(file.read_bytes()).removeprefix(prefix).strip()).resolve()
     return None
 
 
-def _modules(git_folder: Path) -> Iterator[Path]:
+def _submodules(git_folder: Path) -> Iterator[Path]:
     for folder, subfolders, files in os.walk(git_folder / "modules"):
         if "HEAD" in files:
             subfolders[:] = ["modules"]

@@ -2,26 +2,25 @@
 
 import asyncio
 import itertools
-import marshal
 import os
 import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from harness.config.environment import users_environment
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.exec.running import Running
-from harness.workspace.exec.starting import STANDBY, Launch, Starter
+from harness.workspace.exec.running import Outcome, Running, StartRequest, SupervisorReport
+from harness.workspace.exec.sandbox import Sandbox
+from harness.workspace.exec.starting import Starter
 
-if TYPE_CHECKING:
-    from harness.workspace.exec.sandbox import Sandbox
+__all__ = ["Job", "Outcome", "Processes"]
 
 LONGEST_COMMAND = 128 * 1024 - 1  # bytes; Linux takes no longer argument
-ENDED_JOBS = 20
+ENDED_JOBS = 20  # how many stay listed
+# Keeps programs from waiting for a person.
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTEMD_PAGER"), "cat"),
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_SEQUENCE_EDITOR"), "false"),
@@ -38,15 +37,6 @@ UNATTENDED = {
 
 
 @dataclass(frozen=True)
-class Outcome:
-    output: str
-    status: int | None  # None if the command was stopped before its shell ended
-    timed_out: bool
-    seconds: float
-    job: int | None  # set if the command left something running
-
-
-@dataclass(frozen=True)
 class Job:
     id: int
     command: str
@@ -54,6 +44,8 @@ class Job:
 
 
 class Processes:
+    """A project's commands, and the jobs that they have left running."""
+
     def __init__(self, root: Path, secrets: Secrets) -> None:
         self._root = root
         self._secrets = secrets
@@ -63,38 +55,33 @@ class Processes:
         self._ids = itertools.count(1)
 
     async def run(
-        self, command: str, *, seconds: float, sandbox: "Sandbox | None", on_output: Callable[[str], None]
+        self, command: str, *, seconds: float, sandbox: Sandbox | None, on_output: Callable[[str], None]
     ) -> Outcome:
         """Returns when the shell ends. A deadline or a cancellation kills all that the command started."""
         start = time.monotonic()
-        request = self._request(command, sandbox)
-        launch = Launch(*await sandbox.wrap(STANDBY)) if sandbox else Launch(STANDBY, [])
+        request = await self._request(command, sandbox)
         try:
-            running = (standby := self._starter.take_standby(launch)) or self._starter.start(launch)
+            running = self._starter.start(request)
         except OSError as error:
             raise HarnessError(f"The command could not start: {error}") from error
-        answer: dict[str, Any] = {}
+
+        report = SupervisorReport()
         try:
             async with asyncio.timeout(seconds) as deadline:
-                answer = await running.ask(request, on_output)
+                report = await running.wait_for_shell(on_output)
         except TimeoutError:
             pass
         finally:
-            if not answer.get("busy"):
+            if not report.busy:
                 await running.stop()
-            output = running.hand_over()
-        if standby and answer.get("began") is False:  # it was killed as it waited, as by a `pkill python`
-            return await self.run(command, seconds=seconds, sandbox=sandbox, on_output=on_output)
-        if "group" not in answer and not deadline.expired():
-            raise HarnessError(f"The command could not start: {answer.get('error', 'its keeper process ended')}")
-        job = self._adopt(command, running) if answer.get("busy") else None
-        if answer.get("status") is not None:
-            self._starter.stand_by(launch)  # any sooner would slow this command
-        return Outcome(output, answer.get("status"), deadline.expired(), time.monotonic() - start, job)
+            output = running.detach()
 
-    def prepare(self) -> None:
-        """Does ahead what would hold up the first command."""
-        self._starter.prepare()
+        if report.group is None and not deadline.expired():
+            raise HarnessError(f"The command could not start: {report.error or 'its supervisor process ended'}")
+        job = None
+        if report.busy:
+            job = self._add_job(command, running)
+        return Outcome(output, report.status, deadline.expired(), time.monotonic() - start, job)
 
     def jobs(self) -> list[Job]:
         return [Job(id, command, not job.ended.done()) for id, (command, job) in self._jobs.items()]
@@ -109,25 +96,36 @@ class Processes:
     async def close(self) -> None:
         await self._starter.close()
 
-    def _request(self, command: str, sandbox: "Sandbox | None") -> bytes:
-        if "\0" in command:
-            raise HarnessError("A command cannot hold a NUL character.")
-        if len(command.encode(errors="replace")) > LONGEST_COMMAND:
-            raise HarnessError("The command is longer than 128 KB. Write it to a script and run that.")
-        try:
-            argv = [self._shell, "-c", "--", os.fsencode(command)]
-        except UnicodeEncodeError as error:
-            raise HarnessError(f"The command could not start: {error}") from error
-        environment = (sandbox.DEFAULTS if sandbox else {}) | users_environment() | UNATTENDED
-        return marshal.dumps((argv, environment | {"PWD": str(self._root)}, str(self._root)))
+    async def _request(self, command: str, sandbox: Sandbox | None) -> StartRequest:
+        _check_command(command)
+        argv = [self._shell, "-c", "--", command]
+        environment = users_environment() | UNATTENDED | {"PWD": str(self._root)}
+        if sandbox:
+            argv = await sandbox.wrap(argv)
+            environment = sandbox.DEFAULTS | environment
+        return StartRequest(argv, environment, str(self._root))
 
-    def _adopt(self, command: str, running: Running) -> int:
-        for job in [job for job in self.jobs() if not job.running][:-ENDED_JOBS]:
+    def _add_job(self, command: str, running: Running) -> int:
+        ended = [job for job in self.jobs() if not job.running]
+        for job in ended[:-ENDED_JOBS]:
             del self._jobs[job.id]
-        self._jobs[id := next(self._ids)] = self._secrets.mask(command), running
+        id = next(self._ids)
+        self._jobs[id] = self._secrets.mask(command), running
         return id
 
     def _job(self, id: int) -> Running:
         if id not in self._jobs:
             raise HarnessError(f"There is no job {id}.")
-        return self._jobs[id][1]
+        _, running = self._jobs[id]
+        return running
+
+
+def _check_command(command: str) -> None:
+    if "\0" in command:
+        raise HarnessError("A command cannot hold a NUL character.")
+    if len(command.encode(errors="replace")) > LONGEST_COMMAND:
+        raise HarnessError("The command is longer than 128 KB. Write it to a script and run that.")
+    try:
+        os.fsencode(command)
+    except UnicodeEncodeError as error:
+        raise HarnessError(f"The command could not start: {error}") from error

@@ -1,4 +1,4 @@
-"""Our end of one command: the socket to its keeper, and the pipe with its output."""
+"""Our end of one command: the socket to its supervisor, and the pipe with its output."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,8 @@ import os
 import signal
 import socket
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from harness.secrets import Secrets
 from harness.workspace.exec.capture import Capture, Cleaner
@@ -20,47 +21,72 @@ READ_BYTES = 65_536
 READS_IN_A_PIPE = 16  # a pipe holds at most 1 MB
 
 
-class Running:
-    """It starts as `argv`, which waits for the request."""
+class StartRequest(NamedTuple):
+    """What the supervisor is to start."""
 
-    def __init__(self, line: socket.socket, output: int, argv: list[str], secrets: Secrets) -> None:
+    argv: list[str]
+    environment: dict[str, str]
+    folder: str
+
+
+@dataclass(frozen=True)
+class SupervisorReport:
+    """What the supervisor has said so far."""
+
+    error: str | None = None  # why the shell did not start
+    group: int | None = None  # the shell's process group, once it has started
+    status: int | None = None  # the shell's exit status, once it has ended
+    busy: bool = False  # whether it left something running
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    status: int | None  # None if the command was stopped before its shell ended
+    timed_out: bool
+    seconds: float
+    job: int | None  # set if the command left something running
+
+
+class Running:
+    """A command that has been started. `ended` is done when none of its processes is left."""
+
+    def __init__(self, connection: socket.socket, output: int, request: StartRequest, secrets: Secrets) -> None:
         self._loop = asyncio.get_running_loop()
-        self._line, self._output = line, output
+        self._connection = connection
+        self._output = output
         self._cleaner = Cleaner(secrets)
         self._capture = Capture()
-        self._live: _Live | None = None
-        self._is_up = asyncio.Event()
-        self._answer: asyncio.Future[dict[str, Any]] = self._loop.create_future()
-        line.setblocking(False)
+        self._live: _LiveOutput | None = None
+        self._report = SupervisorReport()
+        self._shell_ended = asyncio.Event()
+        connection.setblocking(False)
         os.set_blocking(output, False)
         self._loop.add_reader(output, self._read)
-        self.ended = self._loop.create_task(self._listen(argv))
+        self.ended = self._loop.create_task(self._follow(request))
 
-    async def ask(self, request: bytes, on_output: Callable[[str], None]) -> dict[str, Any]:
-        """The keeper's word on how the shell ended; empty if it was stopped first."""
-        self._live = _Live(on_output)
-        await self._is_up.wait()
-        with contextlib.suppress(OSError):
-            await self._loop.sock_sendall(self._line, request)
-        return await asyncio.shield(self._answer)
-
-    def hang_up(self) -> None:
-        with contextlib.suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
+    async def wait_for_shell(self, on_output: Callable[[str], None]) -> SupervisorReport:
+        """Streams the output meanwhile. The report has no status if the command was stopped first."""
+        self._live = _LiveOutput(on_output)
+        await self._shell_ended.wait()
+        return self._report
 
     async def stop(self) -> None:
-        self.hang_up()
+        """Hangs up, at which the supervisor kills all that the command started."""
+        with contextlib.suppress(OSError):
+            self._connection.shutdown(socket.SHUT_WR)
         await asyncio.wait([self.ended], timeout=STOP_SECONDS)
 
-    def hand_over(self) -> str:
+    def detach(self) -> str:
         """All output until now. From here on none is streamed, and less is kept."""
         output = self.so_far()
         if self._live:
             self._live.show()
         self._live = None
         if not self.ended.done():
-            self._capture, whole = Capture(JOB_CHARS), self._capture
-            self._capture.add(whole.text())
+            captured = self._capture.text()
+            self._capture = Capture(JOB_CHARS)
+            self._capture.add(captured)
         return output
 
     def so_far(self) -> str:
@@ -68,30 +94,30 @@ class Running:
             self._drain()
         return self._capture.text() + self._cleaner.unfinished()
 
-    async def _listen(self, argv: list[str]) -> None:
-        heard, news = b"", dict[str, Any]()
+    async def _follow(self, request: StartRequest) -> None:
         try:
             with contextlib.suppress(ConnectionError):
-                await self._loop.sock_sendall(self._line, json.dumps(argv).encode() + b"\n")
-                while data := await self._loop.sock_recv(self._line, 4096):
-                    self._is_up.set()
-                    *lines, heard = (heard + data).split(b"\n")
-                    for line in lines:
-                        news |= json.loads(line)
-                    if "status" in news and not self._answer.done():
-                        self._answer.set_result(news)
-            if "group" in news and "status" not in news:  # in case the keeper itself was killed
+                await self._loop.sock_sendall(self._connection, json.dumps(request._asdict()).encode() + b"\n")
+                await self._read_reports()
+            if self._report.group is not None and self._report.status is None:  # the supervisor may have been killed
                 with contextlib.suppress(OSError):
-                    os.killpg(news["group"], signal.SIGKILL)
+                    os.killpg(self._report.group, signal.SIGKILL)
             self._drain()
             self._keep(self._cleaner.flush())
         finally:
             self._loop.remove_reader(self._output)
             os.close(self._output)
-            self._line.close()
-            self._is_up.set()
-            if not self._answer.done():
-                self._answer.set_result(news)
+            self._connection.close()
+            self._shell_ended.set()
+
+    async def _read_reports(self) -> None:
+        unfinished = b""
+        while data := await self._loop.sock_recv(self._connection, READ_BYTES):
+            *lines, unfinished = (unfinished + data).split(b"\n")
+            for line in lines:
+                self._report = replace(self._report, **json.loads(line))
+            if self._report.status is not None:
+                self._shell_ended.set()
 
     def _drain(self) -> None:
         for _ in range(READS_IN_A_PIPE):
@@ -116,7 +142,7 @@ class Running:
                 self._live.add(text)
 
 
-class _Live:
+class _LiveOutput:
     """Passes on the latest text, a bounded amount at a bounded rate."""
 
     def __init__(self, on_output: Callable[[str], None]) -> None:
@@ -128,10 +154,12 @@ class _Live:
         self._waiting += text
         if len(self._waiting) > LIVE_CHARS:
             self._waiting = "…" + self._waiting[1 - LIVE_CHARS :]
-        self._timer = self._timer or asyncio.get_running_loop().call_later(LIVE_SECONDS, self.show)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(LIVE_SECONDS, self.show)
 
     def show(self) -> None:
         if self._timer:
             self._timer.cancel()
-            text, self._waiting, self._timer = self._waiting, "", None
+            self._timer = None
+            text, self._waiting = self._waiting, ""
             self._on_output(text)

@@ -10,19 +10,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from harness.errors import HarnessError
 from harness.records.text import clip
-from harness.workspace.exec.mounts import Mounts, zones
+from harness.workspace.exec.mounts import Mounts, mounts_for
+from harness.workspace.exec.running import Outcome
 
-if TYPE_CHECKING:
-    from harness.workspace.exec.processes import Outcome
-
+PROBE_SECONDS = 10
+DENIAL_SEARCH_CHARS = 100_000  # at the end of the output
 SEATBELT = "/usr/bin/sandbox-exec"
 SHARED_DEVICES = ("shm", "dri", "kfd", "dxg", "kvm", "fuse", "nvidia*")
 # What root needs for ordinary work on files and ports. Mounting is not among them.
-ROOT_POWERS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE", "NET_RAW")
+ROOT_CAPABILITIES = (
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "SETGID",
+    "SETUID",
+    "NET_BIND_SERVICE",
+    "NET_RAW",
+)
 DENIAL = re.compile(
     r"(?i:read-only file ?system|(?:device or )?resource busy|operation not permitted|cross-device link)"
     r"|\bE(?:ROFS|BUSY|PERM|XDEV)\b|readonly database|could not (?:write|lock) config file"
@@ -38,59 +48,68 @@ class SandboxStatus:
 
 
 class Sandbox:
+    """The limits on a project's commands. The mounts are worked out anew for each command."""
+
     # The cache and the project are separate mounts, so uv could not link files and would warn each time.
     DEFAULTS: ClassVar[dict[str, str]] = {"UV_LINK_MODE": "copy"} if sys.platform == "linux" else {}
 
     def __init__(self, root: Path, forbidden: Sequence[str], writable: Sequence[str]) -> None:
         self._root, self._forbidden, self._writable = root, tuple(forbidden), tuple(writable)
 
-    async def wrap(self, argv: list[str]) -> tuple[list[str], list[Path]]:
-        """The command line that runs `argv` inside, and the paths that it mounts."""
+    async def wrap(self, argv: list[str]) -> list[str]:
+        """The command line that runs `argv` inside."""
         if self._forbidden:  # finding their matches walks the project
-            found = await asyncio.to_thread(zones, self._root, self._forbidden, self._writable)
+            mounts = await asyncio.to_thread(mounts_for, self._root, self._forbidden, self._writable)
         else:
-            found = zones(self._root, (), self._writable)
-        return _launcher(found) + argv, [path for path, _ in found]
+            mounts = mounts_for(self._root, (), self._writable)
+        return _launcher(mounts) + argv
 
 
 async def probe() -> SandboxStatus:
-    return _probe() if _probe.cache_info().currsize else await asyncio.to_thread(_probe)
+    """Whether the sandbox works here. Only the first call tries it."""
+    if _probe.cache_info().currsize:
+        return _probe()
+    return await asyncio.to_thread(_probe)
 
 
-def denied(outcome: "Outcome") -> bool:
+def denied(outcome: Outcome) -> bool:
     """Whether a sandboxed command's failure looks like the sandbox's doing."""
-    return bool(outcome.status) and DENIAL.search(outcome.output[-100_000:]) is not None
+    return bool(outcome.status) and DENIAL.search(outcome.output[-DENIAL_SEARCH_CHARS:]) is not None
 
 
-def bubblewrap_options(zones: Mounts) -> list[str]:
+def bubblewrap_options(mounts: Mounts) -> list[str]:
     """Processes are not hidden, so that a later command can see and signal a server that an earlier one started."""
     options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for device in _devices():
         options += ["--dev-bind-try", device, device]
     if os.geteuid() == 0:
-        options += ["--cap-drop", "ALL", *(word for power in ROOT_POWERS for word in ("--cap-add", f"CAP_{power}"))]
-    for path, may_write in zones:
+        options += ["--cap-drop", "ALL"]
+        for capability in ROOT_CAPABILITIES:
+            options += ["--cap-add", f"CAP_{capability}"]
+    for path, may_write in mounts:
         options += ["--bind-try" if may_write else "--ro-bind-try", str(path), str(path)]
     return options
 
 
-def seatbelt_options(zones: Mounts) -> list[str]:
+def seatbelt_options(mounts: Mounts) -> list[str]:
     """The last rule that matches wins. Paths go in as parameters, so that none can be read as a rule."""
     rules = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
     options = []
-    for number, (path, may_write) in enumerate(zones):
-        rules.append(f'({"allow" if may_write else "deny"} file-write* (subpath (param "P{number}")))')
+    for number, (path, may_write) in enumerate(mounts):
+        action = "allow" if may_write else "deny"
+        rules.append(f'({action} file-write* (subpath (param "P{number}")))')
         rules.append(f'(deny file-write-unlink (literal (param "P{number}")))')
         options += ["-D", f"P{number}={path}"]
     return ["-p", "\n".join(rules), *options]
 
 
-def _launcher(zones: Mounts) -> list[str]:
+def _launcher(mounts: Mounts) -> list[str]:
     if sys.platform == "darwin":
-        return [SEATBELT, *seatbelt_options(zones), "--"]
-    if not (bwrap := _bubblewrap()):
+        return [SEATBELT, *seatbelt_options(mounts), "--"]
+    bwrap = _bubblewrap()
+    if not bwrap:
         raise HarnessError("bubblewrap is not installed")
-    return [bwrap, *bubblewrap_options(zones), "--"]
+    return [bwrap, *bubblewrap_options(mounts), "--"]
 
 
 @cache
@@ -108,7 +127,9 @@ def _probe() -> SandboxStatus:
     name = "Seatbelt (untested)" if sys.platform == "darwin" else "bubblewrap"
     try:
         argv = [*_launcher([]), "/bin/sh", "-c", "true"]
-        trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=10)
+        trial = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=PROBE_SECONDS
+        )
     except HarnessError as error:
         return SandboxStatus(False, f"off: {error}")
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -1,8 +1,8 @@
 """A small helper process that owns every command, so that none outlives harness, however harness ends.
 
-It forks one keeper for each command. The keeper starts the standby that its socket names, and passes on to it whatever
-follows. It answers with the exit status, and stays as long as anything that the command started. When the socket
-closes, it kills them all.
+It forks one supervisor for each command. The supervisor reads from its socket what to start, answers with the exit
+status, and stays as long as anything that the command started. When the socket closes, it kills them all. Each message
+is a line of JSON; running.py is the other end.
 
 This file runs as a script and imports little, because forking a small process is quick.
 """
@@ -20,92 +20,92 @@ import time
 
 PR_SET_CHILD_SUBREAPER = 36
 ADOPTS_ORPHANS = sys.platform == "linux"
-MARK = "HARNESS_COMMAND"
+MARK = "HARNESS_COMMAND"  # where orphans cannot be adopted, this variable identifies a command's processes
+KILLED_STATUS = 128  # a shell reports death by a signal as this plus the signal's number
 STRAGGLER_SECONDS = 0.05  # what ends this soon after the shell, like the `tee` in `> >(tee log)`, is no job
+ORPHAN_POLL_SECONDS = 2
 POLITE_SECONDS = 0.5
 KILL_SECONDS = 3.0
+KILL_POLL_SECONDS = 0.005
 
 
 class Supervisor:
-    def __init__(self, line: socket.socket, output: int) -> None:
-        self.line = line
+    """Starts one command, and watches it and all its descendants."""
+
+    def __init__(self, connection: socket.socket, output: int) -> None:
+        self.connection = connection
         self.status: int | None = None
         self.mark = os.urandom(8).hex()
-        self.child_ended, wake = os.pipe()
-        os.set_blocking(wake, False)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        self.is_used = False
-        argv = json.loads(line.makefile("rb").readline())
-        source, self.input = socket.socketpair()
+        self.child_ended = _pipe_woken_by_children()
+        request = json.loads(connection.makefile("rb").readline())
         try:
             # Not posix_spawn: some builds of Python cannot start a session with it.
-            self.process = subprocess.Popen(
-                argv,
-                env=os.environ | {MARK: self.mark},
-                stdin=source.fileno(),
+            self.shell = subprocess.Popen(
+                request["argv"],
+                env=request["environment"] | {MARK: self.mark},
+                cwd=request["folder"],
+                stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,  # no terminal, so nothing can prompt on it
             )
-            self.shell = self.process.pid
         except (OSError, ValueError) as error:
-            self.tell(error=str(error))
+            self.report(error=str(error))
             raise
-        source.close()
         os.close(output)
 
-    def keep(self) -> None:
+    def run(self) -> None:
         try:
-            self.tell(group=self.shell)
-            while self.status is None:
-                self.wait(None)
-                self.reap()
-            deadline = time.monotonic() + STRAGGLER_SECONDS
-            while (busy := self.busy()) and (left := deadline - time.monotonic()) > 0:
-                self.wait(left)
-            self.tell(status=self.status, busy=busy, began=self.began())
+            self.report(group=self.shell.pid)
+            self.wait_for_shell()
+            busy = self.outlasts_stragglers()
+            self.report(status=self.status, busy=busy)
             while busy:
-                self.wait(None if ADOPTS_ORPHANS else 2)
-                busy = self.busy()
+                self.wait(None if ADOPTS_ORPHANS else ORPHAN_POLL_SECONDS)
+                busy = self.is_busy()
         except (EOFError, OSError):
-            if self.is_used:
-                self.kill_all()
-            else:
-                os.killpg(self.shell, signal.SIGKILL)
-        self.line.close()  # which is awaited, and comes sooner than the end of this process
+            self.kill_all()
+        self.connection.close()  # harness waits for this, and it comes sooner than the end of this process
 
-    def tell(self, **news: object) -> None:
-        self.line.sendall(json.dumps(news).encode() + b"\n")
+    def report(self, **fields: object) -> None:
+        self.connection.sendall(json.dumps(fields).encode() + b"\n")
+
+    def wait_for_shell(self) -> None:
+        while self.status is None:
+            self.wait(None)
+            self.reap()
+
+    def outlasts_stragglers(self) -> bool:
+        """Whether anything still runs a moment after the shell has ended."""
+        deadline = time.monotonic() + STRAGGLER_SECONDS
+        while self.is_busy():
+            seconds_left = deadline - time.monotonic()
+            if seconds_left <= 0:
+                return True
+            self.wait(seconds_left)
+        return False
 
     def wait(self, seconds: float | None) -> None:
-        ready, _, _ = select.select([self.line.fileno(), self.child_ended], [], [], seconds)
-        if self.line.fileno() in ready:
-            if not (data := self.line.recv(65_536)):
-                raise EOFError
-            self.is_used = True
-            with contextlib.suppress(ConnectionError):  # its status says why
-                self.input.sendall(data)
+        """Returns when a child ends or the time is up. Raises EOFError when harness hangs up."""
+        ready, _, _ = select.select([self.connection.fileno(), self.child_ended], [], [], seconds)
+        if self.connection.fileno() in ready:  # nothing follows the request, so this is the end of the stream
+            raise EOFError
         if self.child_ended in ready:
             os.read(self.child_ended, 4096)
 
-    def began(self) -> bool:
-        """Whether the standby lived to become the command."""
-        with contextlib.suppress(OSError):
-            return bool(self.input.recv(1, socket.MSG_DONTWAIT))
-        return False
-
     def reap(self) -> bool:
         """Collects the children that have ended, and says whether any is left."""
-        with contextlib.suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self.shell:
-                    code = os.waitstatus_to_exitcode(ended[1])
-                    self.status = code if code >= 0 else 128 - code
-            return True
-        return False
+        while True:
+            try:
+                pid, wait_status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if pid == 0:
+                return True
+            if pid == self.shell.pid:
+                self.status = _as_shell_status(wait_status)
 
-    def busy(self) -> bool:
+    def is_busy(self) -> bool:
         return self.reap() or (not ADOPTS_ORPHANS and bool(self.members()))
 
     def members(self) -> set[int]:
@@ -114,19 +114,23 @@ class Supervisor:
         found = {child.pid for child in psutil.Process().children(recursive=True)}
         if not ADOPTS_ORPHANS:
             for process in psutil.process_iter(["environ"]):
+                environment = process.info["environ"] or {}
                 with contextlib.suppress(OSError):
-                    if (process.info["environ"] or {}).get(MARK) == self.mark or os.getsid(process.pid) == self.shell:
+                    if environment.get(MARK) == self.mark or os.getsid(process.pid) == self.shell.pid:
                         found.add(process.pid)
         return found
 
     def kill_all(self) -> None:
-        """Asks first, so that git and the like can remove their lock files."""
+        """Sends SIGTERM first, so that git and the like can remove their lock files."""
         start = time.monotonic()
         self.send(signal.SIGTERM, signal.SIGCONT)
-        while self.busy() and (waited := time.monotonic() - start) < KILL_SECONDS:
+        while self.is_busy():
+            waited = time.monotonic() - start
+            if waited >= KILL_SECONDS:
+                return
             if waited > POLITE_SECONDS:
                 self.send(signal.SIGKILL)
-            time.sleep(0.005)
+            time.sleep(KILL_POLL_SECONDS)
 
     def send(self, *signals: int) -> None:
         for pid in self.members():
@@ -135,21 +139,40 @@ class Supervisor:
                     os.kill(pid, number)
 
 
-def serve(door: socket.socket) -> None:
+def _pipe_woken_by_children() -> int:
+    """A descriptor that becomes readable when a child ends."""
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    return read_end
+
+
+def _as_shell_status(wait_status: int) -> int:
+    if os.WIFSIGNALED(wait_status):
+        return KILLED_STATUS + os.WTERMSIG(wait_status)
+    return os.WEXITSTATUS(wait_status)
+
+
+def serve(requests: socket.socket) -> None:
     """Each message brings two descriptors: the command's socket and the pipe for its output."""
     prctl = ctypes.CDLL(None).prctl if ADOPTS_ORPHANS else None
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: None)  # a `pkill python` must not set the commands free
-    while descriptors := socket.recv_fds(door, 1, 2)[1]:
+        signal.signal(number, lambda *_: None)  # a `pkill python` must not leave the commands unsupervised
+    while True:
+        _, descriptors, _, _ = socket.recv_fds(requests, bufsize=1, maxfds=2)
+        if not descriptors:
+            return
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
         if os.fork() == 0:
             try:
-                os.dup2(os.open(os.devnull, os.O_RDONLY), door.fileno())
+                os.dup2(os.open(os.devnull, os.O_RDONLY), requests.fileno())
                 if prctl:
                     prctl(PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-                Supervisor(socket.socket(fileno=descriptors[0]), descriptors[1]).keep()
+                connection, output = descriptors
+                Supervisor(socket.socket(fileno=connection), output).run()
             finally:
                 os._exit(0)
         for descriptor in descriptors:

@@ -1,7 +1,6 @@
 import asyncio
 import subprocess
 import sys
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -10,7 +9,6 @@ from harness.errors import HarnessError
 from harness.secrets import Secrets
 from harness.workspace.exec.processes import Job, Processes
 from harness.workspace.exec.sandbox import Sandbox, probe
-from harness.workspace.exec.starting import STANDBY
 from tests.workspace.shell import GIT, run, sh, until, working_in
 
 # One child leaves the session, the environment and the pipe behind; another ignores polite requests.
@@ -135,7 +133,7 @@ async def test_a_talkative_job_is_bounded_and_ends_on_close(processes, root):
     assert not working_in(root)
 
 
-async def test_a_command_that_kills_its_keeper_ends_too(processes, root):
+async def test_a_command_that_kills_its_supervisor_ends_too(processes, root):
     assert (await run(processes, "sleep 0.2; kill -9 $PPID; sleep 300")).status is None
     await until(lambda: not working_in(root))
     assert (await run(processes, "echo again")).output == "again\n"
@@ -162,9 +160,8 @@ async def test_an_unknown_job_is_named(processes):
         processes.read(7)
 
 
-async def test_a_process_started_ahead_runs_the_command_as_a_new_shell_would(processes, sandbox, root, monkeypatch):
+async def test_the_command_and_the_environment_reach_the_shell_unchanged(processes, sandbox, root, monkeypatch):
     text = "a'b\"c\\ $HOME `x` !! \x01\x7f\t用户\n\n" + "'" * 40_000
-    await run(processes, "true", sandbox=sandbox)
     await run(processes, f"cat > out <<'END'\n{text}\nEND", sandbox=sandbox)
     assert (root / "out").read_text() == f"{text}\n"
     (root / "start").write_text("echo started")
@@ -173,18 +170,7 @@ async def test_a_process_started_ahead_runs_the_command_as_a_new_shell_would(pro
     assert (await run(processes, "false | true; echo $? $PWD", sandbox=sandbox)).output == f"started\n1 {root}\n"
 
 
-@pytest.mark.parametrize("pause", [0, 0.1])
-async def test_a_process_that_was_killed_while_it_waited_is_replaced(processes, sandbox, pause):
-    await run(processes, "true", sandbox=sandbox)
-    await until(lambda: len(processes._starter._running) == len(standbys()) == 1)
-    standbys()[0].kill()
-    await asyncio.sleep(pause)
-    assert (await run(processes, "echo again", sandbox=sandbox)).output == "again\n"
-
-
-def standbys():
-    found = []
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            found += [process] * (process.cmdline() == STANDBY)
-    return found
+async def test_a_missing_project_folder_is_named(processes, root):
+    root.rmdir()
+    with pytest.raises(HarnessError, match=f"could not start.*{root.name}"):
+        await run(processes, "true")

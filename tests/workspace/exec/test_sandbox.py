@@ -26,7 +26,7 @@ async def inside(root, monkeypatch):
 @pytest.fixture
 def no_scratch(monkeypatch):
     """Tests live in a temporary folder, which is writable. This makes it stand for the rest of the disk."""
-    monkeypatch.setattr(mounts, "_scratch", lambda *_: set())
+    monkeypatch.setattr(mounts, "_scratch_folders", lambda *_: set())
 
 
 async def test_the_project_and_temporary_folders_are_writable(inside, root):
