@@ -42,6 +42,7 @@ VARIABLE_VALUE = re.compile(r"=(?<=[A-Z]=)(?:\"([^\s\"\0]{8,200})\"|'([^\s'\0]{8
 VARIABLE_NAME = re.compile(r"(?<!\w)[A-Z][A-Z0-9_]*+$")
 CODE_PUNCTUATION = re.compile(r"[(){}\[\]<>`\\]|^[$%=]|[,;]$")
 URL_PASSWORD = re.compile(r"://[^\s:/\"'<>\[]{0,200}+:([^\s/\"'`\0]{1,256}|[\w+/=-]{8,256}(?<!/))@(?=[\w\[$%{<\0])")
+NAME_REACH = 80  # how many characters before a value are searched for its name
 PORT_THEN_MORE = re.compile(r"(?:\d+|port)[/?#,]")
 
 KEY_BEGIN = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
@@ -74,12 +75,15 @@ def tokens(text: str, start: int, end: int) -> Iterator[Span]:
     position = start
     while found := TOKEN.search(text, position, end):
         position = found.start() + 1
-        if WORD_START.match(text, found.start()) and (tail := TOKEN_TAIL.match(text, found.end())):
-            position = tail.end()
-            if not FILLED_IN.search(text, found.start(), position) or looks_random(found[0]):
-                yield found.start(), position
+        if not WORD_START.match(text, found.start()):
+            continue
+        tail = TOKEN_TAIL.match(text, found.end())
+        assert tail  # it may be empty
+        position = tail.end()
+        if not FILLED_IN.search(text, found.start(), position) or looks_random(found[0]):
+            yield found.start(), position
     for found in LONG_VALUE.finditer(text, start, end):
-        before = NAME_BEFORE.search(text, max(start, found.start() - 80), found.start() + 1)
+        before = NAME_BEFORE.search(text, max(start, found.start() - NAME_REACH), found.start() + 1)
         named = before and (not before[1] or (is_secret_name(before[1]) and before[1] != "key"))  # not a mapping's key
         if named and looks_random(found[1]):
             yield found.span(1)
@@ -88,7 +92,8 @@ def tokens(text: str, start: int, end: int) -> Iterator[Span]:
 def variables(text: str) -> Iterator[Span]:
     for found in VARIABLE_VALUE.finditer(text):
         group = found.lastindex or 0
-        name, value = VARIABLE_NAME.search(text, max(0, found.start() - 80), found.start()), found[group]
+        value = found[group]
+        name = VARIABLE_NAME.search(text, max(0, found.start() - NAME_REACH), found.start())
         plain = not any(map(str.isdigit, value)) or value.isdigit() or CODE_PUNCTUATION.search(value)
         if name and not plain and is_secret_setting(name[0], value) and not FILLED_IN.search(value):
             yield found.span(group)
@@ -107,7 +112,8 @@ def private_keys(text: str, state: KeyState) -> tuple[list[Span], KeyState]:
     position = line_end = 0
     while position < len(text):
         if not lines_left:
-            if not (begin := KEY_BEGIN.search(text, position)):
+            begin = KEY_BEGIN.search(text, position)
+            if not begin:
                 break
             position, lines_left, has_body = begin.end(), KEY_GAP, False
         if line_end <= position:
@@ -115,15 +121,24 @@ def private_keys(text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         marker = text.find("-----", position, line_end)
         end = marker if marker >= 0 else line_end
         found = [body.span() for body in KEY_BODY.finditer(text, position, end)]
-        if not found and has_body and (last := KEY_LAST_LINE.fullmatch(text, position, end)):
-            found = [last.span(1)] if len(last[1].lstrip("+")) % 4 == 0 or len(last[1]) % 4 == 0 else []
+        if not found and has_body:
+            found = _short_last_line(text, position, end)
         spans += found
         if marker >= 0:
             position, lines_left, has_body = marker, 0, False
             continue
         has_body = bool(found) or text.find("\0", position, end) >= 0
-        position, lines_left = end + 1, KEY_GAP if has_body else lines_left - 1
+        lines_left = KEY_GAP if has_body else lines_left - 1
+        position = end + 1
     return spans, KeyState(lines_left, has_body)
+
+
+def _short_last_line(text: str, start: int, end: int) -> list[Span]:
+    """The end of a key's body, if the line is one. Base64 comes in fours; a leading + may belong to a diff."""
+    last = KEY_LAST_LINE.fullmatch(text, start, end)
+    if last and (len(last[1]) % 4 == 0 or len(last[1].lstrip("+")) % 4 == 0):
+        return [last.span(1)]
+    return []
 
 
 def _line_end(text: str, position: int) -> int:

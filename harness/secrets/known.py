@@ -5,11 +5,16 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from harness.secrets.formats import RUN, RUN_TABLE, Span
+from harness.secrets.formats import NAME_REACH, RUN, RUN_TABLE, Span
 from harness.secrets.values import is_secret_name
 
 LONG_RUN = re.compile(r"[A-Za-z0-9_+/-]{20,}")
 NAME_BEFORE = re.compile(r"(?<![\w-])([\w-]++)[\"']?[ \t]*+[=:][ \t]*+([\"']?)$")
+
+
+# The shortest value that is masked as a whole word, and the shortest that is masked even inside one.
+PLAIN_LENGTHS = 8, 12  # only letters, or only digits
+MIXED_LENGTHS = 6, 8
 
 
 class KnownValues:
@@ -30,11 +35,13 @@ class KnownValues:
         for spelling in sorted(spellings - self._seen):
             self._seen.add(spelling)
             plain = spelling.isascii() and (spelling.isalpha() or spelling.isdigit())
-            if also_ordinary or len(spelling) < (8 if plain else 6):
+            shortest_as_word, shortest_anywhere = PLAIN_LENGTHS if plain else MIXED_LENGTHS
+            offset = spelling.encode("ascii", "replace").translate(RUN_TABLE).find(RUN)
+            if also_ordinary or len(spelling) < shortest_as_word:
                 self._beside_a_name += (spelling,)
-            elif len(spelling) < (12 if plain else 8):
+            elif len(spelling) < shortest_anywhere:
                 self._as_words += (spelling,)
-            elif (offset := spelling.encode("ascii", "replace").translate(RUN_TABLE).find(RUN)) >= 0:
+            elif offset >= 0:
                 run = spelling[offset : offset + len(RUN)]
                 self._by_run[run] = (*self._by_run.get(run, ()), (spelling, offset))
             else:
@@ -51,7 +58,8 @@ class KnownValues:
 
     def find_long(self, text: str, start: int, end: int) -> Iterator[Span]:
         """Searches one line, at a cost that does not grow with the number of values."""
-        if not (by_run := self._by_run):
+        by_run = self._by_run
+        if not by_run:
             return
         for run in LONG_RUN.finditer(text, start, end):
             for at in range(run.start(), run.end() - len(RUN) + 1):
@@ -69,10 +77,16 @@ def _occurrences(value: str, text: str) -> Iterator[Span]:
 
 def _is_word(text: str, start: int, end: int) -> bool:
     before, after = text[max(0, start - 2) : start], text[end : end + 1]
+    # The flag in `mysql -pSECRET`, and an escaped newline or tab, are no part of the word.
     joined = (before[-1:].isalnum() or before[-1:] == "_") and before not in ("-p", "\\n", "\\t")
     return not joined and not after.isalnum() and after != "_"
 
 
 def _is_named(text: str, start: int, end: int) -> bool:
-    before = NAME_BEFORE.search(text, max(0, start - 80), start)
-    return bool(before and is_secret_name(before[1]) and (before[2] or text[end : end + 1] not in ("(", ".", "[")))
+    """Whether the value follows a secret's name, and is not code, as in `password = secret.get()`."""
+    before = NAME_BEFORE.search(text, max(0, start - NAME_REACH), start)
+    if not before:
+        return False
+    name, opening_quote = before.groups()
+    is_code = not opening_quote and text[end : end + 1] in ("(", ".", "[")
+    return is_secret_name(name) and not is_code

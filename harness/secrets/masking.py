@@ -21,7 +21,12 @@ from harness.secrets.sources import Sources
 MASK = re.compile(r"\[secret:[0-9a-f]{10}\]")
 OUTSIDE_A_KEY = KeyState()
 ALWAYS_CHECKED = 12  # so many folders, and files of secrets, are cheap enough to check on every call
-WORTH_REMEMBERING = range(4000, 500_000)  # characters; an edit masks its file before and after, and so does the view
+# After a full search for files of secrets, the next waits this many times as long as it took, up to a limit.
+REFRESH_PAUSE_FACTOR = 20
+LONGEST_REFRESH_PAUSE = 2.0  # seconds
+CACHED_LENGTHS = range(4000, 500_000)  # characters; an edit and the view both mask a file's old and new text
+KEY_BYTES = 32
+MASK_BYTES = 5
 LONGEST_HELD_LINE = 1 << 16
 LONGEST_SECRET = 1 << 14  # that is still masked whole when a stream has to break a line
 LONGEST_CONTEXT = 512  # a name, or the start of a URL
@@ -30,14 +35,14 @@ LONGEST_CONTEXT = 512  # a name, or the start of a URL
 class Secrets:
     """The filter for one project. It may be shared between threads."""
 
-    def __init__(self, root: Path, *, lasting: bool = False) -> None:
-        """For a `lasting` one, it pays to ask the system which folders change."""
+    def __init__(self, root: Path) -> None:
         self.root = root
         self._known = KnownValues()
-        self._sources = Sources(root, self._known, lasting)
+        self._sources = Sources(root, self._known)
         self._lock = threading.RLock()
         self._next_refresh = 0.0
-        self._remembered = lru_cache(maxsize=16)(lambda text, version: self._search(text, OUTSIDE_A_KEY)[0])
+        # The version of the known values is part of the key, so a new secret makes the earlier answers unreachable.
+        self._cached_search = lru_cache(maxsize=16)(lambda text, version: self._search(text, OUTSIDE_A_KEY)[0])
 
     def refresh(self) -> None:
         """Looks for new secrets now. `mask` does so too, but searches all folders at most a twentieth of the time."""
@@ -45,7 +50,8 @@ class Secrets:
             started = time.monotonic()
             self._sources.read_environment()
             self._sources.read_files()
-            self._next_refresh = (now := time.monotonic()) + min(20 * (now - started), 2.0)
+            now = time.monotonic()
+            self._next_refresh = now + min(REFRESH_PAUSE_FACTOR * (now - started), LONGEST_REFRESH_PAUSE)
 
     def mask(self, text: str) -> str:
         return self.replace(text, self.find(text))
@@ -76,10 +82,10 @@ class Secrets:
 
     def find(self, text: str) -> list[Span]:
         """Where the secrets are: in order, apart, and each within one line."""
-        if len(text) not in WORTH_REMEMBERING:
+        if len(text) not in CACHED_LENGTHS:
             return self.scan(text, OUTSIDE_A_KEY)[0]
         self._keep_up()
-        return self._remembered(text, self._known.version)
+        return self._cached_search(text, self._known.version)
 
     def scan(self, text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         self._keep_up()
@@ -106,7 +112,8 @@ class Secrets:
 
     def mask_of(self, value: str) -> str:
         """A keyed hash: without the key, which stays on this machine, no guess can be checked against it."""
-        return f"[secret:{hmac.digest(self._key, value.encode(errors='surrogatepass'), 'sha256')[:5].hex()}]"
+        digest = hmac.digest(self._key, value.encode(errors="surrogatepass"), "sha256")
+        return f"[secret:{digest[:MASK_BYTES].hex()}]"
 
     def _keep_up(self) -> None:
         with self._lock:
@@ -117,7 +124,7 @@ class Secrets:
 
     @cached_property
     def _key(self) -> bytes:
-        key = os.urandom(32)
+        key = os.urandom(KEY_BYTES)
         with suppress(OSError):  # on a full disk, masks still hide their values, but differ after a restart
             path = data_folder(self.root) / "mask.key"
             if not path.exists():
@@ -143,7 +150,9 @@ class Stream:
             self._held += lines + newline
             ready = self.flush()
         self._held += rest
-        return ready + self._break_line() if len(self._held) > LONGEST_HELD_LINE else ready
+        if len(self._held) > LONGEST_HELD_LINE:
+            ready += self._break_line()
+        return ready
 
     def flush(self) -> str:
         text, self._held = self._held, ""
@@ -154,8 +163,10 @@ class Stream:
         """Lets go of the start of a very long line, at a point that parts no secret from its context."""
         text, cut = self._held, len(self._held) - LONGEST_SECRET
         spans = [span for span in self._secrets.scan(text, self._state)[0] if span[0] < cut + LONGEST_CONTEXT]
-        cut = max(cut, spans[-1][1]) if spans else cut
-        self._held, self._state = text[cut:], self._secrets.scan(text[:cut], self._state)[1]
+        if spans:
+            cut = max(cut, spans[-1][1])
+        self._held = text[cut:]
+        _, self._state = self._secrets.scan(text[:cut], self._state)
         return self._secrets.replace(text[:cut], spans)
 
 

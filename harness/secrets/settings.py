@@ -13,7 +13,7 @@ NAMED_VALUE = re.compile(r"([\w-]+)(?:=|: )([^&]+)")  # in a query, a flag, or a
 
 
 def secrets_for(root: Path, settings: Settings) -> Secrets:
-    secrets = Secrets(root, lasting=True)
+    secrets = Secrets(root)
     secrets.remember(credentials(settings))
     return secrets
 
@@ -28,7 +28,9 @@ def _named_values(settings: Settings) -> Iterator[tuple[str, str]]:
     texts = [settings.api_base, settings.retrieval.embedding_api_base]
     for server in settings.mcp_servers.values():
         yield from (*server.env.items(), *server.headers.items())
-        yield from ((flag, value) for flag, value in pairwise(server.args) if flag[:1] == "-" != value[:1])
+        for flag, value in pairwise(server.args):
+            if flag.startswith("-") and not value.startswith("-"):
+                yield flag, value
         texts += [server.url, *server.args]
     for text in filter(None, texts):
         yield from NAMED_VALUE.findall(text)

@@ -3,13 +3,12 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-from harness.disk.notices import Notices
 from harness.secrets import formats
 from harness.secrets.known import KnownValues
 from harness.secrets.values import ABOUT_A_SECRET, PATH_OR_ADDRESS, is_secret_setting, looks_random
@@ -17,6 +16,9 @@ from harness.stamps import settled_stamp
 
 MAX_FOLDERS = 20_000
 MAX_FILE_BYTES = 1 << 20
+# Shorter lines of a value that has several, or of a private key, could be ordinary text.
+SHORTEST_VALUE_LINE = 12
+SHORTEST_KEY_LINE = 20
 SECRET_FILE = re.compile(
     r"(?i)\.env(?:rc|[._-].*)?|.*\.env|\.flaskenv|\.dev\.vars|\.secrets|\.npmrc|\.pypirc|[._]netrc|\.pgpass"
     r"|\.git-credentials|credentials(?:\.json)?|secrets?\.(?:toml|ya?ml|json|ini|properties)|.*\.tfvars"
@@ -36,8 +38,10 @@ SETTING = re.compile(
 IDENTIFIER = re.compile(r"[A-Za-z_.:-]+")
 PLAINLY_SECRET = re.compile(r"(?i)pass|pw|secret|token|api|private|access|crypt|sign|master")
 TRAILING_COMMENT = re.compile(r"(?:^|[ \t])#.*")
-SPACED_PASSWORD = re.compile(r"\bpassword[ \t]++(\S++)")  # .netrc
-LAST_FIELD = re.compile(r"^(?:[^:\n]*+:){4}(.+)", re.MULTILINE)  # .pgpass
+PASSWORD_FIELDS = {  # by the file's name, without its leading dot or underscore
+    "netrc": re.compile(r"\bpassword[ \t]++(\S++)"),
+    "pgpass": re.compile(r"^(?:[^:\n]*+:){4}(.+)", re.MULTILINE),
+}
 EMBEDDED_SETTING = re.compile(r"[;?&, {]\"?(\w++)\"?(?:=|: ?\")([^;&\s\"]++)")  # connection strings, queries and JSON
 
 
@@ -50,9 +54,9 @@ def is_secret_file(path: str) -> bool:
 class Sources:
     """Adds to `known` and never removes, so a value stays masked after it has been replaced."""
 
-    def __init__(self, root: Path, known: KnownValues, lasting: bool) -> None:
+    def __init__(self, root: Path, known: KnownValues) -> None:
         self._known = known
-        self._notices = Notices(root, contents=False) if lasting else None
+        # Each path has its stamp when it was last read. Those nearest to the top come first.
         self._folders: dict[str, object] = {os.fspath(root): None}
         self._files: dict[str, object] = {}
         self._environment: dict[str, str] = {}
@@ -64,25 +68,22 @@ class Sources:
         self._environment = environment
 
     def read_files(self, most: int | None = None) -> None:
-        """Costs one `stat` for each file and each folder in doubt, or for the `most` of each nearest to the top."""
-        waiting = deque(islice(self._folders, most) if most else self._folders_in_doubt())
+        """Costs one `stat` for each folder and each file of secrets, or for the `most` of each nearest to the top."""
+        waiting = deque(islice(self._folders, most))
         files_before = len(self._files)
         while waiting:
-            if _changed(folder := waiting.popleft(), self._folders):
+            folder = waiting.popleft()
+            if _changed(folder, self._folders):
                 waiting += self._list(folder)
-        for path in islice(self._files, most if len(self._files) == files_before else None):
+        if len(self._files) > files_before:
+            most = None  # the new files are at the end
+        for path in islice(self._files, most):
             if _changed(path, self._files):
                 with suppress(OSError):
                     self._read(Path(path))
 
-    def _folders_in_doubt(self) -> Iterable[str]:
-        noticed = self._notices.take() if self._notices else None
-        return self._folders if noticed is None else filter(self._folders.__contains__, noticed)
-
     def _list(self, folder: str) -> list[str]:
         """Notes the files of secrets in a folder, and returns its subfolders."""
-        if self._notices:
-            self._notices.watch([folder])
         subfolders = []
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
@@ -102,24 +103,29 @@ class Sources:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES).replace(b"\0", b"").replace(b"\r", b"")  # without NULs, UTF-16 reads too
         for text in {data.decode(encoding, "ignore").lstrip("ÿþï»¿") for encoding in ("utf-8-sig", "cp1252")}:
-            self._learn_embedded(text)
-            if field := {"netrc": SPACED_PASSWORD, "pgpass": LAST_FIELD}.get(path.name[1:]):
-                for value in field.findall(text):
-                    self._learn("password", value)
-            settings = list(_settings(text))
-            ordinary = {value for name, value in settings if ABOUT_A_SECRET.fullmatch(name.rpartition("_")[2].lower())}
-            for name, value in settings:
-                # As in STORE_KEY=user_prefs.
-                names_something = IDENTIFIER.fullmatch(value) and not PLAINLY_SECRET.search(name)
-                self._learn(name, value, bool(value in ordinary or names_something) and not looks_random(value))
-                if DOTENV.search(path.name) and _is_unnamed_secret(name, value):
-                    self._known.add(value)
+            self._learn_file(path.name, text)
+
+    def _learn_file(self, file_name: str, text: str) -> None:
+        self._learn_embedded(text)
+        password_field = PASSWORD_FIELDS.get(file_name[1:])
+        if password_field:
+            for value in password_field.findall(text):
+                self._learn("password", value)
+        settings = list(_settings(text))
+        ordinary = {value for name, value in settings if ABOUT_A_SECRET.fullmatch(name.rpartition("_")[2].lower())}
+        for name, value in settings:
+            # As in STORE_KEY=user_prefs.
+            names_something = bool(IDENTIFIER.fullmatch(value)) and not PLAINLY_SECRET.search(name)
+            also_ordinary = (value in ordinary or names_something) and not looks_random(value)
+            self._learn(name, value, also_ordinary)
+            if DOTENV.search(file_name) and _is_unnamed_secret(name, value):
+                self._known.add(value)
 
     def _learn(self, name: str, value: str, also_ordinary: bool = False) -> None:
         self._learn_embedded(value)
         if is_secret_setting(name, value) and "-----BEGIN" not in value:
             for line in value.split("\n"):
-                if line.strip() and (line == value or len(line.strip()) >= 12):
+                if line.strip() and (line == value or len(line.strip()) >= SHORTEST_VALUE_LINE):
                     self._known.add(line.strip(), also_ordinary)
         for inner_name, inner_value in EMBEDDED_SETTING.findall(value):
             if is_secret_setting(inner_name, inner_value):
@@ -134,7 +140,7 @@ class Sources:
                     self._known.add(spelling, doubles_as_user)
         text = text.replace("\\n", "\n")
         for start, end in formats.private_keys(text, formats.KeyState())[0]:
-            if end - start >= 20:
+            if end - start >= SHORTEST_KEY_LINE:
                 self._known.add(text[start:end])
 
 
@@ -142,7 +148,9 @@ def _settings(text: str) -> Iterator[tuple[str, str]]:
     for found in SETTING.finditer(text):
         name, double, single, bare = found.group("name", "double", "single", "bare")
         if bare is not None:
-            value = TRAILING_COMMENT.sub("", bare).strip().strip("`") or bare.strip() * (" " not in bare)
+            value = TRAILING_COMMENT.sub("", bare).strip().strip("`")
+            if not value and " " not in bare:  # a value that starts with #, not a comment
+                value = bare.strip()
             if not (found["comment"] and " " in value):  # that is prose, not a setting that was commented out
                 yield name, value
         elif single is not None:
@@ -161,5 +169,7 @@ def _is_unnamed_secret(name: str, value: str) -> bool:
 
 
 def _changed(path: str, stamps: dict[str, object]) -> bool:
-    before, stamps[path] = stamps[path], settled_stamp(path)
+    """Also notes the new stamp."""
+    before = stamps[path]
+    stamps[path] = settled_stamp(path)
     return before != stamps[path]

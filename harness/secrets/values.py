@@ -36,6 +36,14 @@ PATH_OR_ADDRESS = re.compile(r"(?:~|\.\.?)/\S*|(?:/[a-z0-9_.-]+){2,}/?|[A-Z]:\\.
 ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]+")
 CHARACTER_KINDS = re.compile(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+")
 
+SHORTEST_SECRET = 3
+SHORTEST_NUMERIC_SECRET = 6  # a shorter number is a port or a count, unless its name says password
+LONGEST_EXAMINED = 200  # characters of a value
+# A random value has this many characters in long runs, and its kind of character switches at least this often.
+SHORTEST_RANDOM = 16
+SHORTEST_RANDOM_RUN = 8
+CHARACTERS_PER_SWITCH = 3.5
+
 
 def is_secret_name(name: str) -> bool:
     """True of DB_PASSWORD and apiKey; false of TOKEN_TTL, KEYBOARD and PWD."""
@@ -47,18 +55,22 @@ def is_secret_name(name: str) -> bool:
 
 def is_stand_in(value: str) -> bool:
     """A stock word such as `postgres`, or a placeholder such as `<password>`."""
-    return len(value) < 3 or (len(value) < 200 and bool(STOCK_WORD.fullmatch(value) or PLACEHOLDER.fullmatch(value)))
+    if len(value) < SHORTEST_SECRET:
+        return True
+    return len(value) < LONGEST_EXAMINED and bool(STOCK_WORD.fullmatch(value) or PLACEHOLDER.fullmatch(value))
 
 
 def looks_random(value: str) -> bool:
     """Generated text switches between digits and letter cases far more often than words and versions do."""
-    runs = [run for run in ALPHANUMERIC_RUN.findall(value[:200]) if len(run) >= 8]
+    runs = [run for run in ALPHANUMERIC_RUN.findall(value[:LONGEST_EXAMINED]) if len(run) >= SHORTEST_RANDOM_RUN]
     length = sum(map(len, runs))
     switches = sum(len(CHARACTER_KINDS.findall(run)) for run in runs)
-    return length >= 16 and switches * 3.5 >= length
+    return length >= SHORTEST_RANDOM and switches * CHARACTERS_PER_SWITCH >= length
 
 
 def is_secret_setting(name: str, value: str) -> bool:
     if is_stand_in(value) or PATH_OR_ADDRESS.fullmatch(value):
         return False
-    return is_secret_name(name) and not (value.isdigit() and len(value) < 6 and "pass" not in name.lower())
+    if value.isdigit() and len(value) < SHORTEST_NUMERIC_SECRET and "pass" not in name.lower():
+        return False
+    return is_secret_name(name)

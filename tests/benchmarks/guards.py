@@ -69,7 +69,8 @@ def installed_sources(secrets):
     for path in paths:
         data = path.read_bytes()
         decoding += seconds(decode, data)
-        masking += seconds(secrets.mask, text := data.decode(errors="replace"))
+        text = data.decode(errors="replace")
+        masking += seconds(secrets.mask, text)
         size, lines = size + len(data), lines + text.count("\n")
         for start, end in secrets.find(text):
             masked += 1
@@ -87,7 +88,8 @@ def worst(label, action, inputs):
 def edits(root, secrets):
     path = root / "large.txt"
     for count in (2_000, 100_000, MAX_FILE_BYTES // 36):
-        path.write_text(text := "".join(f"    value_{n:07} = compute(a, b)\r\n" for n in range(count)), newline="")
+        text = "".join(f"    value_{n:07} = compute(a, b)\r\n" for n in range(count))
+        path.write_text(text, newline="")
         times = {
             "read": seconds(read_text, path),
             "miss": seconds(plan_edit, path, "value_0001000 = compote(a, b)", "x", secrets),

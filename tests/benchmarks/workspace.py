@@ -15,7 +15,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 from harness.secrets import Secrets
 from harness.workspace.checkpoints import Checkpoints
@@ -46,9 +45,10 @@ async def show(name, action, times=21):
     """Prints the median by the clock, and by this process's own use of the CPU."""
     walls, cpus = [], []
     for _ in range(times):
-        await asyncio.sleep(0.05)  # as between steps, where the next shell starts
+        await asyncio.sleep(0.05)  # as between steps, so that the stamps of new files settle
         wall, cpu = time.perf_counter(), time.process_time()
-        if asyncio.iscoroutine(result := action()):
+        result = action()
+        if asyncio.iscoroutine(result):
             await result
         walls.append(time.perf_counter() - wall)
         cpus.append(time.process_time() - cpu)
@@ -57,7 +57,8 @@ async def show(name, action, times=21):
 
 async def measure_project(root):
     checkpoints = Checkpoints(root, "benchmark")
-    processes = Processes(root, Secrets(root))
+    secrets = Secrets(root)
+    processes = Processes(root, secrets)
 
     def around(write):
         checkpoints.before_command(1)
@@ -65,7 +66,8 @@ async def measure_project(root):
         checkpoints.after_command(1, "")
 
     def guarded(glob):
-        (guard := Guard(root, [glob])).before()
+        guard = Guard(root, [glob])
+        guard.before()
         guard.changed()
 
     await show("first baseline", checkpoints.prepare, 1)
@@ -74,9 +76,7 @@ async def measure_project(root):
     await show(
         "before and after a command: a new file", lambda: around(lambda: os.close(tempfile.mkstemp(dir=root)[0]))
     )
-    with patch("harness.disk.notices.LOCAL", set()):
-        (checkpoints := Checkpoints(root, "benchmark")).prepare()
-    await show("  no change, on a disk without notices", lambda: around(lambda: None))
+    await show("search for new files of secrets", secrets.refresh)
     await show("record an edit of 30 KB", lambda: checkpoints.record_edit(2, root / "x", None, os.urandom(30_000)))
     await show("plan an undo", lambda: checkpoints.plan_undo(1), 3)
     for glob in ("migrations/", "copy0/app1/f1.py"):
@@ -106,12 +106,16 @@ def main():
         print(f"{FLOOD_MB} MB of output")
         (work / "empty").mkdir()
         asyncio.run(measure_floods(work / "empty"))
-        if not (source := sys.argv[1:] and sys.argv[1]):
-            make_up(source := work / "source")
+        if len(sys.argv) > 1:
+            source = Path(sys.argv[1])
+        else:
+            source = work / "source"
+            make_up(source)
         for copies in (1, 10):
+            root = work / f"x{copies}"
             for number in range(copies):
-                shutil.copytree(source, work / f"x{copies}/copy{number}")
-            sh(root := work / f"x{copies}", "git init -q; git add -Af; git -c gc.auto=0 commit -qm start")
+                shutil.copytree(source, root / f"copy{number}")
+            sh(root, "git init -q; git add -Af; git -c gc.auto=0 commit -qm start")
             print(sh(root, "git ls-files | wc -l").strip(), "files")
             asyncio.run(measure_project(root))
 

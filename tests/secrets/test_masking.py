@@ -209,9 +209,9 @@ def test_secret_files():
         "rm -r deep; mkdir -p deep/a/b; echo $LINE > deep/a/b/.env",
     ],
 )
-def test_a_lasting_filter_finds_a_new_file_of_secrets_anywhere(root, script):
+def test_a_refresh_finds_a_new_file_of_secrets_anywhere(root, script):
     sh(root, "mkdir -p deep/a/b $(seq 20)")
-    secrets = Secrets(root, lasting=True)
+    secrets = Secrets(root)
     text = "it is hunter2-Xy91\n" + "filler\n" * 1000  # long enough to be remembered
     assert secrets.mask(text) == text
     for step in script.split("; "):

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.config import data_folder
 from harness.workspace.checkpoints.reversal import Reversal, names
@@ -17,20 +18,26 @@ from harness.workspace.files.listing import ENVIRONMENT_MARKS, NEVER_LISTED
 from harness.workspace.files.paths import folded, readings_of, spec_of
 
 
+class _Watch(NamedTuple):
+    tree: Tree
+    scope: "_ForbiddenScope"
+    step: int  # collects what changes after `Guard.before`
+
+
 class Guard:
-    """Cheap to make: the copies of forbidden files are shared within the process."""
+    """Watches one command. It is cheap to make: the copies of forbidden files are shared within the process."""
 
     def __init__(self, root: Path, globs: Sequence[str]) -> None:
         self._root, self._globs = root, tuple(globs)
-        self._watch: tuple[Tree, _Forbidden, int] | None = None
+        self._watch: _Watch | None = None
 
     def before(self) -> None:
         if self._globs:
-            tree, scope = _shared(self._root.resolve(), self._globs)
-            with tree.vault.exclusive():
-                tree.vault.drop_steps(list(tree.vault.open_steps()))
+            tree, scope = _shared_tree(self._root.resolve(), self._globs)
+            with tree.store.exclusive():
+                tree.store.drop_steps(list(tree.store.open_steps()))
                 tree.scan()
-                self._watch = tree, scope, tree.vault.add_step("guard", 0, "command")
+                self._watch = _Watch(tree, scope, tree.store.add_step("guard", 0, "command"))
 
     def changed(self) -> list[str]:
         return names(self._changes())
@@ -39,8 +46,8 @@ class Guard:
         """Returns the folder with the other versions. What had no copy, being too large, stays in `changed()`."""
         kept = Path(tempfile.mkdtemp(prefix="forbidden-", dir=data_folder(self._root)))
         if self._watch:
-            tree = self._watch[0]
-            reversal = Reversal(tree.root, tree.vault, self._changes(), force=True)
+            tree = self._watch.tree
+            reversal = Reversal(tree.root, tree.store, self._changes(), force=True)
             reversal.set_aside(kept, list(reversal.moves))
             reversal.carry_out()
         return kept
@@ -49,8 +56,8 @@ class Guard:
         """The forbidden paths that exist, shallowest first. A folder stands for all that is in it."""
         if not self._globs:
             return []
-        tree, scope = _shared(self._root.resolve(), self._globs)
-        with tree.vault.exclusive():
+        tree, scope = _shared_tree(self._root.resolve(), self._globs)
+        with tree.store.exclusive():
             tree.scan()
             found = {path for path in tree.seen if path in scope.hits}
         tops = [path for path in found if path == ROOT or parent_of(path) not in found]
@@ -60,13 +67,14 @@ class Guard:
         if not self._watch:
             return []
         tree, scope, step = self._watch
-        with tree.vault.exclusive():
-            tree.scan(thorough=True)  # a job can write where no notice shows it
-            changes = tree.vault.changes([step])
-        return [c for c in changes if c.path in scope.hits and (c.before != c.after or not c.reversible)]
+        with tree.store.exclusive():
+            tree.scan()
+            changes = tree.store.changes([step])
+        forbidden = [change for change in changes if change.path in scope.hits]
+        return [change for change in forbidden if change.before != change.after or not change.reversible]
 
 
-class _Forbidden:
+class _ForbiddenScope:
     """The scope of a tree that holds the forbidden paths, and the folders where one could appear."""
 
     def __init__(self, root: Path, globs: tuple[str, ...]) -> None:
@@ -74,8 +82,10 @@ class _Forbidden:
         self._named = {part for glob in globs for part in glob.strip().split("/")}
         readings = {(base.rstrip("/") + "/", pattern) for glob in globs for base, pattern in readings_of(root, glob)}
         self._specs = [(base, spec_of(pattern)) for base, pattern in readings]
-        self._starts = tuple(base + re.split(r"[*?[\\]", pattern)[0].lstrip("/") for base, pattern in readings)
-        self.hits = {ROOT} if self._matches(folded(self._base)) else set()
+        self._literal_starts = [base + re.split(r"[*?[\\]", pattern)[0].lstrip("/") for base, pattern in readings]
+        self.hits: set[str] = set()  # the forbidden paths among those judged
+        if self._matches(folded(self._base)):
+            self.hits.add(ROOT)
 
     def refresh(self) -> None:
         """The globs never change."""
@@ -89,9 +99,12 @@ class _Forbidden:
             if self._matches(whole):
                 self.hits.add(path.rstrip("/"))
                 verdicts[path] = True
-            elif path.endswith("/") and any(whole.startswith(s) or s.startswith(whole) for s in self._starts):
+            elif path.endswith("/") and self._may_hold_a_match(whole):
                 verdicts[path] = True
         return verdicts
+
+    def _may_hold_a_match(self, folder: str) -> bool:
+        return any(folder.startswith(start) or start.startswith(folder) for start in self._literal_starts)
 
     def _matches(self, whole: str) -> bool:
         return any(whole.startswith(base) and spec.match_file(whole[len(base) :]) for base, spec in self._specs)
@@ -105,6 +118,6 @@ class _Forbidden:
 
 
 @lru_cache(maxsize=2)
-def _shared(root: Path, globs: tuple[str, ...]) -> tuple[Tree, _Forbidden]:
-    scope = _Forbidden(root, globs)
+def _shared_tree(root: Path, globs: tuple[str, ...]) -> tuple[Tree, _ForbiddenScope]:
+    scope = _ForbiddenScope(root, globs)
     return Tree(root, CheckpointStore(None), scope), scope

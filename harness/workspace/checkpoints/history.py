@@ -27,6 +27,8 @@ NEW_FOLDER = stat.S_IFDIR | 0o755
 
 @dataclass(frozen=True)
 class Plan:
+    """What an undo or a redo would do. An unsure path changed during a command, perhaps by the user's hand."""
+
     turns: list[int] = field(default_factory=list)  # empty if there is nothing to undo or redo
     paths: list[str] = field(default_factory=list)  # all that would change, the unsure ones too
     conflicts: list[str] = field(default_factory=list)
@@ -38,55 +40,62 @@ class Plan:
 
 
 class Checkpoints:
+    """A session's history, as steps in the project's store. A step is one edit, one command or one undo."""
+
     def __init__(self, root: Path, session: str) -> None:
         self._root = root.resolve()
         self._session = session
         self._folder = data_folder(root) / "checkpoints"
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        self._vault = CheckpointStore(self._folder / "checkpoints.db")
-        self._tree = Tree(self._root, self._vault, ProjectScope(self._root))
-        self._command: int | None = None
+        self._store = CheckpointStore(self._folder / "checkpoints.db")
+        self._tree = Tree(self._root, self._store, ProjectScope(self._root))
+        self._open_step: int | None = None
         self.kept: Path | None = None  # where the latest `apply` copied the unsure files before it changed them
 
     def prepare(self) -> None:
-        """Does ahead of a turn's commands what would hold up the first."""
-        with self._vault.exclusive():
+        """Scans now, so that the turn's first command has less to wait for."""
+        with self._store.exclusive():
             self._catch_up()
 
     def record_edit(self, turn: int, path: Path, before: bytes | None, after: bytes) -> int:
         """Call before the write, and if that fails, give the result to `retract`."""
         path = (self._root / path).resolve()
         mode = path.stat().st_mode if path.exists() else NEW_FILE
-        old, new = ABSENT if before is None else State(mode, digest_of(before)), State(mode, digest_of(after))
+        old, new = ABSENT, State(mode, digest_of(after))
+        contents = {new.digest: after}
+        if before is not None:
+            old = State(mode, digest_of(before))
+            contents[old.digest] = before
         folders = [Change(self._name(each), ABSENT, State(NEW_FOLDER)) for each in path.parents if not each.exists()]
-        with self._vault.transaction():
-            self._vault.put({new.digest: after} | ({} if before is None else {old.digest: before}))
-            step = self._vault.add_step(self._session, turn, "edit")
-            self._vault.record(step, [*folders, Change(self._name(path), old, new)])
+        with self._store.transaction():
+            self._store.put(contents)
+            step = self._store.add_step(self._session, turn, "edit")
+            self._store.record(step, [*folders, Change(self._name(path), old, new)])
         return step
 
     def retract(self, step: int) -> None:
-        with self._vault.exclusive():
-            self._vault.drop_steps([step])
+        with self._store.exclusive():
+            self._store.drop_steps([step])
 
-    def before_command(self, turn: int, *, thorough: bool = True) -> None:
+    def before_command(self, turn: int) -> None:
         """`turn` gets the command's changes if `after_command` never comes."""
-        with self._vault.exclusive():
-            self._command = None
-            self._catch_up(thorough=thorough)
-            self._command = self._vault.add_step(self._session, turn, "command")
+        with self._store.exclusive():
+            self._open_step = None
+            self._catch_up()
+            self._open_step = self._store.add_step(self._session, turn, "command")
 
-    def after_command(self, turn: int, command: str, *, thorough: bool = True) -> list[str]:
+    def after_command(self, turn: int, command: str) -> list[str]:
         """The covered paths that changed while the command ran."""
-        if (step := self._command) is None:
+        step = self._open_step
+        if step is None:
             return []
-        with self._vault.exclusive():
-            with self._vault.transaction() as database:
+        with self._store.exclusive():
+            with self._store.transaction() as database:
                 title = well_formed(command.strip().partition("\n")[0])
                 database.execute("UPDATE steps SET turn = ?, command = ? WHERE id = ?", [turn, title, step])
-            self._command = None
-            self._catch_up(thorough=thorough)
-            return names([chain[0] for chain in net(self._vault.changes([step])).values()])
+            self._open_step = None
+            self._catch_up()
+            return names([chain[0] for chain in net(self._store.changes([step])).values()])
 
     def before_latest_command(self) -> dict[str, bytes]:
         """What each file that it changed held before. A new file's is empty."""
@@ -100,17 +109,19 @@ class Checkpoints:
             }
 
     def plan_undo(self, to_turn: int | None = None) -> Plan:
-        with self._vault.exclusive():
-            self._command = None
+        with self._store.exclusive():
+            self._open_step = None
             self._catch_up()
             steps = self._steps("kind != 'undo' AND undone_by IS NULL AND turn >= ?", to_turn or 0)
             turns = list(self._turns_with_changes(steps, only_latest=to_turn is None))
-            first = turns[0] if turns and to_turn is None else 0
-            return self._plan([step for step, turn in steps.items() if turn >= first], sorted(turns), redo=False)
+            if turns and to_turn is None:
+                steps = {step: turn for step, turn in steps.items() if turn >= turns[0]}
+            return self._plan(list(steps), sorted(turns), redo=False)
 
     def plan_redo(self) -> Plan:
-        with self._vault.exclusive():
-            if not (undo := max(self._steps("kind = 'undo'"), default=None)):
+        with self._store.exclusive():
+            undo = max(self._steps("kind = 'undo'"), default=None)
+            if undo is None:
                 return Plan(redo=True)
             turns = self._turns_with_changes(self._steps("undone_by = ?", undo), only_latest=False)
             return self._plan([undo], sorted(turns), redo=True)
@@ -120,56 +131,58 @@ class Checkpoints:
         self.kept = None
         if not plan.turns:
             return []
-        with self._vault.exclusive():
+        with self._store.exclusive():
             if not self._steps("undone_by IS NULL").keys() >= set(plan.steps):
                 raise HarnessError("That has been done already.")
-            changes = self._vault.changes(plan.steps)
+            changes = self._store.changes(plan.steps)
             chosen = [change for change in changes if include_unsure or not change.unsure]
             if not net(chosen) and len(chosen) < len(changes):
                 return []
-            reversal = Reversal(self._root, self._vault, chosen)
+            reversal = Reversal(self._root, self._store, chosen)
             if reversal.conflicts:
                 raise HarnessError(f"Nothing was changed, because later edits overlap in {listed(reversal.conflicts)}.")
             if plan.redo:
                 reversal.carry_out()
-                self._vault.drop_steps(plan.steps)
+                self._store.drop_steps(plan.steps)
             else:
                 self._undo(plan, reversal)
             return reversal.paths
 
     def diff(self, turn: int | None = None) -> str:
         """What the session or one turn changed and has not undone, without the user's own edits in between."""
-        with self._vault.exclusive():
+        with self._store.exclusive():
             self._catch_up()
             steps = self._steps("kind != 'undo' AND undone_by IS NULL AND turn = coalesce(?, turn)", turn)
-            return report.diff(self._vault, self._vault.changes(steps), Secrets(self._root))
+            return report.diff(self._store, self._store.changes(steps), Secrets(self._root))
 
     def forget(self) -> None:
-        with self._vault.exclusive():
-            self._command = None
-            self._vault.drop_steps(list(self._steps("TRUE")))
-            self._vault.compact()
-            shutil.rmtree(self._shelf, ignore_errors=True)
+        with self._store.exclusive():
+            self._open_step = None
+            self._store.drop_steps(list(self._steps("TRUE")))
+            self._store.compact()
+            shutil.rmtree(self._kept_folder, ignore_errors=True)
 
     @cached_property
-    def _shelf(self) -> Path:
+    def _kept_folder(self) -> Path:
         return self._folder / f"kept-{quote(self._session, safe='')}"
 
     def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
+        if path.is_relative_to(self._root):
+            return str(path.relative_to(self._root))
+        return str(path)
 
     def _steps(self, condition: str, *values: int | None) -> dict[int, int]:
         """This session's steps that meet the condition, each with its turn."""
-        with self._vault.transaction() as database:
+        with self._store.transaction() as database:
             query = f"SELECT id, turn FROM steps WHERE session = ? AND {condition} ORDER BY id"
             return dict(database.execute(query, [self._session, *values]))
 
-    def _catch_up(self, *, thorough: bool = True) -> None:
+    def _catch_up(self) -> None:
         """Scans, then closes the commands that are over: by `after_command`, by an interrupt or by a crash."""
-        self._tree.scan(thorough=thorough)
-        with self._vault.transaction() as database:
-            for step, (session, pid) in self._vault.open_steps().items():
-                if step != self._command and (session == self._session or not _is_alive(pid)):
+        self._tree.scan()
+        with self._store.transaction() as database:
+            for step, (session, pid) in self._store.open_steps().items():
+                if step != self._open_step and (session == self._session or not _is_alive(pid)):
                     database.execute("UPDATE steps SET pid = NULL WHERE id = ?", [step])
                     database.execute(
                         "DELETE FROM steps WHERE id = ? AND NOT EXISTS (SELECT 1 FROM changes WHERE step = id)", [step]
@@ -180,16 +193,17 @@ class Checkpoints:
         for step, turn in steps.items():
             by_turn.setdefault(turn, []).append(step)
         for turn in sorted(by_turn, reverse=True):
-            if net(self._vault.changes(by_turn[turn])):
+            if net(self._store.changes(by_turn[turn])):
                 yield turn
                 if only_latest:
                     return
 
     def _plan(self, steps: list[int], turns: list[int], redo: bool) -> Plan:
-        changes = self._vault.changes(steps)
-        reversal = Reversal(self._root, self._vault, changes)
-        paths, unsure = reversal.paths, set(names([move for move in reversal.moves.values() if move.unsure]))
-        with self._vault.transaction() as database:
+        changes = self._store.changes(steps)
+        reversal = Reversal(self._root, self._store, changes)
+        paths = reversal.paths
+        unsure = set(names([move for move in reversal.moves.values() if move.unsure]))
+        with self._store.transaction() as database:
             rows = [database.execute("SELECT command FROM steps WHERE id = ?", [step]).fetchone() for step in steps]
         beyond = [path for path, entry in self._tree.seen.items() if entry.state == BEYOND]
         return Plan(
@@ -204,15 +218,16 @@ class Checkpoints:
         )
 
     def _undo(self, plan: Plan, reversal: Reversal) -> None:
-        """The undo is itself recorded, and first, so that a redo can take back even half of one."""
-        if unsure := [move.path for move in reversal.moves.values() if move.unsure and move.before.digest]:
-            self.kept = self._shelf / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        """Records the undo before carrying it out, so that a redo can take back even half of one."""
+        unsure = [move.path for move in reversal.moves.values() if move.unsure and move.before.digest]
+        if unsure:
+            self.kept = self._kept_folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
             reversal.set_aside(self.kept, unsure)
-        with self._vault.transaction() as database:
+        with self._store.transaction() as database:
             needed = {state.digest for move in reversal.moves.values() for state in (move.before, move.after)}
-            self._vault.put({digest: data for digest, data in reversal.contents.items() if digest in needed})
-            undo = self._vault.add_step(self._session, plan.turns[0], "undo")
-            self._vault.record(undo, reversal.moves.values())
+            self._store.put({digest: data for digest, data in reversal.contents.items() if digest in needed})
+            undo = self._store.add_step(self._session, plan.turns[0], "undo")
+            self._store.record(undo, reversal.moves.values())
             database.executemany("UPDATE steps SET undone_by = ? WHERE id = ?", ((undo, step) for step in plan.steps))
         try:
             reversal.carry_out()

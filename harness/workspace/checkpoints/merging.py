@@ -16,17 +16,23 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     if any(b"\0" in version for version in (base, ours, theirs)):
         return None
     lines, *sides = (lines_with_endings(version.decode("latin-1")) for version in (base, ours, theirs))
-    hunks = [Replacement(a, b, side[i:j]) for side in sides for a, b, i, j in changed_blocks(lines, side)]
+    hunks = [
+        Replacement(block.old_start, block.old_end, side[block.new_start : block.new_end])
+        for side in sides
+        for block in changed_blocks(lines, side)
+    ]
     merged: list[str] = []
     last = Replacement(0, 0, [])
     for hunk in sorted(hunks):
-        if hunk == last:
+        if hunk == last:  # both sides made this change
             continue
-        if hunk.start < last.end or (last.lines and hunk.end == last.start):  # or two insertions at one place
+        both_insert_here = bool(last.lines) and hunk.end == last.start
+        if hunk.start < last.end or both_insert_here:
             return None
         merged += lines[last.end : hunk.start] + hunk.lines
         last = hunk
     merged += lines[last.end :]
+    # A last line with no ending needs one if the other side added lines after it.
     ending = "\r\n" if b"\r\n" in base else "\n"
     ended = [line if line.endswith("\n") else line + ending for line in merged[:-1]]
     return "".join(ended + merged[-1:]).encode("latin-1")

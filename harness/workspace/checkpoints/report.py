@@ -26,7 +26,7 @@ def uncovered(changes: list[Change], beyond: list[str]) -> str:
     return well_formed(" ".join(sentences))
 
 
-def diff(vault: CheckpointStore, changes: list[Change], secrets: Secrets) -> str:
+def diff(store: CheckpointStore, changes: list[Change], secrets: Secrets) -> str:
     chains = net(changes)
     waiting = [each for path in sorted(chains) for each in chains[path] if each.before.digest or each.after.digest]
     text = ""
@@ -34,7 +34,7 @@ def diff(vault: CheckpointStore, changes: list[Change], secrets: Secrets) -> str
         if len(text) > DIFF_CHARS or number == DIFF_FILES:
             text += f"Also changed: {listed([each.path for each in waiting[number:]])}\n"
             break
-        text += _mode_line(change) + _file_diff(vault, change, secrets)
+        text += _mode_line(change) + _file_diff(store, change, secrets)
     return well_formed(text)
 
 
@@ -45,17 +45,24 @@ def _mode_line(change: Change) -> str:
     return f"Mode of {path}: {stat.filemode(before.mode)} to {stat.filemode(after.mode)}\n"
 
 
-def _file_diff(vault: CheckpointStore, change: Change, secrets: Secrets) -> str:
+def _file_diff(store: CheckpointStore, change: Change, secrets: Secrets) -> str:
     """Masks first, because a diff cuts long lines and shows keys without their first line."""
     path, before, after, _ = change
     if before.digest == after.digest:
         return ""
-    what = "Added" if not before.digest else "Removed" if not after.digest else "Changed"
-    versions = [vault.get(state.digest) if state.digest else b"" for state in (before, after)]
+    if not before.digest:
+        what = "Added"
+    elif not after.digest:
+        what = "Removed"
+    else:
+        what = "Changed"
+    versions = [store.get(state.digest) if state.digest else b"" for state in (before, after)]
     if max(map(len, versions)) > LARGEST_DIFFED:
         return f"{what}: {path} (too large to show)\n"
     old, new = (decode(data) if data else "" for data in versions)
     if "\0" in old or "\0" in new:
         return f"{what}: {path} (binary)\n"
     text = unified(secrets.mask(old), secrets.mask(new), path).text
-    return text if text and what == "Changed" else f"{what}: {path}\n{text}"
+    if text and what == "Changed":
+        return text
+    return f"{what}: {path}\n{text}"

@@ -26,18 +26,21 @@ from harness.workspace.checkpoints.store import CheckpointStore
 
 
 class Reversal:
-    """With `force`, later edits are overwritten; otherwise they are merged, or they conflict."""
+    """The `moves` that take changes back, each from a path's present state to its restored one.
 
-    def __init__(self, root: Path, vault: CheckpointStore, changes: list[Change], force: bool = False) -> None:
-        self._root, self._vault = root, vault
+    With `force`, later edits are overwritten; otherwise they are merged, or they conflict.
+    """
+
+    def __init__(self, root: Path, store: CheckpointStore, changes: list[Change], force: bool = False) -> None:
+        self._root, self._store = root, store
         self._stamps: dict[str, object] = {}
         self._listings: dict[Path, set[str]] = {}
-        self.contents: dict[bytes, bytes] = {}  # the versions that the vault does not have
+        self.contents: dict[bytes, bytes] = {}  # the versions that the store does not have
         self.moves: dict[str, Change] = {}
         self.conflicts: list[str] = []
-        chains = {change.path: [change] for change in changes if change.before.known} if force else net(changes)
+        chains = _last_restorable(changes) if force else net(changes)
         for path, chain in chains.items():
-            now = self._look(path)
+            now = self._current_state(path)
             target = chain[0].before if force else self._revert(now, chain)
             if target is None:
                 self.conflicts.append(path)
@@ -54,23 +57,30 @@ class Reversal:
         """Copies the present versions to where the user can open them."""
         try:
             for path in paths:
-                if (source := self._root / path).is_symlink() or source.is_file():
-                    (copy := folder / path.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+                source, copy = self._root / path, folder / path.lstrip("/")
+                if source.is_symlink() or source.is_file():
+                    copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(source, copy, follow_symlinks=False)
         except OSError as error:
             raise HarnessError(f"Nothing was restored, as no copy could be kept in {folder}: {error}.") from error
 
     def carry_out(self) -> None:
-        moves = [self.moves[path] for path in sorted(self.moves)]
-        steps = (self._unlock, moves), (self._remove, moves[::-1]), (self._write, moves), (self._lock, moves[::-1])
-        for step, ordered in steps:
-            for move in ordered:
+        parents_first = [self.moves[path] for path in sorted(self.moves)]
+        children_first = parents_first[::-1]
+        phases = [
+            (self._make_folder_writable, parents_first),
+            (self._remove, children_first),
+            (self._write, parents_first),
+            (self._restore_folder_mode, children_first),
+        ]
+        for action, moves in phases:
+            for move in moves:
                 try:
-                    step(self._root / move.path, move)
+                    action(self._root / move.path, move)
                 except OSError as error:
                     raise HarnessError(f"{move.path} could not be restored: {error.strerror}.") from error
 
-    def _look(self, path: str) -> State:
+    def _current_state(self, path: str) -> State:
         place = self._root / path
         self._stamps[path] = stamp_of(place)
         try:
@@ -81,7 +91,7 @@ class Reversal:
             return ABSENT
         except OSError:
             return BEYOND
-        if state.digest and not self._vault.has(state.digest):
+        if state.digest and not self._store.has(state.digest):
             self.contents[state.digest] = data
         return state
 
@@ -89,20 +99,27 @@ class Reversal:
         """False if the path leads through a link, or to a name in another case: that is another file."""
         if place == self._root or place == place.parent:
             return True
-        if (folder := place.parent) not in self._listings:
-            real = self._is_itself(folder) and not folder.is_symlink()
-            self._listings[folder] = {entry.name for entry in folder.iterdir()} if real else set()
+        folder = place.parent
+        if folder not in self._listings:
+            if self._is_itself(folder) and not folder.is_symlink():
+                self._listings[folder] = {entry.name for entry in folder.iterdir()}
+            else:
+                self._listings[folder] = set()
         return place.name in self._listings[folder]
 
     def _content(self, state: State) -> bytes:
-        return self.contents[state.digest] if state.digest in self.contents else self._vault.get(state.digest)
+        if state.digest in self.contents:
+            return self.contents[state.digest]
+        return self._store.get(state.digest)
 
     def _revert(self, now: State, chain: list[Change]) -> State | None:
+        """The state without the chain's changes, or None for a conflict."""
         if now == chain[0].before:
             return now
         for _, before, after, _ in reversed(chain):
             if now.is_file and before.is_file and after.is_file:
-                if (digest := self._merged(now, before, after)) is None:
+                digest = self._merged(now, before, after)
+                if digest is None:
                     return None
                 now = State(before.mode if now.mode == after.mode else now.mode, digest)
             elif _alike(now, after):
@@ -116,41 +133,46 @@ class Reversal:
             return now.digest
         if now.digest == after.digest:
             return before.digest
-        if (data := merge(self._content(after), self._content(now), self._content(before))) is None:
+        data = merge(self._content(after), self._content(now), self._content(before))
+        if data is None:
             return None
-        self.contents[digest := digest_of(data)] = data
+        digest = digest_of(data)
+        self.contents[digest] = data
         return digest
 
     def _drop_impossible(self) -> None:
         """A folder stays while it holds what is not ours, and nothing is written through a link or a file."""
         for path in sorted(self.moves, reverse=True):
             _, now, target, _ = self.moves[path]
-            if now.is_folder and not target.is_folder and not self._empties(path):
+            if now.is_folder and not target.is_folder and not self._will_be_empty(path):
                 del self.moves[path]
-                self.conflicts += [path] * (target != ABSENT)
+                if target != ABSENT:
+                    self.conflicts.append(path)
         for path in sorted(self.moves):
             if self.moves[path].after != ABSENT and not self._reachable(path):
                 del self.moves[path]
                 self.conflicts.append(path)
 
-    def _empties(self, folder: str) -> bool:
+    def _will_be_empty(self, folder: str) -> bool:
         with suppress(OSError):
             inside = [f"{folder}/{entry.name}" for entry in (self._root / folder).iterdir() if not _is_bytecode(entry)]
             return all(path in self.moves and self.moves[path].after == ABSENT for path in inside)
         return False
 
     def _reachable(self, path: str) -> bool:
+        """Whether each of the path's parents will be a real folder, or can be made one."""
         for parent in reversed(Path(path).parents):
-            if move := self.moves.get(str(parent)):
+            place, move = self._root / parent, self.moves.get(str(parent))
+            if move:
                 if not move.after.is_folder and move.after != ABSENT:
                     return False
                 if not move.before.is_folder:
                     return True
-            elif (place := self._root / parent).is_symlink() or (place.exists() and not place.is_dir()):
+            elif place.is_symlink() or (place.exists() and not place.is_dir()):
                 return False
         return True
 
-    def _unlock(self, place: Path, move: Change) -> None:
+    def _make_folder_writable(self, place: Path, move: Change) -> None:
         if move.before.is_folder:
             place.chmod(stat.S_IMODE(move.before.mode) | stat.S_IRWXU)
 
@@ -160,15 +182,16 @@ class Reversal:
                 shutil.rmtree(place / "__pycache__")
             place.rmdir()
         elif move.before != ABSENT and not move.before.is_folder and not move.after.digest:
-            self._check(place, move)
+            self._check_not_saved(place, move)
             place.unlink()
 
     def _write(self, place: Path, move: Change) -> None:
         if move.after == ABSENT:
             return
-        (place if move.after.is_folder else place.parent).mkdir(parents=True, exist_ok=True)
         if move.after.is_folder:
+            place.mkdir(parents=True, exist_ok=True)
             return
+        place.parent.mkdir(parents=True, exist_ok=True)
         draft = place.with_name(f".harness-{uuid.uuid4().hex}")
         try:
             if move.after.is_file:
@@ -176,21 +199,22 @@ class Reversal:
                 draft.write_bytes(self._content(move.after))
                 if move.before.is_file:
                     with suppress(OSError):
-                        os.chown(draft, (old := place.stat()).st_uid, old.st_gid)
+                        old = place.stat()
+                        os.chown(draft, old.st_uid, old.st_gid)
                 draft.chmod(stat.S_IMODE(move.after.mode))
             else:
                 draft.symlink_to(os.fsdecode(self._content(move.after)))
-            self._check(place, move)
+            self._check_not_saved(place, move)
             draft.replace(place)
         finally:
             draft.unlink(missing_ok=True)
 
-    def _lock(self, place: Path, move: Change) -> None:
+    def _restore_folder_mode(self, place: Path, move: Change) -> None:
         if move.after.is_folder:
             place.chmod(stat.S_IMODE(move.after.mode))
 
-    def _check(self, place: Path, move: Change) -> None:
-        """The last look, for a save that came while other files were being restored."""
+    def _check_not_saved(self, place: Path, move: Change) -> None:
+        """Raises if the user saved the file while other files were being restored."""
         if place.is_symlink() or stamp_of(place) in (None, self._stamps[move.path]):
             return
         if read_state(place, stat.S_IFREG)[0].digest != move.before.digest:
@@ -199,12 +223,21 @@ class Reversal:
 
 def names(changes: list[Change]) -> list[str]:
     """The paths as a user would list them: a folder, with a slash, only if nothing in it is listed."""
-    parents = {parent_of(change.path) for change in changes}
-    folders = {
-        path for path, old, new, _ in changes if (old.is_folder or new.is_folder) and not old.digest + new.digest
-    }
-    paths = {change.path for change in changes} - (folders & (parents - {ROOT}))
-    return sorted(well_formed(path) + "/" * (path in folders) for path in paths)
+    parents = {parent_of(change.path) for change in changes} - {ROOT}
+    folders = {change.path for change in changes if _is_of_a_folder(change)}
+    files = {change.path for change in changes} - folders
+    return sorted([*map(well_formed, files), *(well_formed(folder) + "/" for folder in folders - parents)])
+
+
+def _is_of_a_folder(change: Change) -> bool:
+    """False if a file or a link took the folder's place, or had it before."""
+    before, after = change.before, change.after
+    return (before.is_folder or after.is_folder) and not before.digest and not after.digest
+
+
+def _last_restorable(changes: list[Change]) -> dict[str, list[Change]]:
+    """Like `net`, but it is enough that the earlier state has a copy."""
+    return {change.path: [change] for change in changes if change.before.known}
 
 
 def _alike(one: State, other: State) -> bool:

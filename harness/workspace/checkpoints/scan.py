@@ -7,37 +7,39 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from harness.stamps import Stamp, fields_of
+from harness.workspace.checkpoints.scope import Scope
 from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, Change, State, parent_of, read_state
+from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.files.ignore import IGNORE_FILES, slashed
-
-if TYPE_CHECKING:
-    from harness.workspace.checkpoints.tree import Tree
 
 MAX_ENTRIES = 100_000
 MAX_TOTAL_BYTES = 256 << 20
 SMALL_BYTES = 256 << 10
+SHARE_FOR_SMALL_FILES = 1 / 8  # of the total; large files leave it free for source files that come later
 MAX_SECONDS = 60
 BATCH_BYTES = 4 << 20
 NO_STAMP = Stamp(0, 0, 0, 0, 0)
 
 
-class Entry(NamedTuple):
+class SeenPath(NamedTuple):
+    """A path as a scan found it."""
+
     state: State
     stamp: Stamp
 
 
-NOTHING = Entry(ABSENT, NO_STAMP)
+NOTHING = SeenPath(ABSENT, NO_STAMP)
 
 
-def bytes_of(entries: Iterable[Entry]) -> int:
+def bytes_of(entries: Iterable[SeenPath]) -> int:
     return sum(stamp.size for state, stamp in entries if state.digest)
 
 
-def suspects(root: Path, seen: dict[str, Entry]) -> list[str]:
-    """The paths whose stamps have changed. Without notices, this loop is nearly all that a checkpoint costs."""
+def with_new_stamps(root: Path, seen: dict[str, SeenPath]) -> list[str]:
+    """The paths whose stamps have changed. This loop is nearly all that a checkpoint costs."""
     try:
         top = os.open(root, os.O_RDONLY)
     except OSError:
@@ -61,57 +63,95 @@ class Scan:
     With `rejudge`, a path that is now ignored loses its copy; otherwise what was covered stays covered.
     """
 
-    def __init__(self, tree: "Tree", rejudge: bool) -> None:
-        self._root, self._base, self._own, self._kept_bytes = tree.root, slashed(tree.root), tree.own, tree.kept_bytes
-        self._seen, self._scope, self._vault, self._rejudge = tree.seen, tree.scope, tree.vault, rejudge
+    def __init__(
+        self,
+        root: Path,
+        store: CheckpointStore,
+        scope: Scope,
+        seen: dict[str, SeenPath],
+        *,
+        own_folders: set[str],
+        kept_bytes: int,
+        rejudge: bool,
+    ) -> None:
+        self._root = root
+        self._base = slashed(root)
+        self._store = store
+        self._scope = scope
+        self._seen = seen
+        self._own_folders = own_folders
+        self._kept_bytes = kept_bytes
+        self._rejudge = rejudge
         self._started = time.time_ns()
         self._deadline = time.monotonic() + MAX_SECONDS
-        self._room = MAX_ENTRIES - len(tree.seen)
+        self._entries_left = MAX_ENTRIES - len(seen)
         self._listed: dict[str, set[str]] = {}
         self._unread: dict[str, Stamp] = {}
-        self._uncovered: set[tuple[int, ...]] = set()  # to know an uncovered file again under a new name
-        self._surfaced: set[str] = set()  # new to us but not to the disk, so an undo must not delete them
-        self._vanished: set[str] = set()  # likewise: gone from view, but not from the disk
-        self.found: dict[str, Entry] = {}
+        self._uncovered: set[tuple[int, int, int]] = set()  # to recognise an uncovered file under a new name
+        self._came_into_view: set[str] = set()  # new to us but not to the disk, so an undo must not delete them
+        self._left_view: set[str] = set()  # no longer covered, but still on the disk
+        self.found: dict[str, SeenPath] = {}
 
     def run(self, paths: list[str]) -> list[Change]:
         if any(path.rpartition("/")[2] in IGNORE_FILES for path in paths):
-            paths = list({*paths, *(path for path, entry in self._seen.items() if entry.state == IGNORED)})
+            ignored = [path for path, entry in self._seen.items() if entry.state == IGNORED]
+            paths = list({*paths, *ignored})
         levels = defaultdict[int, list[str]](list)
         for path in paths:
-            levels[path.count("/") + (path != ROOT)].append(path)
-            if not (old := self._seen.get(path, NOTHING)).state.known:
-                self._uncovered.add(old.stamp[1:4])
+            levels[_depth(path)].append(path)
+            old = self._seen.get(path, NOTHING)
+            if not old.state.known:
+                self._uncovered.add(_identity(old.stamp))
         while levels:  # shallow paths first: they matter most if a limit is reached
             depth = min(levels)
-            if children := self._look_at(levels.pop(depth)):
+            children = self._look_at(levels.pop(depth))
+            if children:
                 levels[depth + 1] += children
         self._close_folders()
         self._read_files()
-        return [change for path, entry in self.found.items() if (change := self._change(path, entry))]
+        return [
+            Change(path, self._seen.get(path, NOTHING).state, entry.state)
+            for path, entry in self.found.items()
+            if self._has_changed(path, entry)
+        ]
 
     def _look_at(self, paths: list[str]) -> list[str]:
+        """Returns the new paths in those that are folders."""
         stamps = {path: stamp for path in paths if (stamp := self._stamp(path))}
-        names = {path: path + "/" * stat.S_ISDIR(stamp.mode) for path, stamp in stamps.items()}
-        settled = {path for path in stamps if path == ROOT or (not self._rejudge and self._was_covered(path, stamps))}
-        passed = settled | self._own
-        verdicts = self._scope.judge([name for path, name in names.items() if path not in passed])
+        coverage = self._coverage(stamps)
         children: list[str] = []
         for path, stamp in stamps.items():
-            covered = True if path in settled else verdicts.get(names[path])
+            old, covered = self._seen.get(path, NOTHING), coverage[path]
             if path not in self._seen:
-                self._room += covered is None
-                if stamp[1:4] in self._uncovered:
-                    self._surfaced.add(path)
+                if covered is None:
+                    self._entries_left += 1  # it was counted when its folder was listed
+                if _identity(stamp) in self._uncovered:
+                    self._came_into_view.add(path)
             if covered is None:
                 self.found[path] = NOTHING
             elif not covered:
-                self.found[path] = Entry(IGNORED, stamp)
+                self.found[path] = SeenPath(IGNORED, stamp)
             elif stat.S_ISDIR(stamp.mode):
                 children += self._list(path, stamp)
-            elif (old := self._seen.get(path, NOTHING)).stamp != stamp or not old.state.known:
+            elif old.stamp != stamp or not old.state.known:
                 self._unread[path] = stamp
         return children
+
+    def _coverage(self, stamps: dict[str, Stamp]) -> dict[str, bool | None]:
+        """For each path: True to keep a copy, False only to notice changes, None to pass over it."""
+        coverage: dict[str, bool | None] = {}
+        to_judge: dict[str, str] = {}  # each path, as the scope wants it spelt
+        for path, stamp in stamps.items():
+            if path == ROOT or (not self._rejudge and self._was_covered(path, stamp)):
+                coverage[path] = True
+            elif path in self._own_folders:
+                coverage[path] = None
+            elif stat.S_ISDIR(stamp.mode):
+                to_judge[path] = path + "/"
+            else:
+                to_judge[path] = path
+        verdicts = self._scope.judge(list(to_judge.values()))
+        return coverage | {path: verdicts.get(spelling) for path, spelling in to_judge.items()}
 
     def _stamp(self, path: str) -> Stamp | None:
         if path != ROOT and path not in self._listed.get(parent_of(path), [path]):
@@ -119,35 +159,44 @@ class Scan:
             return None
         try:
             stamp = Stamp(*fields_of(os.lstat(self._base + path)))
-        except OSError as error:
-            gone = isinstance(error, FileNotFoundError | NotADirectoryError)
-            self.found[path] = NOTHING if gone else Entry(BEYOND, NO_STAMP)
+        except (FileNotFoundError, NotADirectoryError):
+            self.found[path] = NOTHING
             return None
-        return stamp._replace(changed=-self._started) if stamp.is_young(self._started) else stamp
+        except OSError:
+            self.found[path] = SeenPath(BEYOND, NO_STAMP)
+            return None
+        if stamp.is_young(self._started):
+            return stamp._replace(changed=-self._started)  # equals no later stamp, so the next scan looks again
+        return stamp
 
-    def _was_covered(self, path: str, stamps: dict[str, Stamp]) -> bool:
+    def _was_covered(self, path: str, stamp: Stamp) -> bool:
         old = self._seen.get(path, NOTHING).state
-        return old.mode > 0 and stat.S_IFMT(old.mode) == stat.S_IFMT(stamps[path].mode)
+        return old.known and old != ABSENT and stat.S_IFMT(old.mode) == stat.S_IFMT(stamp.mode)
 
     def _list(self, folder: str, stamp: Stamp) -> list[str]:
         """Its new paths. A folder is listed whole or not at all, or an old file could later pass for a new one."""
         old = self._seen.get(folder, NOTHING).state
         prefix = "" if folder == ROOT else folder + "/"
-        room = MAX_ENTRIES if old.is_folder else max(self._room, 0) if time.monotonic() < self._deadline else 0
+        if old.is_folder:
+            room = MAX_ENTRIES
+        elif time.monotonic() < self._deadline:
+            room = max(self._entries_left, 0)
+        else:
+            room = 0
         try:
             with os.scandir(self._base + folder) as entries:
                 paths = {prefix + entry.name for entry in itertools.islice(entries, room + 1)}
         except OSError:
             paths = None
         if paths is None or len(paths) > room:
-            self.found[folder] = Entry(BEYOND, stamp)
+            self.found[folder] = SeenPath(BEYOND, stamp)
             return []
         self._listed[folder] = paths
         new = sorted(path for path in paths if path not in self._seen)
-        self.found[folder] = Entry(State(stamp.mode), stamp)
-        self._room -= len(new)
-        if folder in self._surfaced or not old.known:
-            self._surfaced.update(new)
+        self.found[folder] = SeenPath(State(stamp.mode), stamp)
+        self._entries_left -= len(new)
+        if folder in self._came_into_view or not old.known:
+            self._came_into_view.update(new)
         return new
 
     def _close_folders(self) -> None:
@@ -157,11 +206,12 @@ class Scan:
         if not closed:
             return
         for path in sorted({*self._seen, *self.found, *self._unread} - {ROOT}):
-            if (parent := parent_of(path)) in closed:
+            parent = parent_of(path)
+            if parent in closed:
                 closed.add(path)
                 self._unread.pop(path, None)
-                if parent in self._vanished or not self.found.get(parent, NOTHING).state.known:
-                    self._vanished.add(path)
+                if parent in self._left_view or not self.found.get(parent, NOTHING).state.known:
+                    self._left_view.add(path)
                 self.found[path] = NOTHING
 
     def _read_files(self) -> None:
@@ -173,24 +223,44 @@ class Scan:
         batch: dict[bytes, bytes] = {}
         batch_size = 0
         for path, stamp in sorted(self._unread.items(), key=lambda item: item[1].size):
-            reserved = 0 if stamp.size <= SMALL_BYTES else MAX_TOTAL_BYTES // 8  # for the source that is still to come
-            fits = stamp.size <= room - reserved and time.monotonic() < self._deadline
-            state, data = read_state(self._root / path, stamp.mode) if fits else (BEYOND, b"")
-            self.found[path] = Entry(state, stamp)
+            if not _fits(stamp.size, room) or time.monotonic() >= self._deadline:
+                self.found[path] = SeenPath(BEYOND, stamp)
+                continue
+            state, data = read_state(self._root / path, stamp.mode)
+            self.found[path] = SeenPath(state, stamp)
             room -= len(data)
             if state.known:
                 batch[state.digest] = data
                 batch_size += len(data)
             if batch_size > BATCH_BYTES:
-                self._vault.put(batch)
+                self._store.put(batch)
                 batch, batch_size = {}, 0
-        self._vault.put(batch)
+        self._store.put(batch)
 
-    def _change(self, path: str, new: Entry) -> Change | None:
+    def _has_changed(self, path: str, new: SeenPath) -> bool:
+        if path in self._came_into_view or path in self._left_view:
+            return False
         old = self._seen.get(path, NOTHING)
-        if path in self._surfaced or path in self._vanished:
-            return None
         if old.state.known and new.state.known:
-            return Change(path, old.state, new.state) if old.state != new.state else None
-        compared = 5 if min(old.stamp.changed, new.stamp.changed) > 0 else 4  # a young stamp has no change time
-        return Change(path, old.state, new.state) if old.stamp[:compared] != new.stamp[:compared] else None
+            return old.state != new.state
+        # With no copy to compare, the stamps decide. A young stamp holds no real change time.
+        if old.stamp.changed > 0 and new.stamp.changed > 0:
+            return old.stamp != new.stamp
+        return old.stamp._replace(changed=0) != new.stamp._replace(changed=0)
+
+
+def _depth(path: str) -> int:
+    if path == ROOT:
+        return 0
+    return path.count("/") + 1
+
+
+def _identity(stamp: Stamp) -> tuple[int, int, int]:
+    """The part of a stamp that survives a rename."""
+    return stamp.inode, stamp.size, stamp.modified
+
+
+def _fits(size: int, room: int) -> bool:
+    if size <= SMALL_BYTES:
+        return size <= room
+    return size <= room - MAX_TOTAL_BYTES * SHARE_FOR_SMALL_FILES

@@ -13,6 +13,7 @@ from harness.records.text import well_formed
 from harness.workspace.files.listing import TOOL_CACHES, not_ignored
 
 UNWATCHED = TOOL_CACHES | {".git", ".hg", ".svn", ".jj", ".DS_Store"}
+GIT_SECONDS = 10
 
 
 def own_folders() -> list[Path]:
@@ -40,10 +41,12 @@ class ProjectScope:
         self._tracked = set()
         if not any((folder / ".git").exists() for folder in (self._root, *self._root.parents)):
             return
-        # Listing the index runs nothing that a repository's config names, once the monitor is off.
+        # core.fsmonitor is the one setting by which a repository could make this command run a program.
         command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z"]
         with suppress(OSError, subprocess.SubprocessError):
-            listed = subprocess.run(command, cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+            listed = subprocess.run(
+                command, cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True, timeout=GIT_SECONDS
+            )
             for path in fsdecode(listed.stdout).split("\0"):
                 while path and path not in self._tracked:
                     self._tracked.add(path)

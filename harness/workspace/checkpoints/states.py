@@ -18,6 +18,7 @@ class State(NamedTuple):
 
     @property
     def known(self) -> bool:
+        """Whether the state could be restored: the path has a copy, or is absent."""
         return self.mode >= 0
 
     @property
@@ -31,14 +32,14 @@ class State(NamedTuple):
 
 ABSENT = State(0)
 IGNORED = State(-1)  # something is there, but we keep no copy of it
-BEYOND = State(-2)  # likewise, because it is unreadable or past a limit
+BEYOND = State(-2)  # something is there, but it is unreadable or past a limit
 
 
 class Change(NamedTuple):
     path: str  # relative to the project, or absolute outside it
     before: State
     after: State
-    unsure: bool = False
+    unsure: bool = False  # it happened during a command, so it may have been the user's doing
 
     @property
     def reversible(self) -> bool:
@@ -58,10 +59,14 @@ def read_state(path: Path, mode: int) -> tuple[State, bytes]:
     if stat.S_ISDIR(mode):
         return State(mode), b""
     try:
-        data = os.fsencode(os.readlink(path)) if stat.S_ISLNK(mode) else read_bytes(path)  # noqa: PTH115 (verbatim)
+        data = _link_target(path) if stat.S_ISLNK(mode) else read_bytes(path)
     except (OSError, HarnessError):
         return BEYOND, b""
     return State(mode, digest_of(data)), data
+
+
+def _link_target(link: Path) -> bytes:
+    return os.fsencode(os.readlink(link))  # noqa: PTH115 (a Path would tidy the target's spelling)
 
 
 def net(changes: list[Change]) -> dict[str, list[Change]]:

@@ -137,7 +137,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(root):
     checkpoints = Checkpoints(root, "one")
     checkpoints.before_command(1)
     sh(root, "seq 100000 > a")
-    with checkpoints._vault.transaction() as connection:
+    with checkpoints._store.transaction() as connection:
         connection.execute("PRAGMA max_page_count = 1")
     with pytest.raises(HarnessError, match="full"):
         checkpoints.after_command(1, "")

@@ -1,1 +1,0 @@
-"""Tells what has changed on disk, without reading it."""
