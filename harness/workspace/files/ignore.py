@@ -10,7 +10,11 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 IGNORE_FILES = (".gitignore", ".ignore")  # the later one wins
-LARGEST = 1 << 20
+MAX_FILE_BYTES = 1 << 20
+# pathspec lets a pattern match all that lies below a matching folder. Here folders get their own verdicts, so only the
+# entry itself may match. Patterns and paths therefore both get a last component that no real name can equal.
+FILE_END, FOLDER_END, EITHER_END = "/\0f", "/\0d", "/\0?"
+NAMED_GROUP = re.compile(r"\(\?P<\w+>")
 
 
 class _Pattern(NamedTuple):
@@ -26,23 +30,49 @@ class Patterns:
         self._patterns: list[_Pattern] = []
         for line in text.splitlines():
             with suppress(ValueError, re.error):  # git skips a malformed pattern
-                for parsed in GitIgnoreSpec.from_lines([line + "/*" if line.endswith("/**") else line]).patterns:
-                    if parsed.regex is not None and parsed.include is not None:
-                        # Only the entry itself may match: its folders have had their own verdicts.
-                        regex = re.compile(str(parsed.regex.pattern).replace("(?P<ps_d>/)", "/$"))
-                        self._patterns.append(_Pattern(regex, parsed.include, "/" not in line.rstrip("/ ")))
-        self._any_name, self._any_path = (
-            re.compile("|".join(p.regex.pattern for p in self._patterns if p.by_name == by_name) or "(?!)")
-            for by_name in (True, False)
-        )
+                self._patterns += _compiled(line)
+        # Most entries match nothing, and one search for all patterns says so much sooner.
+        self._any_name = _any_of([pattern for pattern in self._patterns if pattern.by_name])
+        self._any_path = _any_of([pattern for pattern in self._patterns if not pattern.by_name])
 
     def verdict(self, path: str, name: str) -> bool | None:
         """Whether the entry is ignored, or None if no pattern speaks of it. A folder ends with a slash."""
+        path, name = _with_end(path), _with_end(name)
         if self._any_name.search(name) or self._any_path.search(path):
             for pattern in reversed(self._patterns):
                 if pattern.regex.search(name if pattern.by_name else path):
                     return pattern.ignores
         return None
+
+
+def _compiled(line: str) -> list[_Pattern]:
+    """The line's pattern, or nothing for a comment or a blank line."""
+    if not line.endswith("\\ "):
+        line = line.rstrip()
+    glob = line.removesuffix("/")
+    if glob in ("", "!"):
+        return []
+    by_name = "/" not in glob
+    if glob.endswith("/**"):  # what is inside the folder, and not the folder itself
+        glob += "/*"
+    end = FOLDER_END if line.endswith("/") else EITHER_END
+    return [
+        _Pattern(parsed.regex, parsed.include, by_name)
+        for parsed in GitIgnoreSpec.from_lines([glob + end]).patterns
+        if parsed.regex is not None and parsed.include is not None
+    ]
+
+
+def _any_of(patterns: list[_Pattern]) -> re.Pattern[str]:
+    # One expression cannot hold a group's name twice.
+    choices = [NAMED_GROUP.sub("(?:", pattern.regex.pattern) for pattern in patterns]
+    return re.compile("|".join(choices) or "(?!)")
+
+
+def _with_end(entry: str) -> str:
+    if entry.endswith("/"):
+        return entry.removesuffix("/") + FOLDER_END
+    return entry + FILE_END
 
 
 Rules = tuple[tuple[int, Patterns], ...]  # each with the length of its folder's absolute path, the strongest first
@@ -51,7 +81,8 @@ Rules = tuple[tuple[int, Patterns], ...]  # each with the length of its folder's
 def is_ignored(rules: Rules, folder: str, name: str) -> bool:
     """`folder` is absolute and ends with a slash; so does `name`, if it is a folder."""
     for start, patterns in rules:
-        if (verdict := patterns.verdict(folder[start:] + name, name)) is not None:
+        verdict = patterns.verdict(folder[start:] + name, name)
+        if verdict is not None:
             return verdict
     return False
 
@@ -60,7 +91,7 @@ def rules_within(folder: str, outer: Rules, names: tuple[str, ...] = IGNORE_FILE
     for name in names:
         path = Path(folder, name)
         with suppress(OSError):
-            if path.is_file() and path.stat().st_size <= LARGEST:
+            if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
                 outer = ((len(folder), _parse(path.read_bytes())), *outer)
     return outer
 

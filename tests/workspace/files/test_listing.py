@@ -36,6 +36,7 @@ def test_a_subfolder_obeys_its_repository_unless_that_ignores_it(root):
 
 
 PATTERNS = ["*", "*/", "*.py", "a", "a/", "/a", "a/*", "a/**", "**/b", "b/x.py", "a/**/y.log", "x.*", "b/", "/*"]
+PATTERNS += ["**", "**/", "a/**/", "a/*/", "a/ ", "/"]
 LINES = st.lists(st.builds(str.__add__, st.sampled_from(["", "!"]), st.sampled_from(PATTERNS)), max_size=4)
 FILES = [folder + name for folder in ("", "a/", "b/", "a/a/", "a/b/", "b/a/") for name in ("x.py", "y.log")]
 
