@@ -38,22 +38,29 @@ DECLARED = {
     "Package.swift": {"Swift": r"swift-tools-version: ?(\S+)"},
     "CMakeLists.txt": {"C++": r"CXX_STANDARD (\d+)", "C": r"_C_STANDARD (\d+)"},
 }
-Versions = Iterator[tuple[str, str]]
+MOST_FILES_OF_A_KIND = 3
+LONGEST_VERSION = 24
+Versions = Iterator[tuple[str, str]]  # names, each with its version or ""
 
 
 def describe(root: Path) -> str:
     found: dict[str, str] = {}
     for pattern in (*DECLARED, *MANIFESTS):
-        for path in sorted(root.glob(pattern))[:3]:
+        for path in sorted(root.glob(pattern))[:MOST_FILES_OF_A_KIND]:
             with suppress(HarnessError, ValueError, AttributeError, TypeError):  # a broken manifest tells us nothing
-                text = read_text(path)
-                for name, version in MANIFESTS[pattern](text) if pattern in MANIFESTS else _declared(pattern, text):
-                    found[name] = found.get(name) or clip(version.removeprefix("=="), 24)
-    stack = ", ".join(f"{name} {version}".strip() for name, version in found.items())
-    return f"Project: {root} ({platform.system()}), the working folder of every call." + (f" {stack}." if stack else "")
+                for name, version in _versions(pattern, read_text(path)):
+                    found[name] = found.get(name) or clip(version.removeprefix("=="), LONGEST_VERSION)
+    description = f"Project: {root} ({platform.system()}), the working folder of every call."
+    if found:
+        stack = ", ".join(f"{name} {version}".strip() for name, version in found.items())
+        description += f" {stack}."
+    return description
 
 
-def _declared(pattern: str, text: str) -> Versions:
+def _versions(pattern: str, text: str) -> Versions:
+    if pattern in MANIFESTS:
+        yield from MANIFESTS[pattern](text)
+        return
     for name, expression in DECLARED[pattern].items():
         if match := re.search(expression, text, re.MULTILINE):
             yield name, match[1] or ""
@@ -62,7 +69,9 @@ def _declared(pattern: str, text: str) -> Versions:
 def _frameworks(dependencies: dict[str, object]) -> Versions:
     for name, version in dependencies.items():
         if FRAMEWORKS.fullmatch(name):
-            yield name, str(version.get("version", "") if isinstance(version, dict) else version)
+            if isinstance(version, dict):
+                version = version.get("version", "")
+            yield name, str(version)
 
 
 def _requirements(text: str) -> Versions:
@@ -72,7 +81,8 @@ def _requirements(text: str) -> Versions:
 
 def _pyproject(text: str) -> Versions:
     table = tomllib.loads(text)
-    project, poetry = table.get("project", {}), table.get("tool", {}).get("poetry", {}).get("dependencies", {})
+    project = table.get("project", {})
+    poetry = table.get("tool", {}).get("poetry", {}).get("dependencies", {})
     yield "Python", project.get("requires-python") or poetry.get("python", "")
     yield from _requirements("\n".join(project.get("dependencies", [])))
     yield from _frameworks(poetry)
@@ -87,7 +97,10 @@ def _package(text: str) -> Versions:
 def _cargo(text: str) -> Versions:
     table = tomllib.loads(text)
     package = table.get("package", {})
-    yield "Rust", str(package.get("rust-version") or f"edition {package.get('edition', 2015)}" * bool(package))
+    if package:
+        yield "Rust", str(package.get("rust-version") or f"edition {package.get('edition', 2015)}")
+    else:
+        yield "Rust", ""
     yield from _frameworks(table.get("dependencies", {}))
 
 

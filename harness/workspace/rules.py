@@ -18,7 +18,7 @@ def standing_rules(root: Path) -> Iterator[Path]:
 def nested_rules(root: Path, paths: Iterable[Path]) -> Iterator[Path]:
     """Those below `root` that govern any of `paths`, outermost first."""
     depth = len(root.parts)
-    inside = (parts[depth:] for path in paths if (parts := path.parts)[:depth] == root.parts and ".." not in parts)
+    inside = (path.parts[depth:] for path in paths if path.parts[:depth] == root.parts and ".." not in path.parts)
     folders = dict.fromkeys(parts[:end] for parts in inside for end in range(1, len(parts) + 1))
     yield from filter(None, (_rule_file(root.joinpath(*parts)) for parts in folders))
 

@@ -31,6 +31,8 @@ class Conflict(HarnessError):
 
 @dataclass(frozen=True, slots=True, repr=False)  # `before` and `after` are not masked, so keep them out of logs
 class Change:
+    """A planned write. `before` is None for a new file; the texts and the diff are masked."""
+
     path: Path
     before: bytes | None
     after: bytes
@@ -64,7 +66,9 @@ def plan_edit(path: Path, old: str, new: str, secrets: Secrets, replace_all: boo
 
 def plan_write(path: Path, content: str, secrets: Secrets) -> Change:
     file = _File(path, _current(path), secrets)
-    return file.replace([(0, len(file.view))], _as_viewed(content) if file.view or file.bom else content)
+    if file.view or file.bom:  # the file keeps its own line endings; a new or empty one takes the content's
+        content = _as_viewed(content)
+    return file.replace([(0, len(file.view))], content)
 
 
 def apply(change: Change) -> None:
@@ -104,8 +108,9 @@ class _File:
         in_text = self._in_text(spans)
         after = self._spliced(splice for span in in_text for splice in _narrowed(self.text, *span, replacement))
         new_text = _as_viewed(after.decode(self.encoding))
-        still_hidden = {new_text[start:end] for start, end in self.secrets.find(new_text)} if self.hidden else set()
-        self.secrets.remember({self.text[start:end] for start, end in self.hidden} - still_hidden)
+        if self.hidden:  # the edit may have parted a secret from the name that gave it away
+            still_hidden = {new_text[start:end] for start, end in self.secrets.find(new_text)}
+            self.secrets.remember({self.text[start:end] for start, end in self.hidden} - still_hidden)
         new_view = self.secrets.mask(new_text)
         return Change(self.path, self.data, after, self.view, new_view, *unified(self.view, new_view, self.name), note)
 
@@ -117,20 +122,26 @@ class _File:
 
     def _spliced(self, splices: Iterable[Splice]) -> bytes:
         """Copies the bytes between the splices, so that a wrong guess at the encoding cannot damage them."""
-        returns = [found.start() - self.bom - count for count, found in enumerate(re.finditer("\r\n", self.raw))]
-        data, last_newline = self.data or b"", self.text.rfind("\n")
-        pieces, raw_at, data_at, newline = [], 0, 0, -1
+        bom_length = int(self.bom)
+        # The positions in `text` of the newlines that are "\r\n" in `raw`.
+        crlfs = [found.start() - bom_length - count for count, found in enumerate(re.finditer("\r\n", self.raw))]
+        data = self.data or b""
+        last_newline = self.text.rfind("\n")
+        pieces = []
+        raw_at = data_at = 0
+        newline = -1
         for splice in splices:
-            start, end = (self.bom + at + bisect_left(returns, at) for at in (splice.start, splice.end))
-            if newline < min(splice.beside, last_newline):
-                newline = self.text.find("\n", min(splice.beside, last_newline))
-            crlf = bisect_left(returns, newline) != bisect_right(returns, newline)
+            start, end = (bom_length + at + bisect_left(crlfs, at) for at in (splice.start, splice.end))
+            beside = min(splice.beside, last_newline)
+            if newline < beside:
+                newline = self.text.find("\n", beside)
+            text = splice.text
+            if bisect_left(crlfs, newline) != bisect_right(crlfs, newline):
+                text = text.replace("\n", "\r\n")
             data_start = data_at + len(self._encoded(self.raw[raw_at:start]))
-            pieces += [
-                data[data_at:data_start],
-                self._encoded(splice.text.replace("\n", "\r\n") if crlf else splice.text),
-            ]
-            raw_at, data_at = end, data_start + len(self._encoded(self.raw[start:end]))
+            pieces += [data[data_at:data_start], self._encoded(text)]
+            raw_at = end
+            data_at = data_start + len(self._encoded(self.raw[start:end]))
         return b"".join([*pieces, data[data_at:]])
 
     def _encoded(self, text: str) -> bytes:
@@ -164,7 +175,9 @@ def _narrowed(text: str, start: int, end: int, replacement: str) -> Iterator[Spl
 
 
 def _current(path: Path) -> bytes | None:
-    return read_bytes(path) if os.path.exists(path) else None  # noqa: PTH110 (Path's version can raise)
+    if not os.path.exists(path):  # noqa: PTH110 (Path's version can raise)
+        return None
+    return read_bytes(path)
 
 
 def _check_unchanged(change: Change) -> None:
@@ -180,8 +193,9 @@ def _replace(target: Path, change: Change) -> bool:
     if status and (status.st_nlink > 1 or not os.access(target.parent, os.W_OK)):
         return False
     draft = target.with_name(f".harness-{os.urandom(6).hex()}.tmp")
+    mode = 0o600 if status else 0o666  # private until it has the old file's owner and mode
     try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if status else 0o666), "wb") as file:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if status:
                 try:
                     os.chown(draft, status.st_uid, status.st_gid)

@@ -55,17 +55,14 @@ def not_ignored(root: Path, paths: Iterable[str]) -> set[str]:
     """Those of the relative paths that the project's rules let in, whether or not they exist. It walks nothing."""
     root = root.resolve()
     base = slashed(root)
-    known: dict[str, Rules | None] = {"": rules_within(base, rules_around(root))}
+    known: dict[str, Rules | None] = {"": rules_within(base, rules_around(root))}  # None for a folder that is left out
 
     def rules_of(parts: list[str]) -> Rules | None:
         path = ""
         for name in parts:
-            rules, parent, path = known[path], base + path, f"{path}{name}/"
+            parent, path = path, f"{path}{name}/"
             if path not in known:
-                barred = rules is None or name in ("", ".", "..") or _skips_folder(rules, parent, name)
-                known[path] = (
-                    None if barred or Path(base + path).is_symlink() else rules_within(base + path, rules or ())
-                )
+                known[path] = _subfolder_rules(known[parent], base + parent, name)
         return known[path]
 
     def admitted(path: str) -> bool:
@@ -74,6 +71,15 @@ def not_ignored(root: Path, paths: Iterable[str]) -> set[str]:
         return rules is not None and not _skips_file(rules, base + path.removesuffix(name), name)
 
     return {path for path in paths if _is_text(path) and admitted(path)}
+
+
+def _subfolder_rules(rules: Rules | None, parent: str, name: str) -> Rules | None:
+    """The rules inside a subfolder, given its parent's. None if it is left out."""
+    if rules is None or name in ("", ".", ".."):
+        return None
+    if _skips_folder(rules, parent, name) or Path(parent, name).is_symlink():
+        return None
+    return rules_within(f"{parent}{name}/", rules)
 
 
 def _skips_folder(rules: Rules, parent: str, name: str) -> bool:

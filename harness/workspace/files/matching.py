@@ -14,6 +14,14 @@ from harness.workspace.files.reading import lines_of
 MAX_REPLACEMENTS = 100_000
 MAX_LISTED = 20
 MASK_LENGTH = len("[secret:0123456789]")
+INDENT_STEPS = range(2, 9)
+USUAL_INDENT_STEP = 4
+# To find the nearest lines, the longest lines of the old text are each compared with every line of the file.
+PROBE_LINES = 3
+HITS_FOR_A_PROBE = 5
+LEAST_SIMILARITY = 30  # per cent
+COMPARED_CHARS = 200
+CONTEXT_LINES = 2
 
 
 class Match(NamedTuple):
@@ -23,8 +31,10 @@ class Match(NamedTuple):
 
 
 def find_match(text: str, old: str, new: str, replace_all: bool) -> Match:
-    found = _occurrences(text, old, step=len(old) if replace_all else 1)
-    starts = list(islice(found, (MAX_REPLACEMENTS if replace_all else MAX_LISTED) + 1))
+    if replace_all:
+        starts = list(islice(_occurrences(text, old, step=len(old)), MAX_REPLACEMENTS + 1))
+    else:  # overlapping occurrences are ambiguous too
+        starts = list(islice(_occurrences(text, old, step=1), MAX_LISTED + 1))
     if len(starts) > MAX_REPLACEMENTS:
         raise HarnessError(f"The old text occurs more than {MAX_REPLACEMENTS:,} times, the limit for one edit.")
     if len(starts) > 1 and not replace_all:
@@ -38,10 +48,11 @@ def find_match(text: str, old: str, new: str, replace_all: bool) -> Match:
 def _occurrences(text: str, old: str, step: int) -> Iterator[int]:
     start = text.find(old)
     while start >= 0:
-        whole = not _inside_a_mask(text, start) and not _inside_a_mask(text, start + len(old))
-        if whole:
+        if _inside_a_mask(text, start) or _inside_a_mask(text, start + len(old)):
+            start = text.find(old, start + 1)
+        else:
             yield start
-        start = text.find(old, start + (step if whole else 1))
+            start = text.find(old, start + step)
 
 
 def _inside_a_mask(text: str, position: int) -> bool:
@@ -61,7 +72,9 @@ def _match_ignoring_whitespace(text: str, old: str, new: str) -> Match:
         old, new = old[1:], new[1:]
     lines, wanted = lines_of(text), lines_of(old)
     squeezed = _squeezed(lines)
-    starts = list(islice(_occurrences(squeezed, _squeezed(wanted), step=1), MAX_LISTED + 1)) if old.strip() else []
+    starts = []
+    if old.strip():
+        starts = list(islice(_occurrences(squeezed, _squeezed(wanted), step=1), MAX_LISTED + 1))
     if not starts:
         raise HarnessError("The old text is not in the file." + _nearest(lines, wanted))
     if len(starts) > 1:
@@ -69,8 +82,11 @@ def _match_ignoring_whitespace(text: str, old: str, new: str) -> Match:
     first = squeezed.count("\n", 0, starts[0])
     actual = lines[first : first + len(wanted)]
     start = sum(map(len, lines[:first])) + first
-    end = min(len(text), start + len("\n".join(actual)) + old.endswith("\n"))
-    replacement = "\n".join(_adapted(lines_of(new), wanted, actual, uses_tabs=text.count("\n\t") > text.count("\n  ")))
+    end = start + len("\n".join(actual))
+    if old.endswith("\n") and end < len(text):
+        end += 1
+    uses_tabs = text.count("\n\t") > text.count("\n  ")
+    replacement = "\n".join(_adapted(lines_of(new), wanted, actual, uses_tabs))
     if new.endswith("\n") and (end < len(text) or text.endswith("\n")):
         replacement += "\n"
     return Match([(start, end)], replacement, "The old text differed in whitespace; the new text follows the file's.")
@@ -84,11 +100,7 @@ def _adapted(new: list[str], wanted: list[str], actual: list[str], uses_tabs: bo
     """`new`, changed in the way that turns `wanted` into `actual`. Lines that the edit keeps are the file's own."""
     pairs = [(_indent(ours), _indent(theirs)) for ours, theirs in zip(wanted, actual, strict=True) if ours.strip()]
     our_step = _step([_indent(line) for line in wanted + new if line.strip()])
-    theirs = [indent for _, indent in pairs]
-    if "\t" in "".join(theirs) or (uses_tabs and not any(theirs)):
-        unit = "\t"
-    else:
-        unit = " " * (_step(theirs) if len(set(theirs)) > 1 or our_step == 1 else our_step)
+    unit = _file_unit([indent for _, indent in pairs], our_step, uses_tabs)
     # A quotation often starts at its first word, and then that line tells nothing about indentation.
     first, rest = pairs[0], pairs[1:]
     cut_short = not first[0] and rest and _reindented("", dict(rest), our_step, unit) != first[1]
@@ -102,10 +114,23 @@ def _adapted(new: list[str], wanted: list[str], actual: list[str], uses_tabs: bo
         result += actual[at : block.old_start]
         for number, line in enumerate(new[block.new_start : block.new_end], block.new_start):
             indent = _indent(line)
-            adapted = first[1] if number == 0 and indent == first[0] else _reindented(indent, known, our_step, unit)
-            result.append(adapted + line[len(indent) :] if line.strip() else "")
+            if not line.strip():
+                result.append("")
+            elif number == 0 and indent == first[0]:
+                result.append(first[1] + line.removeprefix(indent))
+            else:
+                result.append(_reindented(indent, known, our_step, unit) + line.removeprefix(indent))
         at = block.old_end
     return result + actual[at:]
+
+
+def _file_unit(indents: list[str], our_step: int, uses_tabs: bool) -> str:
+    """One level of the file's indentation, judged by the indents of the matched lines."""
+    if "\t" in "".join(indents) or (uses_tabs and not any(indents)):
+        return "\t"
+    if len(set(indents)) > 1 or our_step == 1:
+        return " " * _step(indents)
+    return " " * our_step  # lines at one level do not show the file's step
 
 
 def _reindented(indent: str, known: dict[str, str], step: int, unit: str) -> str:
@@ -114,7 +139,9 @@ def _reindented(indent: str, known: dict[str, str], step: int, unit: str) -> str
     anchor = min(known, key=lambda other: abs(len(other) - len(indent)))
     levels, spaces = divmod(len(indent) - len(anchor), step)
     base = known[anchor]
-    return (base + unit * levels if levels >= 0 else base[: levels * len(unit)]) + " " * spaces
+    if levels < 0:
+        return base[: levels * len(unit)] + " " * spaces
+    return base + unit * levels + " " * spaces
 
 
 def _indent(line: str) -> str:
@@ -126,22 +153,27 @@ def _step(indents: list[str]) -> int:
     if any("\t" in indent for indent in indents):
         return 1
     gaps = [deeper - shallower for shallower, deeper in pairwise(sorted(set(map(len, indents))))]
-    return min((gap for gap in gaps if 2 <= gap <= 8), default=4)
+    return min((gap for gap in gaps if gap in INDENT_STEPS), default=USUAL_INDENT_STEP)
 
 
 def _nearest(lines: list[str], wanted: list[str]) -> str:
     """The stretch of the file that most resembles `wanted`, with line numbers."""
-    probes = sorted(enumerate(wanted), key=lambda probe: -len(probe[1].strip()))[:3]
-    stripped = [line.strip()[:200] for line in lines]
-    starts = [
-        max(0, number - offset)
-        for offset, probe in probes
-        for _, _, number in process.extract(probe.strip()[:200], stripped, scorer=fuzz.ratio, limit=5, score_cutoff=30)
-    ]
+    probes = sorted(enumerate(wanted), key=lambda probe: -len(probe[1].strip()))[:PROBE_LINES]
+    stripped = [_comparable(line) for line in lines]
+    starts = []
+    for offset, probe in probes:
+        hits = process.extract(
+            _comparable(probe), stripped, scorer=fuzz.ratio, limit=HITS_FOR_A_PROBE, score_cutoff=LEAST_SIMILARITY
+        )
+        starts += [max(0, number - offset) for _, _, number in hits]
     if not starts:
         return " Nothing in it is similar; read it again."
     size = min(len(wanted), MAX_LISTED)
-    target = "\n".join(line.strip()[:200] for line in wanted[:size])
+    target = "\n".join(map(_comparable, wanted[:size]))
     best = max(starts, key=lambda start: fuzz.ratio(target, "\n".join(stripped[start : start + size])))
-    shown = range(max(0, best - 2), min(len(lines), best + size + 2))
+    shown = range(max(0, best - CONTEXT_LINES), min(len(lines), best + size + CONTEXT_LINES))
     return " The nearest lines are:\n" + "\n".join(f"{number + 1}\t{excerpt(lines[number])}" for number in shown)
+
+
+def _comparable(line: str) -> str:
+    return line.strip()[:COMPARED_CHARS]

@@ -1,6 +1,7 @@
 """Says what a path really names, and whether it may be written."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
@@ -30,8 +31,9 @@ class Place:
 def locate(root: Path, path: str) -> Place:
     real_root = _real_root(root)
     real = _real(real_root / _checked(path))
-    inside = real.is_relative_to(real_root)
-    return Place(real, (real.relative_to(real_root) if inside else real).as_posix(), inside)
+    if real.is_relative_to(real_root):
+        return Place(real, real.relative_to(real_root).as_posix(), inside=True)
+    return Place(real, real.as_posix(), inside=False)
 
 
 def is_protected(place: Place) -> bool:
@@ -41,7 +43,8 @@ def is_protected(place: Place) -> bool:
 
 def forbidden_by(root: Path, path: str, globs: Iterable[str]) -> str | None:
     """The first glob that covers the path, by the name given or by where its links lead."""
-    if not (globs := list(globs)):
+    globs = list(globs)
+    if not globs:
         return None
     real_root, place = _real_root(root), locate(root, path)
     given = Path(os.path.normpath(real_root / _checked(path)))
@@ -59,19 +62,27 @@ def readings_of(root: Path, glob: str) -> list[tuple[str, str]]:
     glob = os.path.expanduser(glob.strip())  # noqa: PTH111 (Path's version raises for an unknown user)
     if not glob or "\0" in glob:
         return []
-    if "/" not in glob.rstrip("/") and glob.rstrip("/") not in ("", ".", ".."):
-        readings = [(root, "**/" + glob.rstrip("/")), (root, "**/" + _literal(glob.rstrip("/")))]
-    else:
-        readings = []
+    readings = []
+    name = glob.rstrip("/")
+    if "/" not in name and name not in ("", ".", ".."):  # a bare name applies at any depth
+        readings += [(root, "**/" + name), (root, "**/" + _literal(name))]
     # A leading slash is the top of the disk to most people, and the top of the project to git.
     for whole in {root / glob, root / glob.lstrip("/")}:
         parts = Path(os.path.normpath(whole)).parts
-        skip = len(root.parts) if parts[: len(root.parts)] == root.parts else 1
-        fixed = next((i for i in range(skip, len(parts)) if set(parts[i]) & set("*?[")), len(parts))
-        for cut in {fixed, len(parts)}:  # brackets may be a pattern, or a name as in app/[id]/
+        for cut in {_first_wildcard(parts, root), len(parts)}:  # brackets may be a pattern, or a name as in app/[id]/
             for folder in {Path(*parts[:cut]), _real(Path(*parts[:cut]))}:
-                readings.append((Path("/"), "/".join([_literal(folder.as_posix()).rstrip("/"), *parts[cut:]]) or "*"))
+                pattern = "/".join([_literal(folder.as_posix()).rstrip("/"), *parts[cut:]])
+                readings.append((Path("/"), pattern or "*"))
     return [(folded(str(base)), folded(pattern)) for base, pattern in readings]
+
+
+def _first_wildcard(parts: tuple[str, ...], root: Path) -> int:
+    """The index of the first part with a wildcard, or the length. The project's own path is never a pattern."""
+    start = len(root.parts) if parts[: len(root.parts)] == root.parts else 1
+    for index in range(start, len(parts)):
+        if set(parts[index]) & set("*?["):
+            return index
+    return len(parts)
 
 
 @lru_cache(maxsize=1024)
@@ -85,7 +96,8 @@ def spec_of(pattern: str) -> "GitIgnoreSpec":
 
 
 def _literal(name: str) -> str:
-    return "".join("\\" + character if character in "\\*?[]" else character for character in name)
+    """A pattern that matches just this name."""
+    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", name)
 
 
 def folded(name: str) -> str:
@@ -106,7 +118,9 @@ def _checked(path: str) -> str:
 
 def _real(path: Path) -> Path:
     real = Path(os.path.realpath(path))
-    return _as_on_disk(real) if _ignores_case(real) else real
+    if _ignores_case(real):
+        return _as_on_disk(real)
+    return real
 
 
 _real_root = lru_cache(maxsize=16)(_real)
@@ -121,7 +135,8 @@ def _as_on_disk(path: Path) -> Path:
     spelt = Path(path.anchor)
     for part in path.parts[1:]:
         with suppress(OSError):
-            if part not in (names := os.listdir(spelt)):  # noqa: PTH208
+            names = os.listdir(spelt)  # noqa: PTH208
+            if part not in names:
                 part = next((name for name in names if folded(name) == folded(part)), part)
         spelt /= part
     return spelt

@@ -16,6 +16,14 @@ UNMARKED_UTF_16 = re.compile(rb"(?P<utf_16_le>(?:[\t\n\r -~]\0){2})|(?P<utf_16_b
 ASCII_RUN = re.compile(rb"[\t\n\r -~]{64,}")
 EAST_ASIAN_WORD = re.compile("[\u3000-\u9fff\uac00-\ud7a3]{2}")
 CONTROL = re.compile("[\x01-\x06\x0e-\x19\x1c-\x1f]")
+# Added to the library's measure of how garbled a decoding looks.
+DOUBT_PER_PLACE = 0.03  # in the list of candidates
+MULTI_BYTE_DOUBT = 0.15
+KEPT_OF_ASCII_RUN = 24  # bytes at each end
+# A file is binary if its start has more than a few control characters, plus one in so many.
+SAMPLE_CHARS = 4096
+FEW_CONTROLS = 2
+CHARS_PER_CONTROL = 20
 
 
 def encoding_of(data: bytes) -> str:
@@ -24,18 +32,29 @@ def encoding_of(data: bytes) -> str:
 
     def rank(match: CharsetMatch) -> tuple[bool, float, int]:
         place = min(map(candidates.index, match.could_be_from_charset))
-        doubt = match.chaos + 0.03 * place
-        if match.multi_byte_usage:  # a lone ideograph is more likely an accent and the letter after it
-            doubt += -0.15 if EAST_ASIAN_WORD.search(str(match)) else 0.15
+        doubt = match.chaos + DOUBT_PER_PLACE * place
+        if match.multi_byte_usage:
+            if EAST_ASIAN_WORD.search(str(match)):
+                doubt -= MULTI_BYTE_DOUBT
+            else:  # a lone ideograph is more likely an accent and the letter after it
+                doubt += MULTI_BYTE_DOUBT
         return candidates[place] in LEGACY, doubt, place
 
-    wide = UNMARKED_UTF_16.match(data)
-    candidates = [wide.lastgroup or "", "latin_1"] if wide else UNICODE + LEGACY
+    candidates = UNICODE + LEGACY
+    if wide := UNMARKED_UTF_16.match(data):
+        candidates = [wide.lastgroup or "", "latin_1"]
     # The library judges by a few samples, which in source code would be plain ASCII.
-    telling = ASCII_RUN.sub(lambda run: run[0][: 24 + len(run[0]) % 2] + run[0][-24:], data)
+    telling = ASCII_RUN.sub(_shortened, data)
     best = min(from_bytes(telling, cp_isolation=candidates, threshold=100, preemptive_behaviour=False), key=rank)
     name = candidates[rank(best)[2]]
-    return name + ("_le" if data.startswith(b"\xff") else "_be") if name in ("utf_16", "utf_32") else name
+    if name in ("utf_16", "utf_32"):  # these codecs would swallow the byte order mark
+        name += "_le" if data.startswith(b"\xff") else "_be"
+    return name
+
+
+def _shortened(run: re.Match[bytes]) -> bytes:
+    """Drops an even number of bytes, so that UTF-16 stays aligned."""
+    return run[0][: KEPT_OF_ASCII_RUN + len(run[0]) % 2] + run[0][-KEPT_OF_ASCII_RUN:]
 
 
 def decode(data: bytes) -> str:
@@ -44,8 +63,8 @@ def decode(data: bytes) -> str:
 
 
 def require_text(text: str, path: Path) -> str:
-    start = text[:4096]
-    if "\0" in text or len(CONTROL.findall(start)) > 2 + len(start) // 20:
+    start = text[:SAMPLE_CHARS]
+    if "\0" in text or len(CONTROL.findall(start)) > FEW_CONTROLS + len(start) // CHARS_PER_CONTROL:
         raise HarnessError(f"{path} is a binary file.")
     return text
 
@@ -80,9 +99,14 @@ def text_of(data: bytes, path: Path) -> str:
 
 def lines_of(text: str) -> list[str]:
     """Lines without their endings, as editors number them: a form feed starts no new one."""
-    return text.removesuffix("\n").split("\n") if text else []
+    if not text:
+        return []
+    return text.removesuffix("\n").split("\n")
 
 
 def signature(path: Path) -> tuple[int, int, int, int] | None:
     """A stamp in the form that indexes store."""
-    return (stamp.size, stamp.modified, stamp.changed, stamp.inode) if (stamp := stamp_of(path)) else None
+    stamp = stamp_of(path)
+    if stamp is None:
+        return None
+    return stamp.size, stamp.modified, stamp.changed, stamp.inode

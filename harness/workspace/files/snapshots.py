@@ -29,6 +29,8 @@ class Snapshot:
 
 
 class Snapshots:
+    """The latest snapshot of each file in view, by its name in the project."""
+
     def __init__(self, root: Path, secrets: Secrets) -> None:
         self._root, self._secrets = root, secrets
         self._stamps: dict[str, object] = {}
@@ -58,12 +60,14 @@ class Snapshots:
             if is_secret_file(name):
                 self._secrets.refresh()
             lines = lines_of(self._secrets.mask(text_of(data, path)))
-            lines = [line if len(line) <= LONGEST_LINE else _narrowed(line) for line in lines]
+            lines = [_narrowed(line) for line in lines]
             self._latest[name] = data, Snapshot(lines, *tree(text_pieces(_joined(lines))), len(data))
         return self._latest[name][1]
 
     def latest(self, name: str) -> Snapshot | None:
-        return self._latest[name][1] if name in self._latest else None
+        if name not in self._latest:
+            return None
+        return self._latest[name][1]
 
     def keep_only(self, names: Collection[str]) -> None:
         self._latest = {name: known for name, known in self._latest.items() if name in names}
@@ -75,6 +79,8 @@ def _joined(lines: list[str]) -> str:
 
 
 def _narrowed(line: str) -> str:
+    if len(line) <= LONGEST_LINE:
+        return line
     # The checksum makes a change in the hidden part a change of the line.
     rest = f"{len(line) - LONGEST_LINE} more characters cut, crc {zlib.crc32(line.encode(errors='replace')):x}"
     return f"{line[:LONGEST_LINE]} {marker(rest)}"

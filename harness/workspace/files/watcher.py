@@ -65,7 +65,8 @@ class Watcher(events.FileSystemEventHandler):
             self._survey()
             self.watching.set()
             while (batch := self._next_batch()) and not self._stopped.is_set():
-                if changed := self._changed_files(batch):
+                changed = self._changed_files(batch)
+                if changed:
                     self._on_change(changed)
         finally:
             self._observer.stop()
@@ -88,7 +89,10 @@ class Watcher(events.FileSystemEventHandler):
         for event in batch:
             for path in filter(None, (event.src_path, event.dest_path)):
                 relative = Path(os.path.relpath(os.fsdecode(path), self._root)).as_posix()
-                (folders if event.is_directory else files).add(relative)
+                if event.is_directory:
+                    folders.add(relative)
+                else:
+                    files.add(relative)
         files = not_ignored(self._root, files)
         present = {path for path in files if os.path.isfile(self._root / path)}  # noqa: PTH113 (it never raises)
         changed = present | (files & self._files)  # without an editor's temporary files
@@ -107,7 +111,7 @@ class Watcher(events.FileSystemEventHandler):
             self._observer.unschedule(self._watches.pop(key))
         added = [key for key in wanted if key not in self._watches]
         for path, recursive in added:
-            with suppress(OSError, RuntimeError):  # out of inotify watches or threads, or the folder is gone
+            with suppress(OSError, RuntimeError):  # out of watches or threads, or the folder is gone
                 self._watches[path, recursive] = self._observer.schedule(
                     self, self._root / path, recursive=recursive, event_filter=EVENTS
                 )
@@ -119,7 +123,7 @@ class Watcher(events.FileSystemEventHandler):
 
 def _cover(folders: list[Folder]) -> list[tuple[str, bool]]:
     """The fewest (folder, recursive) watches that reach every folder and enter no ignored tree."""
-    mixed = {""}
+    mixed = {""}  # folders with an ignored tree somewhere below, which cannot be watched recursively
     for folder in folders:
         if not TOOL_CACHES.issuperset(folder.skipped):
             parts = folder.path.split("/")

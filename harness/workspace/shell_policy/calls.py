@@ -4,25 +4,29 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from harness.records.text import clip
 from harness.secrets import is_secret_file
 from harness.workspace.shell_policy import git, places, rules, wrappers
 from harness.workspace.shell_policy.options import split
 from harness.workspace.shell_policy.readers import PRINTERS, reader_use
-from harness.workspace.shell_policy.verdict import Objection, Part, TooComplex, Use, Verdict
+from harness.workspace.shell_policy.verdict import QUOTED_CHARS, CommandPart, Objection, TooComplex, Use, Verdict
 from harness.workspace.shell_policy.words import UNKNOWN
 from harness.workspace.shell_policy.wrappers import FOUND_FILE
 
 MAX_WRAPPERS = 16
 SYSTEM_PROGRAM = re.compile(r"^(?:/usr(?:/local)?|/opt/homebrew)?/bin/(?=[\w.-]+$)")
+OUTPUT_DEVICE = re.compile("of=/dev/(?!null|std)")
 MESSAGE_OPTIONS = ("-m", "-am", "--message", "--title", "--body")
 # Safe with any file name as an argument, even one that looks like an option.
 SAFE_FOR_FOUND_FILES = frozenset({"cat", "grep", "egrep", "head", "tail", "wc", "ls", "stat", "du", "nl", *PRINTERS})
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ProgramCall:
+    """One run of a program in one folder, with its words expanded."""
+
     text: str
     words: Sequence[str]
     folder: str
@@ -35,36 +39,40 @@ class Call:
 
 @dataclass(slots=True)
 class Findings:
+    """Collects the verdict on a command, call by call."""
+
     root: str
     allowed: Sequence[str]
     verdict: Verdict = field(default_factory=Verdict)
     touches_secrets: bool = False
-    reshaping: list[str] = field(default_factory=list)
+    reshaping: list[str] = field(default_factory=list)  # the parts that print their input in another form
     _links_outside: dict[str, bool] = field(default_factory=dict)
     _dirty: dict[tuple[str, bool], bool] = field(default_factory=dict)
 
     def ask(self, text: str, reason: str, rule: str | None = None) -> None:
         self.verdict.read_only = False
-        self.verdict.asks.append(Part(text, reason, rule))
+        self.verdict.asks.append(CommandPart(text, reason, rule))
 
     def warn(self, text: str, reason: str) -> None:
         self.verdict.read_only = False
-        self.verdict.destructive.append(Part(text, reason))
+        self.verdict.destructive.append(CommandPart(text, reason))
 
     def finish(self) -> Verdict:
-        for text in self.reshaping if self.touches_secrets else ():
-            self.ask(text, "could print secrets in a form that is not masked")
+        if self.touches_secrets:
+            for text in self.reshaping:
+                self.ask(text, "could print secrets in a form that is not masked")
         return Verdict(self.verdict.read_only, _distinct(self.verdict.asks), _distinct(self.verdict.destructive))
 
-    def judge_call(self, call: Call) -> None:
+    def judge_call(self, call: ProgramCall) -> None:
         if len(call.outer) > MAX_WRAPPERS:
             raise TooComplex(f"nests more than {MAX_WRAPPERS} programs that run one another")
-        count = next((i for i, word in enumerate(call.words) if not wrappers.ASSIGNMENT.match(word)), len(call.words))
-        if count or not call.words:
-            risky = [word for word in call.words[:count] if not wrappers.HARMLESS_ASSIGNMENT.fullmatch(word)]
+        assignments = list(takewhile(wrappers.ASSIGNMENT.match, call.words))
+        if assignments or not call.words:
+            risky = [word for word in assignments if not wrappers.HARMLESS_ASSIGNMENT.fullmatch(word)]
             objections = [Objection(f"sets {word.partition('=')[0]} for the program", word) for word in risky]
-            self.touches_secrets |= count == len(call.words)  # `env` alone
-            self.judge_call(_inner(call, call.words[count:] or ["true"], objections))
+            command = call.words[len(assignments) :]
+            self.touches_secrets |= not command  # `env` alone prints the environment
+            self.judge_call(_inner(call, command or ["true"], objections))
             return
         program, arguments = SYSTEM_PROGRAM.sub("", call.words[0]), call.words[1:]
         if program in wrappers.WRAPPERS:
@@ -74,10 +82,7 @@ class Findings:
         elif program == "eval" or wrappers.SHELL.fullmatch(program):
             self._judge_shell(call, program, arguments)
         elif program == "git":
-            use = git.git_use(arguments, call.folder, self._is_dirty)
-            if any(git.in_bare_repository(path, self.root) for path in [call.folder, *use.paths[: "-C" in arguments]]):
-                use.objections.append(Objection("runs in a folder that brings its own git settings"))
-            self._conclude(call, ["git", *git.without_globals(arguments)], use)
+            self._judge_git(call, arguments)
         else:
             use = reader_use(program, arguments) or self._other_use(call, program, arguments)
             self.touches_secrets |= program == "printenv"
@@ -89,39 +94,47 @@ class Findings:
         path = places.resolve(folder, word)
         self.touches_secrets |= is_secret_file(path) or is_secret_file(word.rpartition(":")[2])
         if not places.within(path, self.root) and (surely_a_path or places.may_be_real(path)):
-            return Objection(f"reaches outside the project, to {clip(path, 200)}", word)
+            return Objection(f"reaches outside the project, to {clip(path, QUOTED_CHARS)}", word)
         if writes and places.is_protected(path, self.root):
-            return Objection(f"may change {clip(word, 200)}, which holds settings that can run commands", word)
+            return Objection(f"may change {clip(word, QUOTED_CHARS)}, which holds settings that can run commands", word)
         return None
 
-    def _other_use(self, call: Call, program: str, arguments: Sequence[str]) -> Use:
+    def _other_use(self, call: ProgramCall, program: str, arguments: Sequence[str]) -> Use:
         parsed = split(arguments)
         texts = {word for before, word in zip(call.words, arguments, strict=False) if before in MESSAGE_OPTIONS}
-        words = [word.partition("=")[2] or word.lstrip("-")[word.startswith("-") :] for word in arguments]
+        words = [_value_in(word) for word in arguments]
         use = Use(others=[word for word in dict.fromkeys([*parsed.operands, *words]) if word not in texts])
         if program in ("rm", "mv", "cp", "mkdir", "touch", "tee", "ln"):
             use.paths = parsed.operands
         if program == "rm" and parsed.find("-r -R --recursive"):
             use.loss = places.removal_loss([w for w in parsed.operands if w != FOUND_FILE], call.folder, self.root)
-        if program.startswith("mkfs") or (
-            program == "dd" and any(re.match("of=/dev/(?!null|std)", w) for w in arguments)
-        ):
+        if program.startswith("mkfs") or (program == "dd" and any(map(OUTPUT_DEVICE.match, arguments))):
             use.loss = "overwrites a device"
         return use
 
-    def _judge_find(self, call: Call, arguments: Sequence[str]) -> None:
+    def _judge_git(self, call: ProgramCall, arguments: Sequence[str]) -> None:
+        use = git.git_use(arguments, call.folder, self._is_dirty)
+        folders = [call.folder]
+        if "-C" in arguments:
+            folders += use.paths[:1]  # `git_use` lists that option's folder first
+        if any(git.in_bare_repository(folder, self.root) for folder in folders):
+            use.objections.append(Objection("runs in a folder that brings its own git settings"))
+        self._conclude(call, ["git", *git.without_globals(arguments)], use)
+
+    def _judge_find(self, call: ProgramCall, arguments: Sequence[str]) -> None:
         use, commands, narrowed = wrappers.find_use(arguments)
         if "-delete" in arguments or any(command[:1] == ["rm"] for command in commands):
-            loss = places.removal_loss(use.paths, call.folder, self.root)
             inside = not any(UNKNOWN in path or self.path_objection(path, call.folder, True) for path in use.paths)
-            use.loss = None if narrowed and inside else loss
+            if not (narrowed and inside):
+                use.loss = places.removal_loss(use.paths, call.folder, self.root)
         use.follows_links |= bool(commands) and not wrappers.finds_plain_files(arguments)
         own = [word.replace("{}", "") for word in arguments]
         self._conclude(call, ["find", *own], use)
+        blank_wrappers = ((),) * (len(call.outer) + 1)  # they count as nesting, but no rule for `find` matches them
         for command in commands:
-            self.judge_call(replace(call, words=command, listed=None, outer=((),) * (len(call.outer) + 1)))
+            self.judge_call(replace(call, words=command, listed=None, outer=blank_wrappers))
 
-    def _judge_shell(self, call: Call, program: str, arguments: Sequence[str]) -> None:
+    def _judge_shell(self, call: ProgramCall, program: str, arguments: Sequence[str]) -> None:
         script = " ".join(arguments) if program == "eval" else wrappers.shell_script(arguments)
         plain = program in ("sh", "bash") and wrappers.has_plain_options(arguments)
         if script is not None and UNKNOWN not in script and plain:
@@ -131,10 +144,13 @@ class Findings:
             if script is not None or not split(arguments).operands:
                 use.objections.append(Objection("runs a script that cannot be judged beforehand"))
             self._conclude(call, call.words, use)
-        if (script := call.script_input if script is None else script) is not None:
+        if script is None:
+            script = call.script_input
+        if script is not None:
             call.run_script(script.replace(UNKNOWN, "$_"))
 
-    def _conclude(self, call: Call, words: Sequence[str], use: Use) -> None:
+    def _conclude(self, call: ProgramCall, words: Sequence[str], use: Use) -> None:
+        """Adds the call to the verdict, unless it only reads or an allow rule covers it."""
         objections = [*call.objections, *use.objections, *self._argument_objections(call, words, use)]
         if use.reshapes:
             self.reshaping.append(call.text)
@@ -147,11 +163,14 @@ class Findings:
         for rule in rules.matching(self.allowed, spellings):
             if all(objection.word in rule for objection in objections):
                 return
-        reason = use.loss or (objections[0].reason if objections else "is not known to only read")
+        if use.loss:
+            self.ask(call.text, use.loss)
+            return
+        reason = objections[0].reason if objections else "is not known to only read"
         spelt_out = [objection.word for objection in objections]
-        self.ask(call.text, reason, None if use.loss else rules.suggest(words, spelt_out, spellings[0]))
+        self.ask(call.text, reason, rules.suggest(words, spelt_out, spellings[0]))
 
-    def _argument_objections(self, call: Call, words: Sequence[str], use: Use) -> list[Objection]:
+    def _argument_objections(self, call: ProgramCall, words: Sequence[str], use: Use) -> list[Objection]:
         program, writes = words[0], not use.only_reads or bool(use.objections)
         found = [self.path_objection(word, call.folder, writes) for word in use.paths]
         found += [self.path_objection(word, call.folder, writes, surely_a_path=False) for word in set(use.others)]
@@ -162,10 +181,11 @@ class Findings:
             self.touches_secrets |= takes_text
             if not takes_text and (use.only_reads or before not in MESSAGE_OPTIONS):
                 found.append(Objection("has an argument that is only known when it runs"))
-        starts = [
-            *(use.paths or ["."] if use.follows_links else ()),
-            *(call.listed or () if FOUND_FILE in words else ()),
-        ]
+        starts: list[str] = []  # the folders below which the call follows links
+        if use.follows_links:
+            starts += use.paths or ["."]
+        if FOUND_FILE in words and call.listed:
+            starts += call.listed
         if not any(found) and any(self._leads_outside(start, call.folder) for start in starts):
             found.append(Objection("may follow links out of the project"))
         return [objection for objection in found if objection]
@@ -184,11 +204,23 @@ class Findings:
         return self._dirty[folder, count_ignored]
 
 
-def _inner(call: Call, words: Sequence[str], objections: Sequence[Objection]) -> Call:
+def _inner(call: ProgramCall, words: Sequence[str], objections: Sequence[Objection]) -> ProgramCall:
     return replace(call, words=words, objections=(*call.objections, *objections), outer=(*call.outer, call.words))
 
 
-def _distinct(parts: list[Part]) -> list[Part]:
+def _value_in(word: str) -> str:
+    """The part of an argument that could be a path, as in `--out=PATH`, `-oPATH` or `PATH`."""
+    _, _, value = word.partition("=")
+    if value:
+        return value
+    if word.startswith("-"):
+        return word.lstrip("-")[1:]
+    return word
+
+
+def _distinct(parts: list[CommandPart]) -> list[CommandPart]:
     """Each text once, with the first reason found."""
-    first: dict[str, Part] = {}
-    return [part for part in parts if first.setdefault(part.text, part) is part]
+    first: dict[str, CommandPart] = {}
+    for part in parts:
+        first.setdefault(part.text, part)
+    return list(first.values())

@@ -5,10 +5,11 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness.workspace.shell_policy.options import Arguments, split
+from harness.workspace.shell_policy.options import ParsedArguments, split
 from harness.workspace.shell_policy.verdict import Objection, Use
 from harness.workspace.shell_policy.words import UNKNOWN
 
+STATUS_SECONDS = 3
 GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 GLOBAL_HARMLESS = ("-C", "-P", "--no-pager", "--no-optional-locks", "--literal-pathspecs", "--version")
 READING = frozenset(
@@ -46,14 +47,16 @@ def git_use(arguments: Sequence[str], folder: str, is_dirty: Callable[[str, bool
     parsed = split(rest, f"{text} {OTHER_VALUED.get(command, '')}")
     action = parsed.operands[0] if parsed.operands else ""
 
-    use = Use(_only_reads(command, action, parsed), paths=[folder] * bool(head.find("-C")))
+    use = Use(_only_reads(command, action, parsed))
+    if head.find("-C"):
+        use.paths.append(folder)
     values = [option.value for option in parsed.options if option.name not in text.split()]
     values += [option.word[2:] for option in parsed.options if not option.word.startswith("--") and not option.value]
     use.others = [os.path.join(folder, word) for word in values if word]  # noqa: PTH118
-    has_pattern = (
-        command == "grep" and not parsed.find("-e -f") and "--" not in rest[: rest.index(action) if action else 0]
-    )
-    use.paths += [os.path.join(folder, word) for word in parsed.operands[has_pattern:]]  # noqa: PTH118
+    operands = parsed.operands
+    if command == "grep" and _starts_with_pattern(action, rest, parsed):
+        operands = operands[1:]
+    use.paths += [os.path.join(folder, word) for word in operands]  # noqa: PTH118
     use.reshapes = bool(parsed.find("--word-diff-regex --color-words") or (command == "grep" and parsed.find("-o")))
     unsafe = [option for option in head.options if option.name not in GLOBAL_HARMLESS]
     for option in unsafe + parsed.find(f"{UNSAFE} {UNSAFE_SHORT.get(command, '')}"):
@@ -76,9 +79,13 @@ def git_use(arguments: Sequence[str], folder: str, is_dirty: Callable[[str, bool
 def has_changes(folder: str, count_ignored: bool) -> bool:
     """True also when git cannot say."""
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"]
-    command += ["status", "--porcelain", "--untracked-files=normal", *["--ignored"] * count_ignored]
+    command += ["status", "--porcelain", "--untracked-files=normal"]
+    if count_ignored:
+        command.append("--ignored")
     try:
-        result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=3)
+        result = subprocess.run(
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=STATUS_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired):
         return True
     return bool(result.returncode or result.stdout)
@@ -90,7 +97,14 @@ def in_bare_repository(folder: str, root: str) -> bool:
     return any(os.path.lexists(each / "HEAD") for each in (path, *path.parents) if each.is_relative_to(root))
 
 
-def _only_reads(command: str, action: str, parsed: Arguments) -> bool:
+def _starts_with_pattern(first_operand: str, rest: list[str], parsed: ParsedArguments) -> bool:
+    """Whether the first operand of `git grep` is its pattern, and not a path."""
+    if parsed.find("-e -f"):
+        return False
+    return not first_operand or "--" not in rest[: rest.index(first_operand)]
+
+
+def _only_reads(command: str, action: str, parsed: ParsedArguments) -> bool:
     if command in ("branch", "tag"):
         known = LIST_OPTIONS.split()
         return all(o.name in known for o in parsed.options) and (not action or bool(parsed.find(LIST_FILTERS)))
@@ -104,7 +118,7 @@ def _only_reads(command: str, action: str, parsed: Arguments) -> bool:
     return command in READING or action in READING_ACTIONS.get(command, ())
 
 
-def _discards_changes(command: str, action: str, rest: list[str], parsed: Arguments, folder: str) -> bool:
+def _discards_changes(command: str, action: str, rest: list[str], parsed: ParsedArguments, folder: str) -> bool:
     forced = bool(parsed.find("-f --force --discard-changes")) or any(UNKNOWN in word for word in rest)
     match command:
         case "reset":
@@ -124,7 +138,7 @@ def _discards_changes(command: str, action: str, rest: list[str], parsed: Argume
             return forced and command in ("switch", "rm", "checkout-index", "submodule")
 
 
-def _other_loss(command: str, action: str, parsed: Arguments) -> str | None:
+def _other_loss(command: str, action: str, parsed: ParsedArguments) -> str | None:
     forced = parsed.find("-f --force")
     if command == "push":
         by_name = any(word.startswith(("+", ":", UNKNOWN)) for word in parsed.operands)
@@ -137,10 +151,8 @@ def _other_loss(command: str, action: str, parsed: Arguments) -> str | None:
     if command == "worktree" and action == "remove" and forced:
         return "discards the uncommitted changes in a worktree"
     rewrites = command in ("filter-branch", "filter-repo", "prune") or (command == "gc" and parsed.find("--prune"))
-    if (
-        rewrites
-        or (command == "reflog" and action in ("expire", "delete"))
-        or (command == "update-ref" and parsed.find("-d"))
-    ):
+    drops_reflog = command == "reflog" and action in ("expire", "delete")
+    drops_ref = command == "update-ref" and parsed.find("-d")
+    if rewrites or drops_reflog or drops_ref:
         return "removes history"
     return None

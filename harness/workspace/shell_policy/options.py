@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Option(NamedTuple):
+class ParsedOption(NamedTuple):
     name: str  # "-o" or "--output"
     value: str
     word: str  # the argument that it came from, such as "-uo"
 
 
-class Arguments(NamedTuple):
-    options: list[Option]
+class ParsedArguments(NamedTuple):
+    options: list[ParsedOption]
     operands: list[str]
 
-    def find(self, names: str) -> list[Option]:
+    def find(self, names: str) -> list[ParsedOption]:
         """The options among `names`, which are parted by spaces. Long options may be abbreviated, as GNU allows."""
         wanted = names.split()
         return [
@@ -24,10 +24,10 @@ class Arguments(NamedTuple):
         ]
 
 
-def split(arguments: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> Arguments:
+def split(arguments: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> ParsedArguments:
     """`valued` names the options that take a value."""
     takes_value = valued.split()
-    options: list[Option] = []
+    options: list[ParsedOption] = []
     operands: list[str] = []
     rest = iter(arguments)
     for word in rest:
@@ -35,13 +35,17 @@ def split(arguments: Sequence[str], valued: str = "", stop_at_operand: bool = Fa
             operands += rest
         elif word.startswith("--"):
             name, equals, value = word.partition("=")
-            options.append(Option(name, next(rest, "") if name in takes_value and not equals else value, word))
+            if name in takes_value and not equals:
+                value = next(rest, "")
+            options.append(ParsedOption(name, value, word))
         elif word.startswith("-") and len(word) > 1:
             for index, letter in enumerate(word[1:], 2):
                 if "-" + letter in takes_value:
-                    options.append(Option("-" + letter, word[index:] or next(rest, ""), word))
+                    options.append(ParsedOption("-" + letter, word[index:] or next(rest, ""), word))
                     break
-                options.append(Option("-" + letter, "", word))
+                options.append(ParsedOption("-" + letter, "", word))
         else:
-            operands += [word, *(rest if stop_at_operand else ())]
-    return Arguments(options, operands)
+            operands.append(word)
+            if stop_at_operand:
+                operands += rest
+    return ParsedArguments(options, operands)

@@ -4,7 +4,7 @@
 import os
 from collections.abc import Sequence
 
-from harness.workspace.files.paths import PROTECTED_FOLDERS
+from harness.workspace.files.paths import MAX_PATH_BYTES, PROTECTED_FOLDERS
 from harness.workspace.shell_policy.words import UNKNOWN
 
 HARMLESS_DEVICES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
@@ -13,7 +13,9 @@ MAX_SCANNED = 20_000
 
 def resolve(folder: str, word: str) -> str:
     path = os.path.join(folder, word)
-    return os.path.realpath(path) if len(path) < 4096 else os.path.normpath(path)
+    if len(path) > MAX_PATH_BYTES:  # it cannot be opened, so it leads through no link
+        return os.path.normpath(path)
+    return os.path.realpath(path)
 
 
 def within(path: str, folder: str) -> bool:
@@ -31,14 +33,17 @@ def may_be_real(path: str) -> bool:
 
 def links_lead_outside(start: str, root: str) -> bool:
     """True also of a tree too large to check. Links to programs, as in a virtual environment, do not count."""
-    waiting, budget = [start] if os.path.isdir(start) else [], MAX_SCANNED
-    seen = set(waiting)
+    if not os.path.isdir(start):
+        return False
+    waiting, seen = [start], {start}
+    scanned = 0
     while waiting:
         try:
             entries = list(os.scandir(waiting.pop()))
         except OSError:
             continue
-        if (budget := budget - len(entries)) < 0:
+        scanned += len(entries)
+        if scanned > MAX_SCANNED:
             return True
         for entry in entries:
             path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
@@ -64,11 +69,14 @@ def removal_loss(targets: Sequence[str], folder: str, root: str) -> str | None:
         return "deletes git's history"
     if len(paths) > 1:
         visible = {os.path.join(root, name) for name in os.listdir(root) if not name.startswith(".")}
-        return "deletes everything in the project" if visible and visible <= paths else None
+        if visible and visible <= paths:
+            return "deletes everything in the project"
     return None
 
 
 def _removed_by(target: str, folder: str) -> str:
     """Removing a link leaves what it points to."""
     parent, name = os.path.split(target)
-    return resolve(folder, target) if name in ("", ".", "..") else os.path.join(resolve(folder, parent), name)
+    if name in ("", ".", ".."):
+        return resolve(folder, target)
+    return os.path.join(resolve(folder, parent), name)

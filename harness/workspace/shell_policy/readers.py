@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.workspace.shell_policy.options import Arguments, split
+from harness.workspace.shell_policy.options import ParsedArguments, split
 from harness.workspace.shell_policy.verdict import Objection, Use
 
 
@@ -88,22 +88,31 @@ def reader_use(program: str, arguments: Sequence[str]) -> Use | None:
     """None for a program that is not known as a reader."""
     if program in PRINTERS or VERSION_QUERY.fullmatch(" ".join([program, *arguments[:2]])):
         return Use(only_reads=True, reshapes=program == "tr")
-    if program in ("test", "printf"):  # -v evaluates a variable's name, which can hold a command
-        risky = arguments if program == "test" else arguments[:1]
-        objections = [Objection("sets or evaluates a variable") for word in risky if word.startswith(("-v", "-R"))]
-        return Use(
-            True, others=list(arguments) * (program == "test"), objections=objections, reshapes=program != "test"
-        )
+    if program == "test":
+        return Use(only_reads=True, others=list(arguments), objections=_variable_objections(arguments))
+    if program == "printf":
+        return Use(only_reads=True, objections=_variable_objections(arguments[:1]), reshapes=True)
     if program == "date":
         return Use(all(word.startswith(("+", "-I")) or word in ("-u", "-R") for word in arguments))
     if program == "set":
         return Use(bool(re.fullmatch(r"(?:[-+][eux]*+(?:o pipefail)?(?: |$))++", " ".join(arguments))))
-    if not (reader := READERS.get(program)):
-        return None
+    if program in READERS:
+        return _listed_reader_use(program, READERS[program], arguments)
+    return None
 
+
+def _variable_objections(words: Sequence[str]) -> list[Objection]:
+    """-v and -R evaluate a variable's name, which can hold a command."""
+    return [Objection("sets or evaluates a variable") for word in words if word.startswith(("-v", "-R"))]
+
+
+def _listed_reader_use(program: str, reader: Reader, arguments: Sequence[str]) -> Use:
     parsed = split(arguments, f"{reader.text} {reader.files}")
     use = Use(only_reads=True, paths=list(parsed.operands), follows_links=bool(parsed.find(reader.follows)))
-    use.reshapes = reader.reshapes if isinstance(reader.reshapes, bool) else bool(parsed.find(reader.reshapes))
+    if isinstance(reader.reshapes, bool):
+        use.reshapes = reader.reshapes
+    else:
+        use.reshapes = bool(parsed.find(reader.reshapes))
     use.others = [option.value for option in parsed.options if option.name not in reader.text.split()]
     use.paths += [option.value for option in parsed.find(reader.files)]
     for option in parsed.find(reader.unsafe):
@@ -111,21 +120,23 @@ def reader_use(program: str, arguments: Sequence[str]) -> Use | None:
     if reader.most_operands is not None and _operands_after_first(arguments, parsed) >= reader.most_operands:
         use.objections.append(Objection("writes to its last argument"))
     if reader.script is not None:
-        scripts = [option.value for option in parsed.find(reader.script)] or use.paths[: len(parsed.operands[:1])]
-        if parsed.operands and not parsed.find(reader.script):
-            del use.paths[0]
+        scripts = [option.value for option in parsed.find(reader.script)]
+        if parsed.operands and not scripts:
+            scripts = [use.paths.pop(0)]
         if not all(_is_harmless(program, script, parsed) for script in scripts):
             use.objections.append(Objection("has a script that may write files or run commands"))
         use.reshapes |= program == "sed" and not all(map(SED_SELECTION.fullmatch, scripts))
     return use
 
 
-def _operands_after_first(arguments: Sequence[str], parsed: Arguments) -> int:
+def _operands_after_first(arguments: Sequence[str], parsed: ParsedArguments) -> int:
     """Where options must come first, as on macOS, even `-c` after the input names the output."""
-    return len(arguments) - 1 - arguments.index(parsed.operands[0]) if parsed.operands else 0
+    if not parsed.operands:
+        return 0
+    return len(arguments) - 1 - arguments.index(parsed.operands[0])
 
 
-def _is_harmless(program: str, script: str, parsed: Arguments) -> bool:
+def _is_harmless(program: str, script: str, parsed: ParsedArguments) -> bool:
     if program == "sed":
         return bool(SED_SCRIPT.fullmatch(script)) and not parsed.find("-l --line-length")
     if program.endswith("awk"):

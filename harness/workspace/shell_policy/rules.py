@@ -9,6 +9,7 @@ from itertools import takewhile
 from harness.workspace.shell_policy.words import UNKNOWN
 from harness.workspace.shell_policy.wrappers import ASSIGNMENT
 
+MOST_RULE_WORDS = 8
 # One approval of these says nothing about the next call.
 NO_RULE = re.compile(
     r"rm|rmdir|mv|dd|shred|truncate|tee|ln|chmod|chown|kill|pkill|killall|curl|wget|ssh|scp|rsync|nc|su|trap"
@@ -42,26 +43,35 @@ def matching(allowed: Sequence[str], spellings: Sequence[Sequence[str]]) -> list
 
 def suggest(words: Sequence[str], spelt_out: Sequence[str | None], as_typed: Sequence[str]) -> str | None:
     """The rule to offer for a call. It must hold the words in `spelt_out`, or it would not cover the call."""
-    prefix = ["sed", "-i"] if list(words[:2]) == ["sed", "-i"] else list(words[: _length(words[:8])])
+    prefix = list(words[: _length(words[:MOST_RULE_WORDS])])
+    if list(words[:2]) == ["sed", "-i"]:
+        prefix = ["sed", "-i"]
     with_settings = [*takewhile(ASSIGNMENT.match, as_typed), *prefix]
     if prefix and spelt_out and list(as_typed[: len(with_settings)]) == with_settings:
         prefix = with_settings
     covers = all(word in prefix for word in spelt_out)
-    return shlex.join(prefix) if prefix and covers and not any(UNKNOWN in word for word in prefix) else None
+    if not prefix or not covers or any(UNKNOWN in word for word in prefix):
+        return None
+    return shlex.join(prefix)
 
 
 def _length(words: Sequence[str]) -> int:
     """How many words say what the command is for; 0 if no prefix does."""
-    if not words or words[0].startswith("-") or NO_RULE.fullmatch(program := words[0].rpartition("/")[2]):
+    if not words or words[0].startswith("-"):
+        return 0
+    program = words[0].rpartition("/")[2]
+    if NO_RULE.fullmatch(program):
         return 0
     for size in (1, 2):
         if RUNNER.fullmatch(" ".join(words[:size])):
             inner = _length(words[size:])
-            return inner and size + inner
+            return size + inner if inner else 0
     if INTERPRETER.fullmatch(program):
         length = 3 if list(words[1:2]) == ["-m"] and program.startswith("py") else 2
     elif HAS_SUBCOMMANDS.fullmatch(words[0]) and len(words) > 1:
         length = 3 if NAMES_A_THIRD_WORD.fullmatch(" ".join(words[:2])) else 2
     else:
         return 1
-    return length if len(words) >= length and not words[length - 1].startswith("-") else 0
+    if len(words) < length or words[length - 1].startswith("-"):
+        return 0
+    return length

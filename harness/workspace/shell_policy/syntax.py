@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 ALWAYS_QUICK_BYTES = 2000
 MAX_PARSE_SECONDS = 0.3
 MAX_PIPES = 2000
+CHUNK_BYTES = 1024
 
 BETWEEN_STATEMENTS = re.compile(rb"(?:[ \t\n]|\\\n)*+")
 BETWEEN_WORDS = re.compile(rb"(?:\\\n)*+[ \t](?:[ \t]|\\\n)*+")
@@ -27,6 +28,7 @@ SOUND_WORD = re.compile(
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 SOUND_HEREDOC = re.compile(rf"(?:[^\\$`]|\\[^\n]|{SAFE_EXPANSION})*+", re.ASCII)
+HEREDOC_DELIMITER = re.compile(rb"""(?P<unquoted>[\w.-]+)|'([\w .-]+)'|"([\w .-]+)"|\\(\w+)""")
 SUBSTITUTIONS = ("command_substitution", "process_substitution")
 
 
@@ -48,7 +50,7 @@ def parse(source: bytes) -> "Node":
         deadline, trial = time.thread_time() + MAX_PARSE_SECONDS, None
         with suppress(ValueError):
             trial = Parser(_language()).parse(
-                lambda offset, _: source[offset : offset + 1024],
+                lambda offset, _: source[offset : offset + CHUNK_BYTES],
                 progress_callback=lambda *_: time.thread_time() > deadline,
             )
         if trial is None:
@@ -64,7 +66,8 @@ def substitutions_in(node: "Node") -> list["Node"]:
     """The outermost ones, in order."""
     found, waiting = [], [node]
     while waiting:
-        if (each := waiting.pop()).type in SUBSTITUTIONS:
+        each = waiting.pop()
+        if each.type in SUBSTITUTIONS:
             found.append(each)
         else:
             waiting += reversed(each.children)
@@ -76,24 +79,29 @@ def without(node: "Node", substitutions: Sequence["Node"], source: bytes) -> str
     pieces, position = [], node.start_byte
     for each in substitutions:
         text = source[each.start_byte : each.end_byte]
-        stand_in = b"/dev/stdin" if each.type == "process_substitution" else b"${PWD}" if text == b"$(pwd)" else b"${_}"
+        if each.type == "process_substitution":
+            stand_in = b"/dev/stdin"
+        elif text == b"$(pwd)":
+            stand_in = b"${PWD}"
+        else:
+            stand_in = b"${_}"
         pieces += [source[position : each.start_byte], b" " * (len(text) - len(text.lstrip())), stand_in]
         position = each.end_byte
     return b"".join([*pieces, source[position : node.end_byte]]).decode(errors="replace")
 
 
 def are_separate_words(nodes: Sequence["Node"], source: bytes) -> bool:
-    return all(
-        BETWEEN_WORDS.fullmatch(source, left.end_byte, right.start_byte)
-        # The parser drops a lone `-` before a here-document.
-        or (right.type == "heredoc_redirect" and source[left.end_byte : right.start_byte] == b" - ")
-        or (
-            left.end_byte == right.start_byte
-            and source.startswith((b"<", b">", b"&"), right.start_byte)
-            and right.type.endswith("redirect")
-        )
-        for left, right in pairwise(nodes)
-    )
+    return all(_are_separate(left, right, source) for left, right in pairwise(nodes))
+
+
+def _are_separate(left: "Node", right: "Node", source: bytes) -> bool:
+    if BETWEEN_WORDS.fullmatch(source, left.end_byte, right.start_byte):
+        return True
+    if right.type == "heredoc_redirect" and source[left.end_byte : right.start_byte] == b" - ":
+        return True  # the parser drops a lone `-` before a here-document
+    # A redirection's sign needs no blank before it.
+    touching = left.end_byte == right.start_byte
+    return touching and right.type.endswith("redirect") and source.startswith((b"<", b">", b"&"), right.start_byte)
 
 
 def covers_its_text(node: "Node", source: bytes, start: int, end: int) -> bool:
@@ -114,16 +122,16 @@ def heredoc_body(node: "Node", source: bytes) -> tuple[str, bool] | None:
     if "heredoc_start" not in parts or "heredoc_end" not in parts:
         return None
     start = parts["heredoc_start"]
-    if not (delimiter := re.fullmatch(rb"""([\w.-]+)|'([\w .-]+)'|"([\w .-]+)"|\\(\w+)""", start.text or b"")):
+    delimiter = HEREDOC_DELIMITER.fullmatch(start.text or b"")
+    if not delimiter:
         return None
     line_end = source.find(b"\n", start.end_byte)
     tabs = rb"\t*" if "<<-" in parts else b""
-    end = re.compile(b"\n" + tabs + re.escape(delimiter[delimiter.lastindex or 0]) + rb"(?=\n|\Z)").search(
-        source, line_end
-    )
+    closing_line = re.compile(b"\n" + tabs + re.escape(delimiter[delimiter.lastindex or 0]) + rb"(?=\n|\Z)")
+    end = closing_line.search(source, line_end)
     on_first_line = [child for child in node.children if child.type not in ("heredoc_body", "heredoc_end")]
     if not end or end.end() != node.end_byte or on_first_line[-1].end_byte > line_end:
         return None
     if source[on_first_line[-1].end_byte : line_end].strip(b" \t") or not source[start.end_byte :][:1].isspace():
         return None
-    return source[line_end + 1 : end.start() + 1].decode(errors="replace"), bool(delimiter[1])
+    return source[line_end + 1 : end.start() + 1].decode(errors="replace"), bool(delimiter["unquoted"])

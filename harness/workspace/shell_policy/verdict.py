@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+QUOTED_CHARS = 200  # of a path or a command that a verdict quotes
+
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class CommandPart:
     text: str  # as it stands in the command
     reason: str  # completes a sentence that starts with the text
     rule: str | None = None  # the prefix to offer for "allow always", if one is safe
@@ -14,8 +16,8 @@ class Part:
 @dataclass(slots=True)
 class Verdict:
     read_only: bool = True  # every part only reads, and only inside the project
-    asks: list[Part] = field(default_factory=list)  # neither read-only nor covered by an allow rule
-    destructive: list[Part] = field(default_factory=list)  # to be asked about despite any allow rule
+    asks: list[CommandPart] = field(default_factory=list)  # neither read-only nor covered by an allow rule
+    destructive: list[CommandPart] = field(default_factory=list)  # to be asked about despite any allow rule
 
 
 class Objection(NamedTuple):

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from harness.records.text import clip, well_formed
 from harness.workspace.shell_policy import syntax
-from harness.workspace.shell_policy.calls import Call, Findings
+from harness.workspace.shell_policy.calls import Findings, ProgramCall
 from harness.workspace.shell_policy.places import within
 from harness.workspace.shell_policy.redirects import judge_redirects
-from harness.workspace.shell_policy.scope import SEQUENCES, UNCLEAR, After, Folders, Scope
 from harness.workspace.shell_policy.syntax import text_of
-from harness.workspace.shell_policy.verdict import TooComplex, Verdict
+from harness.workspace.shell_policy.verdict import QUOTED_CHARS, TooComplex, Verdict
+from harness.workspace.shell_policy.walker import SEQUENCES, UNCLEAR, After, Folders, Walker
 from harness.workspace.shell_policy.words import UNKNOWN
 from harness.workspace.shell_policy.wrappers import HARMLESS_ASSIGNMENT, WRAPPERS, listed_folders
 
@@ -25,9 +25,11 @@ MAX_COMMAND_BYTES = 128 << 10  # Linux passes no longer argument to a shell
 MAX_DEPTH = 64
 MAX_LOOP_VALUES = 100
 MAX_FOLDERS = 8
+SCRIPT_CHARS_PER_STEP = 16  # a script within the command is parsed again, which counts as steps
+QUOTED_NAME_CHARS = 80
 
 BRANCHING = {"pipeline", "negated_command", "if_statement", "elif_clause", "else_clause", "while_statement"}
-MOVING = ("cd", "pushd", "popd", "eval")  # when written in a way that is not followed
+MOVING = ("cd", "pushd", "popd", "eval")  # after these the folder is unknown, unless it is a plain `cd`
 LOCAL_NAME = re.compile(r"(?!.*(?:proxy|config))[a-z][a-z0-9_]*")  # programs take their settings from upper case
 HARMLESS_TEST = re.compile(r"-[a-z]|-[LS]|-nt|-ot|[!=]=?|&&|\|\||\[\[?|\]\]?")
 
@@ -35,32 +37,34 @@ HARMLESS_TEST = re.compile(r"-[a-z]|-[LS]|-nt|-ot|[!=]=?|&&|\|\||\[\[?|\]\]?")
 def judge(command: str, root: Path, allowed: Sequence[str]) -> Verdict:
     findings = Findings(os.path.realpath(root), allowed)
     try:
-        _Walk(findings).script(command, frozenset([findings.root]))
+        _CommandWalker(findings).script(command, frozenset([findings.root]))
     except TooComplex as error:
-        findings.ask(clip(command, 200), str(error))
-        findings.warn(clip(command, 200), f"{error}, so it may be destructive")
+        findings.ask(clip(command, QUOTED_CHARS), str(error))
+        findings.warn(clip(command, QUOTED_CHARS), f"{error}, so it may be destructive")
     return findings.finish()
 
 
-class _Walk(Scope):
+class _CommandWalker(Walker):
     def script(self, text: str, folders: Folders) -> None:
         outer, self.source = self.source, well_formed(text).encode()
-        if len(self.source) > MAX_COMMAND_BYTES or "\0" in text:
-            raise TooComplex("holds a NUL" if "\0" in text else f"is longer than {MAX_COMMAND_BYTES >> 10} KB")
+        if "\0" in text:
+            raise TooComplex("holds a NUL")
+        if len(self.source) > MAX_COMMAND_BYTES:
+            raise TooComplex(f"is longer than {MAX_COMMAND_BYTES >> 10} KB")
         self.listing = None
         tree = syntax.parse(self.source)
         if tree.has_error or not syntax.covers_its_text(tree, self.source, 0, len(self.source)):
-            self.findings.ask(clip(text, 200), UNCLEAR)
+            self.findings.ask(clip(text, QUOTED_CHARS), UNCLEAR)
         self.statement(tree, folders)
         self.source, self.listing = outer, None
 
     def statement(self, node: "Node", folders: Folders, redirects: Sequence["Node"] = ()) -> After:
         self.spend(1)
         self.depth += 1
-        if self.depth > MAX_DEPTH or len(folders) > MAX_FOLDERS:
-            raise TooComplex(
-                f"nests deeper than {MAX_DEPTH} levels" if self.depth > MAX_DEPTH else "has too many `cd`s"
-            )
+        if self.depth > MAX_DEPTH:
+            raise TooComplex(f"nests deeper than {MAX_DEPTH} levels")
+        if len(folders) > MAX_FOLDERS:
+            raise TooComplex("has too many `cd`s")
         after = self._statement(node, folders, redirects)
         self.depth -= 1
         return after
@@ -74,11 +78,11 @@ class _Walk(Scope):
             return self.statement(body, folders, [*children[1:], *redirects])
         if kind == "list":
             return self._list(node, folders, redirects)
-        passes_on = kind in ("pipeline", "negated_command")  # the parser gives them their last command's redirects
-        if not passes_on:
-            self.require(not judge_redirects(self, redirects, folders)[0], node)
+        if kind in ("pipeline", "negated_command"):  # the parser gives them their last command's redirects
+            return self._group(node, folders, redirects)
+        self._bare_redirects(node, folders, redirects)
         if kind in SEQUENCES or kind in BRANCHING or kind == "ERROR":
-            return self._group(node, folders, redirects if passes_on else ())
+            return self._group(node, folders, ())
         if kind == "for_statement":
             return self._for(node, folders)
         if kind == "test_command":
@@ -86,26 +90,39 @@ class _Walk(Scope):
         elif kind in ("variable_assignment", "variable_assignments", "declaration_command"):
             self._assignments(node, folders)
         elif kind == "redirected_statement":
-            self.require(not judge_redirects(self, children, folders)[0], node)
+            self._bare_redirects(node, folders, children)
         elif kind != "comment":
-            self.findings.ask(clip(text_of(node), 200), UNCLEAR)
+            self.findings.ask(clip(text_of(node), QUOTED_CHARS), UNCLEAR)
             self.search(node, folders)
         return After(folders, folders)
+
+    def _bare_redirects(self, node: "Node", folders: Folders, redirects: Sequence["Node"]) -> None:
+        """Judges redirections that belong to no simple command, and so can hold no arguments."""
+        arguments, _ = judge_redirects(self, redirects, folders)
+        self.require(not arguments, node)
 
     def _group(self, node: "Node", folders: Folders, redirects: Sequence["Node"]) -> After:
         self.require(syntax.covers_its_text(node, self.source, node.start_byte, node.end_byte), node)
         self.require(not text_of(node).startswith("((") and not _is_odd_backquote(node), node)
         start, children, variables = folders, node.children, dict(self.variables)
         for index, child in enumerate(children):
-            if child.is_named:
-                after = self.statement(child, folders, redirects if index == len(children) - 1 else ()).either
-                in_background = index + 1 < len(children) and children[index + 1].type == "&"
-                folders = after | folders if node.type in BRANCHING or in_background else after
-        self.require(node.type != "while_statement" or (folders == start and variables == self.variables), node)
-        return After(start, start) if node.type in ("subshell", *syntax.SUBSTITUTIONS) else After(folders, folders)
+            if not child.is_named:
+                continue
+            is_last = index == len(children) - 1
+            after = self.statement(child, folders, redirects if is_last else ()).either
+            in_background = not is_last and children[index + 1].type == "&"
+            if node.type in BRANCHING or in_background:  # its `cd` may or may not apply to what follows
+                folders |= after
+            else:
+                folders = after
+        if node.type == "while_statement":  # judging one round is enough only if the next starts the same
+            self.require(folders == start and variables == self.variables, node)
+        if node.type in ("subshell", *syntax.SUBSTITUTIONS):
+            return After(start, start)
+        return After(folders, folders)
 
     def _list(self, node: "Node", folders: Folders, redirects: Sequence["Node"]) -> After:
-        links = []  # a long chain leans left, and is not nesting
+        links = []  # the parser nests a chain of && and || to the left; unrolled, it does not count towards the depth
         while node.type == "list":
             self.require(syntax.covers_its_text(node, self.source, node.start_byte, node.end_byte), node)
             links.append((any(child.type == "&&" for child in node.children), node.children[-1]))
@@ -123,14 +140,18 @@ class _Walk(Scope):
 
     def _for(self, node: "Node", folders: Folders) -> After:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
-        name, words = text_of(variable) if variable else "", node.children_by_field_name("value")
+        name = text_of(variable) if variable else ""
+        words = node.children_by_field_name("value")
         self.require(bool(LOCAL_NAME.fullmatch(name)) and syntax.are_separate_words(words, self.source), node)
         sources = [self.word(word, folders) for word in words]
         values = {value for folder in folders for value in self.expanded(sources, folder)}
         start, variables = folders, {key: value for key, value in self.variables.items() if key != name}
-        for value in sorted(values) if 0 < len(values) <= MAX_LOOP_VALUES else [UNKNOWN]:
+        if not values or len(values) > MAX_LOOP_VALUES:
+            values = {UNKNOWN}
+        for value in sorted(values):
             self.variables[name] = value
-            folders = self.statement(body, start).either | folders if body else folders
+            if body:
+                folders |= self.statement(body, start).either
         self.variables.pop(name, None)
         self.require(folders == start and variables == self.variables, node)
         return After(folders, folders)
@@ -138,14 +159,14 @@ class _Walk(Scope):
     def _test(self, node: "Node", folders: Folders) -> None:
         sources, waiting = ["test"], node.children[::-1]
         while waiting:
-            if (each := waiting.pop()).type.endswith("_expression") and each.type != "brace_expression":
+            each = waiting.pop()
+            if each.type.endswith("_expression") and each.type != "brace_expression":
                 waiting += each.children[::-1]
             elif each.is_named and each.type != "test_operator":
                 sources.append(self.word(each, folders))
-            else:  # `[[ a -eq b ]]` evaluates its words, and in `[ a > b ]` the sign redirects
-                sign, single = text_of(each), node.children[0].type == "["
-                numeric = single and sign in ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
-                self.require(numeric or bool(HARMLESS_TEST.fullmatch(sign) and not (single and sign in "&& ||")), node)
+            else:
+                sign = text_of(each)
+                self.require(_is_harmless_test(sign, single_brackets=node.children[0].type == "["), node)
                 sources.append(sign.strip("[]&|"))
         self.require("\n" not in text_of(node), node)
         self._call(text_of(node), sources, folders)
@@ -153,12 +174,15 @@ class _Walk(Scope):
     def _assignments(self, node: "Node", folders: Folders) -> None:
         declares = node.type == "declaration_command"
         self.require(not declares or (node.children[0].type == "export" and len(node.children) > 1), node)
-        for each in [node] if node.type == "variable_assignment" else node.named_children:
+        assignments = [node] if node.type == "variable_assignment" else node.named_children
+        for each in assignments:
             source = self.word(each, folders)
             name, equals, _ = source.partition("=")
             self.variables.pop(name.rstrip("+"), None)
             if not HARMLESS_ASSIGNMENT.fullmatch(source) and (declares or not equals or not LOCAL_NAME.fullmatch(name)):
-                self.findings.ask(text_of(node), f"sets {clip(name, 80)}, which can change what later commands do")
+                self.findings.ask(
+                    text_of(node), f"sets {clip(name, QUOTED_NAME_CHARS)}, which can change what later commands do"
+                )
 
     def _command(self, node: "Node", folders: Folders, redirects: Sequence["Node"]) -> After:
         self.require(syntax.are_separate_words(node.children, self.source), node)
@@ -172,13 +196,26 @@ class _Walk(Scope):
         if sources[:1] == ["read"] and all(word == "-r" or LOCAL_NAME.fullmatch(word) for word in sources[1:]):
             self.variables = {name: value for name, value in self.variables.items() if name not in sources}
             return After(folders, folders)
-        piped = self.listing and self.source[self.listing[0] : node.start_byte].strip() == b"|"
-        listed = self.listing[1] if self.listing and piped and not own and not _reads_input(redirects) else None
+        listed = None
+        if not own and not _reads_input(redirects):
+            listed = self._listing_piped_into(node)
         words = self._call(text, sources, folders, script_input, listed)
-        if (searched := listed_folders(words)) is not None:
+        searched = listed_folders(words)
+        if searched is not None:
             self.listing = max(each.end_byte for each in [node, *redirects]), searched
-        moves = next((word for word in words if word not in WRAPPERS and not word.startswith("-")), "") in MOVING
-        return After(folders | {"/"}, folders) if moves else After(folders, folders)
+        program = next((word for word in words if word not in WRAPPERS and not word.startswith("-")), "")
+        if program in MOVING:
+            return After(folders | {"/"}, folders)
+        return After(folders, folders)
+
+    def _listing_piped_into(self, node: "Node") -> list[str] | None:
+        """If the command's input is a list of files, as after `find src |`, the folders where they may be links."""
+        if self.listing is None:
+            return None
+        end, searched = self.listing
+        if self.source[end : node.start_byte].strip() != b"|":
+            return None
+        return searched
 
     def _call(
         self, text: str, sources: list[str], folders: Folders, stdin: str | None = None, listed: list[str] | None = None
@@ -186,14 +223,14 @@ class _Walk(Scope):
         words: list[str] = []
         for folder in sorted(folders):
             words = self.expanded(sources, folder)
-            self.findings.judge_call(Call(text, words, folder, partial(self._inner, folders), stdin, listed))
+            self.findings.judge_call(ProgramCall(text, words, folder, partial(self._inner, folders), stdin, listed))
             if not self.findings.verdict.asks and not within(os.path.realpath(folder), self.findings.root):
                 self.findings.ask(text, "may run outside the project")
         return words
 
     def _inner(self, folders: Folders, script: str) -> None:
         outer, self.variables = self.variables, {"HOME": self.variables.get("HOME", UNKNOWN)}
-        self.spend(len(script) // 16)
+        self.spend(len(script) // SCRIPT_CHARS_PER_STEP)
         self.script(script, folders)
         self.variables = outer
 
@@ -212,6 +249,15 @@ class _Walk(Scope):
             if not os.access(os.path.join(target, "."), os.X_OK) or not self.findings.verdict.read_only:  # noqa: PTH118
                 failure.add(folder)
         return After(frozenset(success), frozenset(failure))
+
+
+def _is_harmless_test(sign: str, single_brackets: bool) -> bool:
+    """`[[ a -eq b ]]` evaluates its words. In `[ a > b ]` the sign redirects, and in `[ a && b ]` it ends the test."""
+    if single_brackets and sign in ("-eq", "-ne", "-lt", "-le", "-gt", "-ge"):
+        return True
+    if single_brackets and sign in ("&&", "||"):
+        return False
+    return bool(HARMLESS_TEST.fullmatch(sign))
 
 
 def _is_odd_backquote(node: "Node") -> bool:

@@ -9,13 +9,14 @@ from harness.records.text import clip
 from harness.workspace.shell_policy import syntax
 from harness.workspace.shell_policy.calls import Findings
 from harness.workspace.shell_policy.syntax import text_of
-from harness.workspace.shell_policy.verdict import TooComplex
+from harness.workspace.shell_policy.verdict import QUOTED_CHARS, TooComplex
 from harness.workspace.shell_policy.words import UNKNOWN, expand
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_STEPS = 20_000  # statements and arguments, with wildcards and loops expanded
+WORD_CHARS_PER_STEP = 64  # a long word counts as several steps
 UNCLEAR = "has syntax that cannot be judged with certainty"
 SEQUENCES = {"program", "do_group", "compound_statement", "subshell", *syntax.SUBSTITUTIONS}
 
@@ -23,6 +24,8 @@ Folders = frozenset[str]  # every folder that the shell may be in; "/" when it i
 
 
 class After(NamedTuple):
+    """Where the shell may be after a statement, by whether it succeeded."""
+
     success: Folders
     failure: Folders
 
@@ -31,7 +34,9 @@ class After(NamedTuple):
         return self.success | self.failure
 
 
-class Scope(ABC):
+class Walker(ABC):
+    """The state of a walk and its handling of words. walk.py adds statements; redirects.py needs only this part."""
+
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.source = b""
@@ -47,7 +52,8 @@ class Scope(ABC):
         """Inside syntax that asks anyway, looks for destructive commands."""
         waiting = node.named_children[::-1]
         while waiting:
-            if (each := waiting.pop()).type in ("command", "list", "redirected_statement", *SEQUENCES):
+            each = waiting.pop()
+            if each.type in ("command", "list", "redirected_statement", *SEQUENCES):
                 folders |= self.statement(each, folders).either
             else:
                 waiting += each.named_children[::-1]
@@ -64,13 +70,15 @@ class Scope(ABC):
     def expanded(self, sources: Sequence[str], folder: str) -> list[str]:
         words = []
         for source in sources:
-            words += (more := expand(source, folder, self.variables))
-            self.spend(len(more) + len(source) // 64)
+            expansion = expand(source, folder, self.variables)
+            self.spend(len(expansion) + len(source) // WORD_CHARS_PER_STEP)
+            words += expansion
         return words
 
     def require(self, certain: bool, node: "Node") -> None:
+        """Asks about the node unless the shell is `certain` to read it as the parser does."""
         if not certain:
-            self.findings.ask(clip(text_of(node), 200), UNCLEAR)
+            self.findings.ask(clip(text_of(node), QUOTED_CHARS), UNCLEAR)
 
     def spend(self, steps: int) -> None:
         self.steps += steps

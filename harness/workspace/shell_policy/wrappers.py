@@ -1,7 +1,7 @@
 """Programs that run another command: what they run, and what they add to it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -62,17 +62,27 @@ def unwrap(program: str, arguments: Sequence[str], input_lists_files: bool) -> W
     if program == "xargs":
         added = FOUND_FILE if input_lists_files and not parsed.find("-d") else UNKNOWN
         command = command or ["echo"]
-        if slots := [option.value for option in parsed.find("-I")]:
-            command = [added if word == slots[-1] else word.replace(slots[-1], UNKNOWN) for word in command]
+        placeholders = [option.value for option in parsed.find("-I")]
+        if placeholders:
+            command = [_filled_in(word, placeholders[-1], added) for word in command]
         else:
-            command = [*command, added, added]
+            command = [*command, added, added]  # twice, as a second operand can be an output
     return Wrapped(command, objections)
+
+
+def _filled_in(word: str, placeholder: str, value: str) -> str:
+    """As part of a longer word, the placeholder could make anything."""
+    if word == placeholder:
+        return value
+    return word.replace(placeholder, UNKNOWN)
 
 
 def shell_script(arguments: Sequence[str]) -> str | None:
     """The script of `sh -c SCRIPT`."""
     parsed = split(arguments, "-o -O", stop_at_operand=True)
-    return parsed.operands[0] if parsed.find("-c") and parsed.operands else None
+    if parsed.find("-c") and parsed.operands:
+        return parsed.operands[0]
+    return None
 
 
 def has_plain_options(arguments: Sequence[str]) -> bool:
@@ -88,13 +98,7 @@ def find_use(arguments: Sequence[str]) -> tuple[Use, list[list[str]], bool]:
     for word in rest:
         words.append(word)
         if word in FIND_RUNNING:
-            command: list[str] = []
-            for inner in rest:
-                if inner == ";" or (inner == "+" and command[-1:] == [FOUND_FILE]):
-                    command += [FOUND_FILE] * (inner == "+")
-                    break
-                command.append(FOUND_FILE if inner == "{}" else inner.replace("{}", UNKNOWN))
-            commands.append(command)
+            commands.append(_take_exec_command(rest))
     start = next((i for i, word in enumerate(words) if word not in ("-H", "-L", "-P", "-E", "--")), len(words))
     end = next((i for i in range(start, len(words)) if words[i].startswith("-") or words[i] in "(!"), len(words))
     use.paths = words[start:end] or ["."]
@@ -103,6 +107,18 @@ def find_use(arguments: Sequence[str]) -> tuple[Use, list[list[str]], bool]:
     use.objections = [Objection(f"can write or run something, through {w}", w) for w in words if w in FIND_WRITING]
     narrowed = any(FIND_NARROWING.fullmatch(a) and b != "*" for a, b in pairwise(words))
     return use, commands, (narrowed or "-empty" in words) and not {"!", "-not"} & set(words)
+
+
+def _take_exec_command(rest: Iterator[str]) -> list[str]:
+    """Consumes the words after `-exec`, up to its `;` or `{} +`."""
+    command: list[str] = []
+    for word in rest:
+        if word == ";":
+            break
+        if word == "+" and command[-1:] == [FOUND_FILE]:
+            return [*command, FOUND_FILE]  # it gets several files at once
+        command.append(_filled_in(word, "{}", FOUND_FILE))
+    return command
 
 
 def finds_plain_files(arguments: Sequence[str]) -> bool:
@@ -117,10 +133,14 @@ def listed_folders(words: Sequence[str]) -> list[str] | None:
     """If the command prints nothing but names of files, the folders in which those might be links."""
     program, *arguments = words or [""]
     if program == "find" and not {"-printf", "-ls", *FIND_RUNNING} & set(arguments):
-        return [] if finds_plain_files(arguments) else find_use(arguments)[0].paths
+        if finds_plain_files(arguments):
+            return []
+        return find_use(arguments)[0].paths
     if program == "git" and arguments[:1] == ["ls-files"] and not split(arguments).find("--format"):
         return ["."]
     options = {option.name for option in split(arguments, "-e -g -t --type --glob --include").options}
     plain = {"-l", "--files", "-r", "-i", "-E", "-F", "-w", "-e", "-g", "-t", "-0", "-Z", "--include", "--exclude-dir"}
     plain |= {"--type", "--glob"}
-    return [] if program in ("grep", "rg") and options & {"-l", "--files"} and options <= plain else None
+    if program in ("grep", "rg") and options & {"-l", "--files"} and options <= plain:
+        return []
+    return None

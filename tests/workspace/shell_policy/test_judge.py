@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.workspace.shell_policy import Part, judge
+from harness.workspace.shell_policy import CommandPart, judge
 from harness.workspace.shell_policy.readers import SED_SCRIPT
 from harness.workspace.shell_policy.syntax import SOUND_WORD
 from harness.workspace.shell_policy.words import UNKNOWN, expand
@@ -302,8 +302,8 @@ def test_a_rule_that_spells_out_an_option_covers_it(project):
 
 def test_the_parts_are_named(project):
     assert judge("git status && make all > log", project, []).asks == [
-        Part("> log", "writes to log"),
-        Part("make all", "is not known to only read", "make all"),
+        CommandPart("> log", "writes to log"),
+        CommandPart("make all", "is not known to only read", "make all"),
     ]
 
 
