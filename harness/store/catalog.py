@@ -11,6 +11,7 @@ import msgspec
 
 from harness.config import data_folder
 from harness.errors import HarnessError
+from harness.store import sqlite
 from harness.store.session import Session, Summary
 
 
@@ -31,7 +32,8 @@ class Catalog:
     def find(self, name: str | None = None) -> Session:
         """The session whose id is or contains `name`; the latest by default."""
         if name is None:
-            if not (listed := self.summaries()):
+            listed = self.summaries()
+            if not listed:
                 raise HarnessError("this project has no sessions yet")
             name = listed[0].id
         paths = [path for path in self.folder.glob("*.db") if name and name in path.stem]
@@ -43,8 +45,8 @@ class Catalog:
 
     def summaries(self) -> list[Summary]:
         """Newest first, without the sessions in which nothing has happened."""
-        found = [summary for path in self.folder.glob("*.db") if (summary := _summary(path))]
-        return sorted(found, key=lambda summary: summary.updated, reverse=True)
+        found = [_summary(path) for path in self.folder.glob("*.db")]
+        return sorted(filter(None, found), key=lambda summary: summary.updated, reverse=True)
 
     @contextlib.contextmanager
     def claim(self, session: Session) -> Iterator[None]:
@@ -75,14 +77,25 @@ class Catalog:
 
 
 def _summary(path: Path) -> Summary | None:
-    # With no write-ahead log the file is whole, and SQLite would spend most of its time making and removing one.
-    mode = "mode=rw" if path.with_suffix(".db-wal").exists() else "mode=ro&immutable=1"
     try:
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
-            if database.execute("PRAGMA user_version").fetchone() == (0,):
-                return None
-            row = database.execute("SELECT data FROM summary").fetchone()
-            summary = msgspec.json.decode(row[0], type=Summary) if row else None
-            return msgspec.structs.replace(summary, id=path.stem) if summary and summary.title else None
+        summary = _read_summary(path)
     except (sqlite3.Error, msgspec.DecodeError) as error:
-        return Summary(path.stem, "(damaged)", path.stat().st_mtime, problem=str(error)) if path.exists() else None
+        if not path.exists():  # another process has deleted it
+            return None
+        return Summary(path.stem, "(damaged)", path.stat().st_mtime, problem=str(error))
+    if summary is None or not summary.title:
+        return None
+    return msgspec.structs.replace(summary, id=path.stem)
+
+
+def _read_summary(path: Path) -> Summary | None:
+    # With no write-ahead log the file is whole, and SQLite would spend most of its time making and removing one.
+    has_log = path.with_suffix(".db-wal").exists()
+    mode = "mode=rw" if has_log else "mode=ro&immutable=1"
+    with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
+        if sqlite.stored_version(database) == 0:
+            return None
+        row = database.execute("SELECT data FROM summary").fetchone()
+    if row is None:
+        return None
+    return msgspec.json.decode(row[0], type=Summary)

@@ -25,6 +25,11 @@ def request_pieces(body: str) -> list[str]:
     return [body[start:end] for start, end in itertools.pairwise(cuts)]
 
 
+def manifest_pieces(encoded: str) -> list[str]:
+    """A piece for each row of a manifest's JSON. JSON holds no raw NUL, so one can mark the cuts."""
+    return encoded.replace(',{"id"', ',\0{"id"').split("\0")
+
+
 def text_pieces(text: str) -> list[str]:
     return list(_runs(text.splitlines(keepends=True), LINES_A_PIECE))
 
@@ -34,7 +39,8 @@ def tree(pieces: Iterable[str]) -> tuple[str, dict[str, str]]:
     nodes: dict[str, str] = {}
 
     def keep(text: str) -> str:
-        nodes[key := key_of(text)] = text
+        key = key_of(text)
+        nodes[key] = text
         return f"{key} "
 
     groups = _runs([keep(piece) for piece in pieces], PIECES_A_GROUP)
@@ -42,10 +48,11 @@ def tree(pieces: Iterable[str]) -> tuple[str, dict[str, str]]:
 
 
 def _runs(parts: list[str], average: int) -> Iterator[str]:
-    checksums = enumerate(map(zlib.crc32, map(str.encode, parts)), 1)
+    """Joins parts into runs. A part's own checksum says whether it ends one, so an edit moves no distant cut."""
+    shortest = average // 4
     start = 0
-    for end in [end for end, checksum in checksums if not checksum % average]:
-        if end - start > average // 4:
+    for end, part in enumerate(parts, 1):
+        if zlib.crc32(part.encode()) % average == 0 and end - start > shortest:
             yield "".join(parts[start:end])
             start = end
     if start < len(parts):

@@ -1,8 +1,8 @@
 """The format of a session file. Step N takes a file from version N to N + 1; released steps never change."""
 
-import sqlite3
+import aiosqlite
 
-from harness.errors import HarnessError
+from harness.store import sqlite
 
 MIGRATIONS = (
     """
@@ -18,12 +18,11 @@ VERSION = len(MIGRATIONS)
 
 
 def check_version(version: int, what: str) -> None:
-    if version > VERSION:
-        raise HarnessError(f"{what} has format {version}, and this release reads up to {VERSION}: upgrade harness")
+    sqlite.refuse_newer(version, VERSION, what)
 
 
-def migrate(database: sqlite3.Connection, what: str) -> None:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
+async def migrate(database: aiosqlite.Connection, what: str) -> None:
+    [(version,)] = await database.execute_fetchall("PRAGMA user_version")
     check_version(version, what)
-    for number, step in enumerate(MIGRATIONS[version:], version + 1):
-        database.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
+    for script in sqlite.migration_scripts(MIGRATIONS, version):
+        await database.executescript(script)

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import sqlite3
+import threading
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
+import aiosqlite
 import msgspec
 
 from harness.errors import HarnessError
@@ -19,10 +21,10 @@ from harness.records.text import clip
 from harness.store import content, schema
 
 EVENTS = msgspec.json.Decoder(Event)
-REMEMBERED_KEYS = 20_000
+REMEMBERED_KEYS = 20_000  # of stored content, so that it is not compressed and written again
 UNTITLED = "(no message yet)"
-
-T = TypeVar("T")
+TITLE_LENGTH = 60
+LOCK_WAIT_SECONDS = 10
 
 
 class StoreError(HarnessError):
@@ -48,12 +50,14 @@ class Summary(msgspec.Struct):
             case UserSaid():
                 self.turns = event.turn
                 if self.title in ("", UNTITLED):
-                    self.title = clip((event.typed or event.item.text).strip().partition("\n")[0], 60)
+                    message = (event.typed or event.item.text).strip()
+                    self.title = clip(message.partition("\n")[0], TITLE_LENGTH)
             case EntrySet() | Captured(item=Item(kind="pin")):
                 self.title = self.title or UNTITLED
             case Sent():
                 self.steps = event.number
-                self.model = event.model if event.purpose == "step" else self.model
+                if event.purpose == "step":
+                    self.model = event.model
             case Replied() if event.reply.usage.cost is not None:
                 self.cost = (self.cost or 0) + event.reply.usage.cost
 
@@ -67,21 +71,23 @@ class Session:
         self._events: list[Event] = []
         self._content: dict[str, str] = {}
         self._stored: set[str] = set()
+        self._finishing: set[asyncio.Task[None]] = set()
 
     async def __aenter__(self) -> Self:
-        self._thread = ThreadPoolExecutor(1, "session")
-        self._database = await self._in_thread(lambda: sqlite3.connect(self.path, timeout=10))
-        try:
-            await self._in_thread(self._open)
-        except BaseException:
-            await self.__aexit__()
-            raise
+        # A transaction is several awaits on one connection. Without turns, a read between them would see rows that
+        # may yet be rolled back.
+        self._turn = asyncio.Lock()
+        with self._explained():
+            self._database = await _daemon_connection(self.path)
+            try:
+                await self._open()
+            except BaseException:
+                await self.__aexit__()
+                raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        closing = self._thread.submit(self._database.close)
-        self._thread.shutdown(wait=False)
-        await asyncio.shield(asyncio.wrap_future(closing))
+        await self._finish(self._close())
 
     def append(self, event: Event) -> None:
         self._events.append(event)
@@ -94,7 +100,7 @@ class Session:
         return self._put(content.request_pieces(body.decode()))
 
     def put_manifest(self, manifest: Manifest) -> str:
-        return self._put(msgspec.json.encode(manifest).decode().replace(',{"id"', ',\0{"id"').split("\0"))
+        return self._put(content.manifest_pieces(msgspec.json.encode(manifest).decode()))
 
     def put_nodes(self, nodes: dict[str, str]) -> None:
         self._content |= {key: text for key, text in nodes.items() if key not in self._stored}
@@ -105,24 +111,22 @@ class Session:
         return key
 
     async def commit(self) -> None:
-        """All or nothing. After a failure the writes still wait, and the next commit tries them again."""
-        events, nodes = list(self._events), dict(self._content)
-        await self._in_thread(self._write, events, nodes, msgspec.json.encode(self.summary))
-        del self._events[: len(events)]
-        if len(self._stored) > REMEMBERED_KEYS:
-            self._stored.clear()
-        self._stored.update(nodes)
-        for key in nodes:
-            del self._content[key]
+        """All or nothing, and it goes on if the caller is cancelled.
+
+        After a failure the writes still wait, and the next commit tries them again.
+        """
+        with self._explained():
+            await self._finish(self._write())
 
     async def events(self, *kinds: type[Event]) -> list[Event]:
         """All of them, unless `kinds` are given."""
-        only = f"WHERE kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
-        names = [tag_of(kind) for kind in kinds]
-        query = f"SELECT data FROM events {only} ORDER BY number"
-        return await self._in_thread(
-            lambda: [EVENTS.decode(zlib.decompress(data)) for (data,) in self._rows(query, names)]
-        )
+        tags = [tag_of(kind) for kind in kinds]
+        condition = ""
+        if tags:
+            condition = f"WHERE kind IN ({', '.join('?' for _ in tags)})"
+        with self._explained():
+            rows = await self._rows(f"SELECT data FROM events {condition} ORDER BY number", tags)
+            return await asyncio.to_thread(_decode_events, rows)
 
     async def text(self, key: str) -> str:
         """The text or request body stored under `key`."""
@@ -141,43 +145,108 @@ class Session:
 
     async def nodes(self, keys: Sequence[str]) -> list[str]:
         found = await self.find(keys)
-        if missing := next((key for key in keys if key not in found), None):
-            raise StoreError(f"session {self.id} is damaged: content {missing} is missing from {self.path}")
+        for key in keys:
+            if key not in found:
+                raise StoreError(f"session {self.id} is damaged: content {key} is missing from {self.path}")
         return [found[key] for key in keys]
 
     async def find(self, keys: Iterable[str]) -> dict[str, str]:
         wanted = set(keys)
-        found = {key: self._content[key] for key in wanted & self._content.keys()}
+        unsaved = {key: self._content[key] for key in wanted & self._content.keys()}
         query = "SELECT key, data FROM content WHERE key IN (SELECT value FROM json_each(?))"
+        with self._explained():
+            rows = await self._rows(query, [json.dumps(list(wanted))])
+            return unsaved | await asyncio.to_thread(_decode_content, rows)
 
-        def read() -> dict[str, str]:
-            rows = self._rows(query, [json.dumps(list(wanted))])
-            return {key: zlib.decompress(data).decode() for key, data in rows}
+    async def _rows(self, query: str, values: Sequence[str] = ()) -> list[Any]:
+        async with self._turn:
+            return list(await self._database.execute_fetchall(query, values))
 
-        return found | await self._in_thread(read)
-
-    def _rows(self, query: str, values: Sequence[str] = ()) -> list[Any]:
-        return self._database.execute(query, values).fetchall()
-
-    def _open(self) -> None:
-        self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        schema.migrate(self._database, f"session {self.id}")
-        for (data,) in self._rows("SELECT data FROM summary"):
+    async def _open(self) -> None:
+        await self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        await schema.migrate(self._database, f"session {self.id}")
+        for (data,) in await self._rows("SELECT data FROM summary"):
             self.summary = msgspec.structs.replace(msgspec.json.decode(data, type=Summary), id=self.id)
 
-    def _write(self, events: list[Event], nodes: dict[str, str], summary: bytes) -> None:
-        rows = [(key, zlib.compress(text.encode(), 1)) for key, text in nodes.items()]
-        logged = [(tag_of(type(event)), zlib.compress(msgspec.json.encode(event), 1)) for event in events]
-        with self._database as database:
-            database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", rows)
-            database.executemany("INSERT INTO events (kind, data) VALUES (?, ?)", logged)
-            database.execute("REPLACE INTO summary VALUES (1, ?)", [summary])
+    async def _close(self) -> None:
+        async with self._turn:
+            await self._database.close()
 
-    async def _in_thread(self, work: Callable[..., T], *arguments: object) -> T:
-        """A whole job at a time: each hand-over between threads costs more than a small statement does."""
+    async def _write(self) -> None:
+        async with self._turn:
+            events, nodes = list(self._events), dict(self._content)
+            try:
+                await self._insert(events, nodes, msgspec.json.encode(self.summary))
+            except BaseException:
+                await self._database.rollback()
+                raise
+            try:
+                await self._database.commit()
+            except asyncio.CancelledError:  # the loop is shutting down, but aiosqlite runs what it was given
+                self._mark_saved(events, nodes)
+                raise
+            except sqlite3.Error:
+                await self._database.rollback()
+                raise
+            self._mark_saved(events, nodes)
+
+    async def _insert(self, events: list[Event], nodes: dict[str, str], summary: bytes) -> None:
+        # The rows are generators, so that they are compressed in aiosqlite's thread and not on the event loop.
+        content_rows = ((key, _compress(text.encode())) for key, text in nodes.items())
+        event_rows = ((tag_of(type(event)), _compress(msgspec.json.encode(event))) for event in events)
+        if nodes:
+            await self._database.executemany("INSERT OR IGNORE INTO content VALUES (?, ?)", content_rows)
+        await self._database.executemany("INSERT INTO events (kind, data) VALUES (?, ?)", event_rows)
+        await self._database.execute("REPLACE INTO summary VALUES (1, ?)", [summary])
+
+    def _mark_saved(self, events: list[Event], nodes: dict[str, str]) -> None:
+        del self._events[: len(events)]
+        for key in nodes:
+            del self._content[key]
+        if len(self._stored) > REMEMBERED_KEYS:
+            self._stored.clear()
+        self._stored.update(nodes)
+
+    async def _finish(self, work: Coroutine[None, None, None]) -> None:
+        """Runs `work` to its end, even if the caller is cancelled."""
+        task = asyncio.create_task(work)
+        self._finishing.add(task)  # the loop holds only a weak reference
+        task.add_done_callback(self._finishing.discard)
+        await asyncio.shield(task)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            return await asyncio.wrap_future(self._thread.submit(work, *arguments))
+            yield
         except sqlite3.OperationalError as error:
             raise StoreError(f"cannot use session {self.id}: {error} ({self.path})") from None
         except (sqlite3.DatabaseError, zlib.error, msgspec.DecodeError) as error:
             raise StoreError(f"session {self.id} is damaged: {error}. It was left as it is, in {self.path}") from None
+
+
+def _daemon_connection(path: Path) -> aiosqlite.Connection:
+    """A connection, yet to be awaited, that cannot keep the process from exiting if it is never closed.
+
+    aiosqlite has no option for that, but its thread is a daemon when the thread that creates it is one.
+    """
+    made: list[aiosqlite.Connection] = []
+
+    def make() -> None:
+        made.append(aiosqlite.connect(path, timeout=LOCK_WAIT_SECONDS))
+
+    maker = threading.Thread(target=make, daemon=True)
+    maker.start()
+    maker.join()
+    return made[0]
+
+
+def _compress(data: bytes) -> bytes:
+    return zlib.compress(data, zlib.Z_BEST_SPEED)
+
+
+def _decode_events(rows: list[tuple[bytes]]) -> list[Event]:
+    return [EVENTS.decode(zlib.decompress(data)) for (data,) in rows]
+
+
+def _decode_content(rows: list[tuple[str, bytes]]) -> dict[str, str]:
+    return {key: zlib.decompress(data).decode() for key, data in rows}

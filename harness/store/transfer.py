@@ -12,18 +12,18 @@ from harness.store.catalog import Catalog
 from harness.store.session import Session
 
 
-class Header(msgspec.Struct, tag="harness-session"):
+class ExportHeader(msgspec.Struct, tag="harness-session"):
     format: int
     title: str
     lines: int  # that follow, so that a file cut short is noticed
 
 
-class Content(msgspec.Struct, tag=True):
+class Content(msgspec.Struct, tag="Content"):
     key: str
     text: str
 
 
-LINES = msgspec.json.Decoder(Header | Content | Event)
+LINES = msgspec.json.Decoder(ExportHeader | Content | Event)
 
 
 async def fork(catalog: Catalog, source: Session, step: int | None = None) -> Session:
@@ -40,32 +40,36 @@ async def fork(catalog: Catalog, source: Session, step: int | None = None) -> Se
 async def export_lines(session: Session) -> AsyncIterator[bytes]:
     events = await session.events()
     nodes = [Content(key, text) for key, text in (await _reachable(session, events)).items()]
-    for record in (Header(schema.VERSION, session.summary.title, len(nodes) + len(events)), *nodes, *events):
+    for record in (ExportHeader(schema.VERSION, session.summary.title, len(nodes) + len(events)), *nodes, *events):
         yield msgspec.json.encode(record) + b"\n"
 
 
 async def import_file(catalog: Catalog, path: Path) -> Session:
     """Nothing is created unless the whole file is sound."""
-    header: Header | None = None
+    header: ExportHeader | None = None
     events: list[Event] = []
     nodes: dict[str, str] = {}
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
             try:
-                record = LINES.decode(line) if line.strip() else None
+                record = LINES.decode(line)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise HarnessError(f"{path}, line {number}: not part of an exported session ({error})") from None
-            if isinstance(record, Header):
+            if isinstance(record, ExportHeader):
                 schema.check_version(record.format, str(path))
                 header = record
             elif isinstance(record, Content):
                 if content.key_of(record.text) != record.key:
                     raise HarnessError(f"{path}, line {number}: the text does not match its hash")
                 nodes[record.key] = record.text
-            elif record:
+            else:
                 events.append(record)
-    if header is None or not events:
-        raise HarnessError(f"{path} is not an exported session: it has no {'events' if header else 'header'}")
+    if header is None:
+        raise HarnessError(f"{path} is not an exported session: it has no header")
+    if not events:
+        raise HarnessError(f"{path} is not an exported session: it has no events")
     if header.lines != len(nodes) + len(events):
         raise HarnessError(f"{path} is not whole: it has {len(nodes) + len(events)} of its {header.lines} records")
     return await _create(catalog, header.title, events, nodes)
@@ -82,6 +86,7 @@ async def _create(catalog: Catalog, title: str, events: Iterable[Event], nodes: 
 
 
 async def _reachable(session: Session, events: list[Event]) -> dict[str, str]:
+    """All the content that the events refer to."""
     found: dict[str, str] = {}
     keys = set(content.KEY.findall(msgspec.json.encode(events).decode()))
     for _level in ("wholes", "groups", "pieces"):

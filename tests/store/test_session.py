@@ -79,6 +79,56 @@ async def test_a_full_disk_is_explained_and_loses_nothing(root):
         assert (await again.events(), await again.text(key)) == ([event], text)
 
 
+@pytest.mark.parametrize("ticks", range(1, 12))
+async def test_a_cancelled_commit_is_written_once(root, ticks):
+    async with Catalog(root).create() as session:
+        key = session.put_text("text")
+        session.append(Told("one"))
+        committing = asyncio.create_task(session.commit())
+        for _ in range(ticks):
+            await asyncio.sleep(0)
+        committing.cancel()
+        session.append(Told("two"))
+        await session.commit()
+    async with Session(session.path) as again:
+        assert [event.text for event in await again.events()] == ["one", "two"]
+        assert await again.text(key) == "text"
+
+
+async def test_closing_waits_for_a_cancelled_commit(root):
+    async with Catalog(root).create() as session:
+        session.append(event := Told("one"))
+        committing = asyncio.create_task(session.commit())
+        await asyncio.sleep(0)
+        committing.cancel()
+    async with Session(session.path) as again:
+        assert await again.events() == [event]
+
+
+async def test_a_read_never_sees_a_commit_that_fails(root):
+    async with Catalog(root).create() as session:
+        await sql(session, "CREATE TRIGGER refuse BEFORE INSERT ON summary BEGIN SELECT RAISE(ABORT, 'no'); END")
+        session.append(Told("one"))
+        committing = asyncio.create_task(session.commit())
+        while not committing.done():
+            assert await session.events() == []
+        assert isinstance(committing.exception(), StoreError)
+
+
+NEVER_CLOSED = """
+import asyncio, pathlib, sys
+from harness.store.session import Session
+
+session = asyncio.run(Session(pathlib.Path(sys.argv[1])).__aenter__())
+"""
+
+
+def test_a_session_left_open_does_not_keep_the_process_alive(root):
+    path = Catalog(root).create().path
+    done = subprocess.run([sys.executable, "-c", NEVER_CLOSED, path], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 KILLED = """
 import asyncio, os, pathlib, sys
 from harness.records.events import Told

@@ -8,11 +8,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.store import sqlite
 
+INSTRUCTIONS_BETWEEN_CHECKS = 2000  # of a deadline, in SQLite's virtual machine
 NO_FTS5 = "this Python's SQLite was built without FTS5, which knowledge search needs; use a Python that has it"
 
 
-class Database:
+class KnowledgeFile:
     """Step N of `migrations` takes the file from version N to N + 1. Released steps never change."""
 
     def __init__(self, path: Path, migrations: tuple[str, ...]) -> None:
@@ -26,8 +28,7 @@ class Database:
         try:
             inode, connection = self._take()
             try:
-                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                with connection:
+                with sqlite.transaction(connection, write):
                     yield connection
             except BaseException:
                 connection.close()
@@ -38,25 +39,23 @@ class Database:
 
     def check(self) -> None:
         with self.open() as connection:
-            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(" ".join(verdict.split()))
+            sqlite.check_integrity(connection)
 
     def set_aside(self, ending: str) -> None:
         self.close()
-        for part in ("", "-wal", "-shm"):
-            if (file := Path(f"{self.path}{part}")).exists():
-                file.replace(f"{self.path}.{ending}{part}")
+        sqlite.move(self.path, Path(f"{self.path}.{ending}"))
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop()[1].close()
 
     def _take(self) -> tuple[int, sqlite3.Connection]:
+        """An idle connection or a new one, with the inode of the file that it has open."""
         with suppress(IndexError, FileNotFoundError):
             inode, connection = self._idle.pop()
             if inode == self.path.stat().st_ino:  # or else another process has replaced the file
                 return inode, connection
-        connection = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
+        connection = sqlite.connect(self.path)
         try:
             if self._version(connection) < len(self._migrations):
                 self._migrate(connection)
@@ -67,11 +66,8 @@ class Database:
         return self.path.stat().st_ino, connection
 
     def _version(self, connection: sqlite3.Connection) -> int:
-        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > (known := len(self._migrations)):
-            raise HarnessError(
-                f"{self.path} has format {version}, and this release reads up to {known}: upgrade harness"
-            )
+        version = sqlite.stored_version(connection)
+        sqlite.refuse_newer(version, len(self._migrations), str(self.path))
         return version
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
@@ -79,9 +75,8 @@ class Database:
 
         with FileLock(f"{self.path}.lock"):
             connection.execute("PRAGMA journal_mode = WAL")
-            version = self._version(connection)
-            for number, step in enumerate(self._migrations[version:], version + 1):
-                connection.executescript(f"BEGIN IMMEDIATE; {step} PRAGMA user_version = {number}; COMMIT;")
+            for script in sqlite.migration_scripts(self._migrations, self._version(connection)):
+                connection.executescript(script)
 
     def _explained(self, error: sqlite3.Error) -> HarnessError:
         if "no such module" in str(error):
@@ -100,7 +95,7 @@ class Damaged(HarnessError):
 @contextmanager
 def deadline(connection: sqlite3.Connection, seconds: float) -> Iterator[None]:
     end = time.monotonic() + seconds
-    connection.set_progress_handler(lambda: time.monotonic() > end, 2000)
+    connection.set_progress_handler(lambda: time.monotonic() > end, INSTRUCTIONS_BETWEEN_CHECKS)
     try:
         yield
     finally:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.retrieval.knowledge.database import Database
+from harness.retrieval.knowledge.database import KnowledgeFile
 from harness.retrieval.knowledge.passages import Passage, Section
 from harness.retrieval.text import terms
 
@@ -60,7 +60,7 @@ class Source(NamedTuple):
     problem: str = ""
 
 
-class Index(Database):
+class Index(KnowledgeFile):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / "passages.db", MIGRATIONS)
 

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from harness.config.settings import Weights
-from harness.retrieval.knowledge.database import Database
+from harness.retrieval.knowledge.database import KnowledgeFile
 from harness.retrieval.knowledge.passages import Origin
 
 LOGGED_QUERIES = 10_000
@@ -33,7 +33,7 @@ class Setup(msgspec.Struct, frozen=True):
     last_id: int = 0
 
 
-class Ledger(Database):
+class Ledger(KnowledgeFile):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / "ledger.db", MIGRATIONS)
 

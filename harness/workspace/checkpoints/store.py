@@ -7,13 +7,15 @@ import threading
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.store import sqlite
 from harness.workspace.checkpoints.states import Change, State
 
 VERSION = 1
+LOCK_WAIT_SECONDS = 60
 LARGEST_COMPRESSED = 1 << 20  # larger files are mostly compressed already
 SCHEMA = (
     "CREATE TABLE content (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
@@ -46,7 +48,7 @@ class CheckpointStore:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """Held by whoever compares the disk with the vault, or removes content from it."""
+        """Held by whoever compares the disk with the store, or removes content from it."""
         with self._scanning, self._locked("scan"):
             yield
 
@@ -56,20 +58,15 @@ class CheckpointStore:
             if self._connection is None:
                 with self._locked("open"):  # SQLite does not wait for others when it changes the journal mode
                     self._connection = self._open()
-            database = self._connection
-            if database.in_transaction:
-                yield database
-                return
-            with database:
-                database.execute("BEGIN IMMEDIATE")
+            with sqlite.transaction(self._connection, write=True) as database:
                 yield database
 
     def put(self, contents: dict[bytes, bytes]) -> None:
         with self.transaction() as database:
             for digest, data in contents.items():
                 if not self.has(digest):
-                    packed = zlib.compress(data, 1 if len(data) < LARGEST_COMPRESSED else 0)
-                    database.execute("INSERT INTO content VALUES (?, ?)", [digest, packed])
+                    level = zlib.Z_BEST_SPEED if len(data) < LARGEST_COMPRESSED else zlib.Z_NO_COMPRESSION
+                    database.execute("INSERT INTO content VALUES (?, ?)", [digest, zlib.compress(data, level)])
 
     def has(self, digest: bytes) -> bool:
         with self.transaction() as database:
@@ -78,10 +75,10 @@ class CheckpointStore:
     def get(self, digest: bytes) -> bytes:
         with self.transaction() as database:
             row = database.execute("SELECT data FROM content WHERE digest = ?", [digest]).fetchone()
-        try:
-            return zlib.decompress(row[0] if row else b"")
-        except zlib.error:
-            raise HarnessError(f"The earlier version of a file is damaged in {self._file}.") from None
+        if row is not None:
+            with suppress(zlib.error):
+                return zlib.decompress(row[0])
+        raise HarnessError(f"The earlier version of a file is damaged in {self._file}.")
 
     def release(self, digests: Iterable[bytes]) -> None:
         """Removes those of the contents that nothing refers to."""
@@ -99,11 +96,10 @@ class CheckpointStore:
                 self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def add_step(self, session: str, turn: int, kind: str) -> int:
+        pid = os.getpid() if kind == "command" else None
+        statement = "INSERT INTO steps (session, turn, kind, pid) VALUES (?, ?, ?, ?)"
         with self.transaction() as database:
-            row = session, turn, kind, os.getpid() if kind == "command" else None
-            return (
-                database.execute("INSERT INTO steps (session, turn, kind, pid) VALUES (?, ?, ?, ?)", row).lastrowid or 0
-            )
+            return database.execute(statement, [session, turn, kind, pid]).lastrowid or 0
 
     def open_steps(self) -> dict[int, tuple[str, int]]:
         """The commands that are running, each with its session and process."""
@@ -131,25 +127,21 @@ class CheckpointStore:
             FROM changes JOIN steps ON id = step WHERE step = ? ORDER BY path"""
         with self.transaction() as database:
             return [
-                Change(os.fsdecode(row[0]), State(*row[1:3]), State(*row[3:5]), bool(row[5]))
+                Change(os.fsdecode(path), State(old_mode, old), State(new_mode, new), bool(by_command))
                 for step in sorted(steps)
-                for row in database.execute(query, [step])
+                for path, old_mode, old, new_mode, new, by_command in database.execute(query, [step])
             ]
 
     def _open(self) -> sqlite3.Connection:
         if self._file and not self._file.exists():
             self._file.touch(0o600)
-        database = sqlite3.connect(self._file or "", timeout=60, isolation_level=None, check_same_thread=False)
+        database = sqlite.connect(self._file or "", LOCK_WAIT_SECONDS)
         database.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-        with database:
-            database.execute("PRAGMA auto_vacuum = FULL")
-            database.execute("BEGIN IMMEDIATE")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > VERSION:
-                raise HarnessError(
-                    f"{self._file} has format {version}, and this release reads up to {VERSION}: upgrade harness"
-                )
-            if not version:
+        database.execute("PRAGMA auto_vacuum = FULL")
+        with sqlite.transaction(database, write=True):
+            version = sqlite.stored_version(database)
+            sqlite.refuse_newer(version, VERSION, str(self._file))
+            if version == 0:
                 for statement in (*SCHEMA, f"PRAGMA user_version = {VERSION}"):
                     database.execute(statement)
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000")
@@ -161,7 +153,8 @@ class CheckpointStore:
         with ExitStack() as stack:
             if self._file:
                 with self._explained():
-                    fcntl.flock(stack.enter_context(self._file.with_name(f"{name}.lock").open("a")), fcntl.LOCK_EX)
+                    lock_file = stack.enter_context(self._file.with_name(f"{name}.lock").open("a"))
+                    fcntl.flock(lock_file, fcntl.LOCK_EX)
             yield
 
     @contextmanager
@@ -169,16 +162,12 @@ class CheckpointStore:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            if not (damaged and self._file):
-                raise HarnessError(
-                    f"Checkpoints cannot be kept in {self._file or 'a temporary file'}: {error}."
-                ) from error
+            if self._file is None or not sqlite.is_corrupt(error):
+                place = self._file or "a temporary file"
+                raise HarnessError(f"Checkpoints cannot be kept in {place}: {error}.") from error
             self._connection = None
             aside = self._file.with_name(f"damaged-{time.time_ns()}.db")
-            for suffix in ("", "-wal", "-shm"):
-                if (part := Path(f"{self._file}{suffix}")).exists():
-                    part.rename(f"{aside}{suffix}")
+            sqlite.move(self._file, aside)
             raise HarnessError(
                 f"The checkpoints were damaged, so earlier changes cannot be undone. They are now in {aside}; "
                 "try again to start new ones."

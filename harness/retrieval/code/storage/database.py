@@ -9,7 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.config import cache_folder
+from harness.store import sqlite
 
+LEAST_EMBEDDED_SHARE = 0.8
 FORMAT = 6  # raise it when tables, terms, tags or symbols change; the index is then built anew
 SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -49,14 +51,8 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            connection = self._open()
-            if connection.in_transaction:
-                yield connection
-                return
-            with connection:
-                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield connection
+        with self._lock, sqlite.transaction(self._open(), write) as connection:
+            yield connection
 
     def state(self, name: str) -> int:
         with self.transaction() as sql:
@@ -71,13 +67,12 @@ class Database:
         with self.transaction() as sql:
             sources = sql.execute("SELECT count(*) FROM files WHERE segment AND tags = ''").fetchone()[0]
             embedded = sql.execute("SELECT count(*) FROM vectors WHERE model = ?", [model]).fetchone()[0]
-        return bool(embedded > 0 and embedded >= 0.8 * sources)
+        return bool(embedded > 0 and embedded >= LEAST_EMBEDDED_SHARE * sources)
 
     def discard(self) -> None:
         with self._lock:
             self.close()
-            for suffix in ("", "-wal", "-shm"):
-                Path(f"{self.file}{suffix}").unlink(missing_ok=True)
+            sqlite.delete(self.file)
 
     def close(self) -> None:
         with self._lock:
@@ -91,18 +86,17 @@ class Database:
         if self._connection is None:
             self._file = self.file
             with FileLock(f"{self._file}.lock"):  # SQLite does not wait its turn to switch a new file to WAL
-                connection = sqlite3.connect(self._file, timeout=30, isolation_level=None, check_same_thread=False)
-                self._connection, self._inode = connection, _inode(self._file)
+                self._connection = sqlite.connect(self._file)
+                self._inode = _inode(self._file)
                 self.identity += 1
-                connection.executescript(SCHEMA)
+                self._connection.executescript(SCHEMA)
         return self._connection
 
 
 def is_damage(error: Exception) -> bool:
     """True if a rebuild would cure it, unlike a full disk or a lock."""
     if isinstance(error, sqlite3.Error):
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-        return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+        return sqlite.is_corrupt(error) or sqlite.error_code(error) == sqlite3.SQLITE_ERROR  # such as a missing table
     return True
 
 
