@@ -17,12 +17,17 @@ from harness.records.messages import Json
 CONNECT_SECONDS = 15.0
 SILENT_SECONDS = 300.0  # a model may think for minutes without a word
 LOCAL_SILENT_SECONDS = 1800.0  # and a laptop reads a long prompt slowly
+KEEPALIVE_SECONDS = 60  # outlasts most tool calls
 DRAIN_SECONDS = 0.01
 PROMPT_FIELDS = (b'"messages"', b'"input"', b'"contents"', b'"prompt"')
 
 
-class Body(httpx.AsyncByteStream):
-    """litellm stops reading just short of a reply's end, which would cost a new TLS handshake at every step."""
+class DrainedOnClose(httpx.AsyncByteStream):
+    """A response's body that, when closed, first reads whatever is about to arrive.
+
+    litellm closes Anthropic's replies just short of their end. httpx reuses a connection only when its response was
+    read whole, so each step would otherwise pay for a new TLS handshake.
+    """
 
     def __init__(self, stream: httpx.AsyncByteStream) -> None:
         self._stream = stream
@@ -31,39 +36,41 @@ class Body(httpx.AsyncByteStream):
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self._chunks
 
-    async def drain(self) -> None:
-        with suppress(TimeoutError, httpx.HTTPError):
-            async with asyncio.timeout(DRAIN_SECONDS):
-                async for _ in self._chunks:
-                    pass
-
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        try:
+            with suppress(TimeoutError, httpx.HTTPError):
+                async with asyncio.timeout(DRAIN_SECONDS):
+                    async for _ in self._chunks:
+                        pass
+        finally:
+            await self._stream.aclose()
 
 
-class Exchange(httpx.AsyncByteStream):
-    """One attempt. It stands in for the request's body, to report it only when the provider has it."""
+class Attempt:
+    """One request and its response, as httpx's hooks see them."""
 
     def __init__(self, on_sent: Callable[[bytes], None]) -> None:
-        self._on_sent: Callable[[bytes], None] | None = on_sent
-        self.sent: bytes | None = None
+        self._on_sent = on_sent
+        self._is_reported = False
+        self.body: bytes | None = None
         self.response: httpx.Response | None = None
-        self.body: Body | None = None
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield self.sent or b""
-        self.report()
 
     def report(self) -> None:
-        if self.sent is not None and (on_sent := self._on_sent):
-            self._on_sent = None
-            on_sent(self.sent)
+        """Passes the request's body on to be recorded, once."""
+        if self.body is not None and not self._is_reported:
+            self._is_reported = True
+            self._on_sent(self.body)
+
+    async def trace(self, event: str, _details: Json) -> None:
+        """For httpx's `trace` extension. Recording waits until the body has left, so that it delays no request."""
+        if event.endswith("send_request_body.complete"):
+            self.report()
 
 
-_current: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+_current: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
 
 
-class Connection:
+class ProviderConnection:
     """Create it once litellm has loaded. Calls may share it at the same time."""
 
     def __init__(self, route: Route) -> None:
@@ -71,63 +78,64 @@ class Connection:
 
         self.answered = False
         self._route = route
-        self._is_bridged: dict[bool, bool] = {}  # by whether a call offers tools
-        limits = httpx.Limits(keepalive_expiry=60)  # outlasts most tool calls
+        self._uses_responses_api: dict[bool, bool] = {}  # by whether a call offers tools
+        limits = httpx.Limits(keepalive_expiry=KEEPALIVE_SECONDS)
         self._client = http_client(route.api_base, event_hooks=HOOKS, limits=limits)
         self._handler = AsyncHTTPHandler(client=self._client)
-        self._timeout = httpx.Timeout(LOCAL_SILENT_SECONDS if route.local else SILENT_SECONDS, connect=CONNECT_SECONDS)
-        _introduce(route)
+        silent_seconds = LOCAL_SILENT_SECONDS if route.local else SILENT_SECONDS
+        self._timeout = httpx.Timeout(silent_seconds, connect=CONNECT_SECONDS)
+        _register_local_model(route)
 
     async def send(self, call: Json, on_sent: Callable[[bytes], None], draft: Draft) -> None:
         """Makes one attempt, and streams its answer into `draft`."""
-        async with self._exchange(on_sent) as exchange, aclosing(self._chunks(call, exchange)) as chunks:
+        async with self._attempt(on_sent) as attempt, aclosing(self._chunks(call, attempt)) as chunks:
             async for chunk in chunks:
                 draft.add(chunk)
-                if draft.complete:  # all that litellm has left to do is logging, which takes a third of its time
-                    break
                 await asyncio.sleep(0)  # chunks that have already arrived would keep the screen waiting
-            if exchange.body:
-                await exchange.body.drain()
 
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _chunks(self, call: Json, exchange: Exchange) -> AsyncGenerator[Any, None]:
+    async def _chunks(self, call: Json, attempt: Attempt) -> AsyncGenerator[Any, None]:
         import litellm
-        from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
-        from litellm.responses.bridge_check import chat_request_ends_in_responses_api
 
         try:
-            if (has_tools := "tools" in call) not in self._is_bridged:
-                self._is_bridged[has_tools] = await asyncio.to_thread(chat_request_ends_in_responses_api, call)
-            if self._is_bridged[has_tools]:
-                # That route ignores `client` and uses a shared one.
-                shared = get_async_httpx_client(self._route.prefix, {"ssl_verify": None})
-                shared.event_hooks = shared.client.event_hooks = HOOKS
-            async with aclosing(
-                await litellm.acompletion(**call, client=self._handler, timeout=self._timeout)
-            ) as stream:
+            await self._hook_responses_api(call)
+            stream = await litellm.acompletion(**call, client=self._handler, timeout=self._timeout)
+            async with aclosing(stream):
                 async for chunk in stream:
                     yield chunk
         except Exception as error:
-            raise explain(error, self._route, exchange.response) from error
+            raise explain(error, self._route, attempt.response) from error
+
+    async def _hook_responses_api(self, call: Json) -> None:
+        """For the Responses API, litellm ignores `client` and uses one of its own, which then needs our hooks."""
+        from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
+        from litellm.responses.bridge_check import chat_request_ends_in_responses_api
+
+        has_tools = "tools" in call
+        if has_tools not in self._uses_responses_api:
+            self._uses_responses_api[has_tools] = await asyncio.to_thread(chat_request_ends_in_responses_api, call)
+        if self._uses_responses_api[has_tools]:
+            shared = get_async_httpx_client(self._route.prefix, {"ssl_verify": None})
+            shared.event_hooks = shared.client.event_hooks = HOOKS
 
     @asynccontextmanager
-    async def _exchange(self, on_sent: Callable[[bytes], None]) -> AsyncIterator[Exchange]:
-        exchange = Exchange(on_sent)
-        token = _current.set(exchange)
+    async def _attempt(self, on_sent: Callable[[bytes], None]) -> AsyncIterator[Attempt]:
+        attempt = Attempt(on_sent)
+        token = _current.set(attempt)
         try:
-            yield exchange
+            yield attempt
         finally:
             _current.reset(token)
-            exchange.report()  # an attempt that failed early is on record too
-            if exchange.response is not None:
+            attempt.report()  # an attempt that failed early is on record too
+            if attempt.response is not None:
                 self.answered = True
-                await exchange.response.aclose()
+                await attempt.response.aclose()
 
 
-def _introduce(route: Route) -> None:
-    """Or litellm looks a local model up again at every call, and for Ollama with a blocking request."""
+def _register_local_model(route: Route) -> None:
+    """litellm looks up a model that is not in its table at every call, and for Ollama with a blocking request."""
     import litellm
 
     if route.local and route.compatible and not route.listed:
@@ -136,26 +144,30 @@ def _introduce(route: Route) -> None:
 
 
 async def _on_request(request: httpx.Request) -> None:
-    exchange, body = _current.get(), await request.aread()
-    if exchange is None or not any(name in body for name in PROMPT_FIELDS):  # say, a key being traded for a token
+    attempt = _current.get()
+    if attempt is None:
         return
-    if exchange.response is not None and exchange.response.is_redirect:
+    body = await request.aread()
+    if not any(name in body for name in PROMPT_FIELDS):  # some other request, such as one for an access token
         return
-    if exchange.sent is not None:
+    if attempt.response is not None and attempt.response.is_redirect:  # the same body, to a new address
+        return
+    if attempt.body is not None:
         raise RuntimeError("litellm tried again unasked")  # it would hide the first failure
-    exchange.sent, request.stream = body, exchange
+    attempt.body = body
+    request.extensions["trace"] = attempt.trace
 
 
 async def _on_response(response: httpx.Response) -> None:
-    exchange = _current.get()
-    if exchange is None:
+    attempt = _current.get()
+    if attempt is None:
         return
-    exchange.report()
-    exchange.response = response
+    attempt.report()
+    attempt.response = response
     if response.is_error:
-        await response.aread()
+        await response.aread()  # for `explain`, which reads the server's own words
     elif isinstance(response.stream, httpx.AsyncByteStream):
-        response.stream = exchange.body = Body(response.stream)
+        response.stream = DrainedOnClose(response.stream)
 
 
 HOOKS: Json = {"request": [_on_request], "response": [_on_response]}

@@ -38,19 +38,21 @@ async def discover(local: Sequence[Server] | None = None) -> Choice | None:
     for hosted in PROVIDERS:
         if hosted.keys:
             return Choice(hosted.model, None, f"{hosted.label} ({hosted.key})")
-    local = usual_servers() if local is None else local
+    if local is None:
+        local = usual_servers()
     answers = await asyncio.gather(*(served_models(server.api_base) for server in local))
-    choices = (
-        Choice(models[0].name, server.api_base, server.label)
-        for server, models in zip(local, answers, strict=True)
-        if models
-    )
-    return next(choices, None)
+    for server, models in zip(local, answers, strict=True):
+        if models:
+            return Choice(models[0].name, server.api_base, server.label)
+    return None
 
 
 async def list_models(api_base: str | None = None) -> list[ModelInfo]:
     """Chat models that call tools: those at `api_base`, then those with a key, then the rest."""
-    return (await served_models(api_base) if api_base else []) + await asyncio.to_thread(_hosted)
+    models = []
+    if api_base:
+        models = await served_models(api_base)
+    return models + await asyncio.to_thread(_hosted)
 
 
 async def served_models(api_base: str) -> list[ModelInfo]:
@@ -70,11 +72,14 @@ def _hosted() -> list[ModelInfo]:
         for name, facts in table.agent_models()
         if facts.get("deprecation_date", "9999") > today and not name.startswith("ollama/") and " " not in name
     }
-    accounts = {prefix: provider(prefix) for prefix in {name.partition("/")[0] for name in current}}
-    ranks = {
-        prefix: (not account.keys, PROVIDERS.index(account) if account in PROVIDERS else len(PROVIDERS), prefix)
-        for prefix, account in accounts.items()
-    }
+    ranks = {prefix: _rank(prefix) for prefix in {name.partition("/")[0] for name in current}}
     defaults = {hosted.model for hosted in PROVIDERS}
     names = sorted(current, key=lambda name: (ranks[name.partition("/")[0]], name not in defaults, name))
     return [table.describe(name, current[name]) for name in names]
+
+
+def _rank(prefix: str) -> tuple[bool, int, str]:
+    """Sorts the providers with a key first, then in the order of PROVIDERS, then by name."""
+    account = provider(prefix)
+    position = PROVIDERS.index(account) if account in PROVIDERS else len(PROVIDERS)
+    return not account.keys, position, prefix

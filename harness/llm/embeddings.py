@@ -9,6 +9,7 @@ from harness.llm.route import OLLAMA, Route
 from harness.records.text import well_formed
 
 BATCH = 96  # the least that common providers take in one call
+TIMEOUT_SECONDS = 120
 
 
 def embed(model: str, texts: Sequence[str], api_base: str | None = None) -> list[list[float]]:
@@ -18,12 +19,19 @@ def embed(model: str, texts: Sequence[str], api_base: str | None = None) -> list
     address = route.address() | {"model": f"{prefix}/{route.model}".removeprefix("/")}
     vectors: list[list[float]] = []
     for start in range(0, len(texts), BATCH):
-        batch = [well_formed(text) if text.strip() else "-" for text in texts[start : start + BATCH]]
+        batch = [_acceptable(text) for text in texts[start : start + BATCH]]
         try:
-            rows = litellm_blocking().embedding(input=batch, timeout=120, **address).data
+            rows = litellm_blocking().embedding(input=batch, timeout=TIMEOUT_SECONDS, **address).data
         except Exception as error:
             raise explain(error, route) from error
         if len(rows) != len(batch):
             raise ModelError(f"{model} returned {len(rows)} vectors for {len(batch)} texts.")
         vectors += [row["embedding"] for row in sorted(rows, key=lambda row: row["index"])]
     return vectors
+
+
+def _acceptable(text: str) -> str:
+    """Providers refuse a blank text, and a lone surrogate."""
+    if not text.strip():
+        return "-"
+    return well_formed(text)

@@ -39,6 +39,11 @@ REASONING = re.compile(
 )
 SPENT = re.compile(r"insufficient_quota|spend(ing)? (cap|limit)|usage limit|credit balance", re.IGNORECASE)
 BAD_KEY = re.compile(r"api.key.(not.valid|invalid)|incorrect api key", re.IGNORECASE)
+MOST_CAUSES = 20  # a chain of exceptions can be circular
+SHORTEST_KEY = 8  # anything shorter is a placeholder, and may be an ordinary word
+GIST_LENGTH = 300
+SEARCHED_LENGTH = 4000  # of an error's text, for token counts
+FEWEST_TOKENS = 256  # a smaller number in an error counts something else
 
 
 class TransientError(ModelError):
@@ -58,9 +63,10 @@ def explain(error: Exception, route: Route, response: "Response | None" = None) 
     import httpx
 
     causes = list(_causes(error))
-    refused = response if response is not None and response.is_error else None
-    text = refused.text if refused is not None else str(error)
-    status = refused.status_code if refused is not None else getattr(error, "status_code", 400)
+    if response is not None and response.is_error:
+        refused, text, status = response, response.text, response.status_code
+    else:
+        refused, text, status = None, str(error), getattr(error, "status_code", 400)
     said = _gist(text, route)
     if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError) for cause in causes):
         fix = "Start the server, or correct --api-base" if route.local else "Check the network and any proxy"
@@ -91,7 +97,7 @@ def explain(error: Exception, route: Route, response: "Response | None" = None) 
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    for _ in range(20):  # a chain can be circular
+    for _ in range(MOST_CAUSES):
         if error is None:
             return
         yield error
@@ -104,24 +110,29 @@ def _gist(text: str, route: Route) -> str:
         body = json.loads(text)
         while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
             body = inner
-        text = body if isinstance(body, str) else text
+        if isinstance(body, str):
+            text = body
     text = re.sub(r"^([\w.]+(Error|Exception)(:| -) )+", "", text.partition(" Original exception:")[0])
     for key in provider(route.prefix).keys:
-        text = text.replace(key, "[key]") if len(key) > 7 else text
-    return printable(clip(text, 300)).rstrip(".") or "no reason given"
+        if len(key) >= SHORTEST_KEY:
+            text = text.replace(key, "[key]")
+    return printable(clip(text, GIST_LENGTH)).rstrip(".") or "no reason given"
 
 
 def _number(patterns: tuple[str, ...], text: str) -> int | None:
-    plain = re.sub(r"(?<=\d),(?=\d{3})", "", text[:4000]).replace("\\u003e", ">")
+    """The first token count that one of the patterns finds."""
+    plain = re.sub(r"(?<=\d),(?=\d{3})", "", text[:SEARCHED_LENGTH]).replace("\\u003e", ">")
     numbers = (int(found) for pattern in patterns for found in re.findall(pattern, plain, re.IGNORECASE))
-    return next((number for number in numbers if number >= 256), None)
+    return next((number for number in numbers if number >= FEWEST_TOKENS), None)
 
 
 def _retry_after(response: "Response | None") -> float | None:
     if response is None:
         return None
     in_body = re.search(r'"retryDelay":\s*"([\d.]+)s"', response.text)  # Gemini
-    value = response.headers.get("retry-after") or (in_body[1] if in_body else "")
+    value = response.headers.get("retry-after", "")
+    if not value and in_body:
+        value = in_body[1]
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
     with suppress(ValueError):

@@ -6,7 +6,9 @@ import logging
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -22,6 +24,8 @@ SWITCHES = {
     "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "true",
 }
 LOGGERS = ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy")
+MOST_REPEATED_CHUNKS = 2000  # litellm's own limit is 100, and real files repeat a token more often than that
+SWITCH_INTERVAL_SECONDS = 0.001
 
 _started = threading.Lock()
 _loaded: Future[Any] = Future()
@@ -37,7 +41,9 @@ def warm() -> None:
 
 async def litellm() -> Any:
     warm()
-    return _loaded.result() if _loaded.done() else await asyncio.wrap_future(_loaded)
+    if _loaded.done():
+        return _loaded.result()
+    return await asyncio.wrap_future(_loaded)
 
 
 def litellm_blocking() -> Any:
@@ -46,26 +52,40 @@ def litellm_blocking() -> Any:
 
 
 def _load() -> None:
-    gc.disable()  # collections would hold the interpreter, and so the screen, for a third of a second
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.001)  # the event loop waits this long for us after each of its system calls
     try:
-        encoding()  # first, because a request is counted before it is sent; litellm uses the same one
-        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its optional command line, 50 ms
-        litellm: Any = import_module("litellm")
-        litellm.suppress_debug_info = True
-        litellm.disable_aiohttp_transport = True  # its sessions complain at exit
-        litellm.disable_token_counter = True  # usage is what the server reports, or zero
-        litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # real files repeat a token more than 100 times
-        litellm.utils.update_response_metadata = lambda **_: None  # it prices each stream before it has begun
-        # An interrupt can land after litellm has made a call's coroutine in a thread, and before it is awaited.
-        warnings.filterwarnings("ignore", "coroutine '.*(completion|Handler).*' was never awaited", RuntimeWarning)
-        for name in LOGGERS:  # they would write over the screen
-            logging.getLogger(name).disabled = True
+        with _yielding_to_the_screen():
+            encoding()  # first, because a request is counted before it is sent; litellm uses the same one
+            litellm = import_module("litellm")
+        _configure(litellm)
         _loaded.set_result(litellm)
     except BaseException as error:
         _loaded.set_exception(error)
+
+
+@contextmanager
+def _yielding_to_the_screen() -> Iterator[None]:
+    """Keeps a long import in this thread from stalling the event loop.
+
+    A garbage collection would hold the interpreter for a third of a second. And after each of its system calls, the
+    loop waits one switch interval to get the interpreter back.
+    """
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
+    gc.disable()
+    try:
+        yield
     finally:
-        sys.setswitchinterval(interval)
-        gc.freeze()
+        gc.freeze()  # later collections pass over what was imported
         gc.enable()
+        sys.setswitchinterval(interval)
+
+
+def _configure(litellm: Any) -> None:
+    litellm.suppress_debug_info = True
+    litellm.disable_aiohttp_transport = True  # its sessions complain at exit
+    litellm.disable_token_counter = True  # usage is what the server reports, or zero
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = MOST_REPEATED_CHUNKS
+    # An interrupt can land after litellm has made a call's coroutine in a thread, and before it is awaited.
+    warnings.filterwarnings("ignore", "coroutine '.*(completion|Handler).*' was never awaited", RuntimeWarning)
+    for name in LOGGERS:  # they would write over the screen
+        logging.getLogger(name).disabled = True

@@ -13,14 +13,19 @@ from harness.llm.options import options_for
 from harness.llm.replies import Draft
 from harness.llm.route import OLLAMA, Route
 from harness.records.messages import Json, ModelInfo, Reply, Request
+from harness.records.text import counted
 
 if TYPE_CHECKING:
-    from harness.llm.connection import Connection
+    from harness.llm.connection import ProviderConnection
 
 FIRST_WAIT = 1.0  # seconds; doubles with each attempt
 LONGEST_BACKOFF = 60.0
 LONGEST_WAIT = 600.0  # a server that asks for more is not coming back in this turn
 SHORTEST_REPLY = 2048  # tokens; with less room than this, an overflow serves better than a cut reply
+SHORTEST_JITTER = 0.75  # of a wait, so that clients that failed together do not return together
+USUAL_TOKENS_PER_CHARACTER = 0.3  # until a reply reports the real number
+SMALLEST_SAMPLE = 4000  # characters; in a shorter request, the provider's own framing skews that number
+ESTIMATE_MARGIN = 1.05
 
 
 class Listener(Protocol):
@@ -52,18 +57,21 @@ class Model:
         self._retries = retries
         self._cache_key = cache_key
         self._route: Route | None = None
-        self._connection: Connection | None = None
+        self._connection: ProviderConnection | None = None
         self._call_ids: set[str] = set()
-        self._tokens_per_character = 0.3
+        self._tokens_per_character = USUAL_TOKENS_PER_CHARACTER
 
     async def info(self) -> ModelInfo:
         route = await self._routed()
         info = table.describe(self.name, route.facts, self._window)
-        return replace(info, cache_seconds=None) if route.local and route.compatible else info
+        if route.local and route.compatible:  # its cache does not lapse with time
+            return replace(info, cache_seconds=None)
+        return info
 
     async def notices(self) -> list[str]:
         """What the user should know about this model and these settings."""
-        route, notices = await self._routed(), []
+        route = await self._routed()
+        notices = []
         if not (self._window or route.facts.get("max_input_tokens")):
             assumed = f"{table.UNKNOWN_WINDOW:,} tokens"
             notices.append(f"The window of {self.name} is unknown, so {assumed} is assumed. Set --context-window.")
@@ -85,7 +93,7 @@ class Model:
                 return await self._attempt(connection, route, address, request, listener)
             except TransientError as failure:
                 if isinstance(failure, UnreachableError) and route.local and not connection.answered:
-                    raise ModelError(f"{failure}.") from failure  # it is not restarting: it was never there
+                    raise ModelError(f"{failure}.") from failure  # a server that never answered is not restarting
                 seconds = self._wait(failure, attempt)
                 listener.retrying(str(failure), seconds)
             await asyncio.sleep(seconds)
@@ -99,20 +107,22 @@ class Model:
     async def _routed(self) -> Route:
         if self._route is None:
             route = Route.of(self.name, self.api_base)
-            self._route = route if self._window and route.prefix != OLLAMA else await route.surveyed()
+            if not self._window or route.prefix == OLLAMA:
+                route = await route.surveyed()
+            self._route = route
         return self._route
 
-    async def _connected(self, route: Route) -> "Connection":
+    async def _connected(self, route: Route) -> "ProviderConnection":
         await loading.litellm()
-        from harness.llm.connection import Connection  # it imports httpx, which litellm has now paid for
+        from harness.llm.connection import ProviderConnection  # late, since httpx is slow to import before litellm
 
         if self._connection is None:
-            made = await asyncio.to_thread(Connection, route)  # loading certificates would stall the screen
+            made = await asyncio.to_thread(ProviderConnection, route)  # loading certificates would stall the screen
             self._connection = self._connection or made
         return self._connection
 
     async def _attempt(
-        self, connection: "Connection", route: Route, address: Json, request: Request, listener: Listener
+        self, connection: "ProviderConnection", route: Route, address: Json, request: Request, listener: Listener
     ) -> Reply:
         info, size = await self.info(), _characters(request)
         options = options_for(
@@ -129,7 +139,7 @@ class Model:
         self._call_ids.update(call.id for message in request.messages for call in message.calls)
         reply = draft.reply(self.name, state, self._call_ids, priced=info.input_price is not None)
         self._call_ids.update(call.id for call in reply.calls)
-        if reply.usage.input and size > 4000:
+        if reply.usage.input and size > SMALLEST_SAMPLE:
             self._tokens_per_character = reply.usage.input / size
         return reply
 
@@ -140,21 +150,22 @@ class Model:
         elif route.prefix != OLLAMA and not route.claude:
             return None
         assert info.max_output
-        room = info.window - int(size * self._tokens_per_character * 1.05)
+        room = info.window - int(size * self._tokens_per_character * ESTIMATE_MARGIN)
         return min(info.max_output, max(room, SHORTEST_REPLY))
 
     def _wait(self, failure: TransientError, attempt: int) -> float:
         """Seconds until the next attempt. Raises when there should be none."""
         if attempt >= self._retries:
-            raise ModelError(f"{failure}. Gave up after {attempt + 1} attempt{'s' * bool(attempt)}.") from failure
+            raise ModelError(f"{failure}. Gave up after {counted(attempt + 1, 'attempt')}.") from failure
         if failure.wait is None:
-            return min(FIRST_WAIT * 2.0**attempt, LONGEST_BACKOFF) * random.uniform(0.75, 1)
+            return min(FIRST_WAIT * 2.0**attempt, LONGEST_BACKOFF) * random.uniform(SHORTEST_JITTER, 1)
         if failure.wait > LONGEST_WAIT:
             raise ModelError(f"{failure}. Try again in {failure.wait / 60:.0f} minutes.") from failure
         return failure.wait
 
 
 def _characters(request: Request) -> int:
-    return sum(len(m.text) + sum(len(call.arguments) for call in m.calls) for m in request.messages) + sum(
-        len(tool.description) + len(str(tool.parameters)) for tool in request.tools
-    )
+    texts = sum(len(message.text) for message in request.messages)
+    calls = sum(len(call.arguments) for message in request.messages for call in message.calls)
+    tools = sum(len(tool.description) + len(str(tool.parameters)) for tool in request.tools)
+    return texts + calls + tools

@@ -29,6 +29,6 @@ def options_for(
             options["include"] = ["reasoning.encrypted_content"]
     if cache_key and request.reused and route.prefix == "openai" and not route.compatible:
         options["prompt_cache_key"] = hashlib.sha256(cache_key.encode()).hexdigest()[:32]
-    if route.prefix == OLLAMA:  # left alone, it has a 4k window and drops old messages without a word
+    if route.prefix == OLLAMA:  # by default it has a 4k window, and silently drops old messages
         options |= {"num_ctx": window, "extra_body": {"truncate": False, "shift": False}}
     return options

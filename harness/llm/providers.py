@@ -17,7 +17,8 @@ class Provider(NamedTuple):
     @property
     def keys(self) -> list[str]:
         """Those present in the environment."""
-        return [key for name in (self.key, *self.other_keys) if (key := os.environ.get(name, "").strip())]
+        values = [os.environ.get(name, "").strip() for name in (self.key, *self.other_keys)]
+        return [value for value in values if value]
 
 
 PROVIDERS = (

@@ -10,7 +10,6 @@ import msgspec
 
 from harness.llm import servers, table
 from harness.llm.errors import ModelError
-from harness.llm.files import shipped
 from harness.llm.providers import PROVIDERS, provider
 from harness.records.messages import Json
 
@@ -30,7 +29,9 @@ class Route:
         prefix, _, model = name.partition("/")
         facts = table.row(name)
         if not model or prefix not in _prefixes():
-            prefix, model = table.provider_of(facts) or ("openai" if api_base else ""), name
+            prefix, model = table.provider_of(facts), name
+            if not prefix and api_base:
+                prefix = "openai"
         if prefix in ("ollama", OLLAMA):
             return cls(name, OLLAMA, model, servers.root_of(api_base or servers.ollama_address()), {})
         bases = (os.environ.get(f"{prefix.upper()}_{suffix}") for suffix in ("BASE_URL", "API_BASE"))
@@ -56,14 +57,22 @@ class Route:
             raise ModelError("The API base is not a URL. Write it like http://localhost:8080/v1.")
         if account in PROVIDERS and not (account.keys or self.api_base):
             raise ModelError(f"{self.name} needs a key. Set {account.key}, or choose another model.")
-        keyless = not account.keys and (account in PROVIDERS or (self.local and self.prefix != OLLAMA))
-        model = "responses/" + self.model.removeprefix("responses/") if self.responses else self.model
+        model = self.model
+        if self.responses:
+            model = "responses/" + model.removeprefix("responses/")
         model = f"{self.prefix}/{model}".removeprefix("/")
-        key = "none" if keyless else os.environ.get(account.key, "").strip() or None  # None: litellm finds one
-        return {"model": model, "api_base": self.api_base, "api_key": key}
+        return {"model": model, "api_base": self.api_base, "api_key": self._key()}
+
+    def _key(self) -> str | None:
+        """None leaves it to litellm to find one."""
+        account = provider(self.prefix)
+        litellm_insists = account in PROVIDERS or (self.local and self.prefix != OLLAMA)
+        if litellm_insists and not account.keys:
+            return "none"  # a placeholder, for a server that needs no key
+        return os.environ.get(account.key, "").strip() or None
 
     def supports(self, ability: str) -> bool:
-        """A model that nobody describes gets the benefit of the doubt."""
+        """A model that is not in litellm's table is assumed able, unless its server says otherwise."""
         return bool(self.facts.get(f"supports_{ability}", not self.listed))
 
     @property
@@ -80,9 +89,9 @@ class Route:
 
     @property
     def local(self) -> bool:
-        return self.prefix == OLLAMA or bool(
-            self.api_base and _is_url(self.api_base) and servers.is_local(self.api_base)
-        )
+        if self.prefix == OLLAMA:
+            return True
+        return bool(self.api_base and _is_url(self.api_base) and servers.is_local(self.api_base))
 
     @property
     def compatible(self) -> bool:
@@ -125,5 +134,5 @@ def _is_url(text: str) -> bool:
 
 @cache
 def _prefixes() -> frozenset[str]:
-    listing = msgspec.json.decode(shipped("provider_endpoints_support_backup.json").read_bytes())
+    listing = msgspec.json.decode(table.shipped("provider_endpoints_support_backup.json").read_bytes())
     return frozenset(listing["providers"])

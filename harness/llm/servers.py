@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import httpx
 
 PATIENCE = 2.0  # seconds
+OLLAMA_PORT = 11434
 OLLAMA_WINDOW = 32_768  # it reserves memory for the whole window, and a model's own limit is often too much
 
 Page = TypeVar("Page", bound=Struct)
@@ -59,9 +60,13 @@ class Listed(Struct):
     state: str = ""
 
     def facts(self) -> Json:
+        facts: Json = {}
+        if self.type in ("llm", "vlm"):
+            facts["supports_vision"] = self.type == "vlm"
         window = self.loaded_context_length or self.max_model_len
-        vision = {"supports_vision": self.type == "vlm"} if self.type in ("llm", "vlm") else {}
-        return {**vision, "max_input_tokens": window} if window else vision
+        if window:
+            facts["max_input_tokens"] = window
+        return facts
 
 
 class Listing(Struct):
@@ -78,7 +83,9 @@ class LlamaProps(Struct):
 
     def facts(self) -> Json:
         window = self.default_generation_settings.n_ctx
-        return {"max_input_tokens": window, "supports_vision": self.modalities.get("vision", False)} if window else {}
+        if not window:
+            return {}
+        return {"max_input_tokens": window, "supports_vision": self.modalities.get("vision", False)}
 
 
 def is_local(url: str) -> bool:
@@ -92,7 +99,11 @@ def is_local(url: str) -> bool:
 
 def ollama_address() -> str:
     address = os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
-    return address if "://" in address else f"http://{address}" + ("" if ":" in address else ":11434")
+    if "://" in address:
+        return address
+    if ":" in address:
+        return f"http://{address}"
+    return f"http://{address}:{OLLAMA_PORT}"
 
 
 def root_of(api_base: str) -> str:
@@ -112,8 +123,11 @@ def http_client(url: str | None, **options: Any) -> "httpx.AsyncClient":
 async def ollama_models(api_base: str, only: str | None = None) -> list[Served]:
     root = root_of(api_base)
     async with http_client(root) as client:
-        tags = None if only else await _ask(client, f"{root}/api/tags", OllamaTags)
-        names = [only] if only else [tag.name for tag in tags.models] if tags else []
+        if only:
+            names = [only]
+        else:
+            tags = await _ask(client, f"{root}/api/tags", OllamaTags) or OllamaTags([])
+            names = [tag.name for tag in tags.models]
         pages = await asyncio.gather(*(_ask(client, f"{root}/api/show", OllamaModel, model=name) for name in names))
     return [
         Served(name, page.facts())
@@ -132,8 +146,9 @@ async def openai_models(api_base: str) -> list[Served]:
             _ask(client, f"{root}/props", LlamaProps),
         )
     listing = lm_studio or plain or Listing([])
+    server_facts = llama_cpp.facts() if llama_cpp else {}
     return [
-        Served(model.id, model.facts() | (llama_cpp.facts() if llama_cpp else {}))
+        Served(model.id, model.facts() | server_facts)
         for model in sorted(listing.data, key=lambda model: model.state == "not-loaded")
         if model.type != "embeddings"
     ]

@@ -4,7 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from harness.config.environment import set_switches
-from harness.llm.files import shipped
+from harness.llm.table import shipped
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
