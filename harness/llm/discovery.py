@@ -11,7 +11,7 @@ from harness.llm import servers, table
 from harness.llm.providers import PROVIDERS, provider
 from harness.records.messages import ModelInfo
 
-__all__ = ["PROVIDERS", "Choice", "Server", "discover", "list_models"]
+__all__ = ["PROVIDERS", "FoundModel", "Server", "discover", "list_models"]
 
 
 class Server(NamedTuple):
@@ -19,7 +19,7 @@ class Server(NamedTuple):
     api_base: str
 
 
-class Choice(NamedTuple):
+class FoundModel(NamedTuple):
     model: str
     api_base: str | None
     label: str
@@ -33,17 +33,17 @@ def usual_servers() -> list[Server]:
     ]
 
 
-async def discover(local: Sequence[Server] | None = None) -> Choice | None:
+async def discover(local: Sequence[Server] | None = None) -> FoundModel | None:
     """A provider whose key is set, else the first of the `local` servers that has a model."""
     for hosted in PROVIDERS:
         if hosted.keys:
-            return Choice(hosted.model, None, f"{hosted.label} ({hosted.key})")
+            return FoundModel(hosted.model, None, f"{hosted.label} ({hosted.key})")
     if local is None:
         local = usual_servers()
     answers = await asyncio.gather(*(served_models(server.api_base) for server in local))
     for server, models in zip(local, answers, strict=True):
         if models:
-            return Choice(models[0].name, server.api_base, server.label)
+            return FoundModel(models[0].name, server.api_base, server.label)
     return None
 
 

@@ -1,4 +1,4 @@
-"""A project's code index and knowledge, as a session uses them: loaded late, and never in its way."""
+"""A project's code index and knowledge, as a session uses them. Each loads on first use, to keep start-up quick."""
 
 import threading
 from collections.abc import Callable
@@ -58,7 +58,7 @@ class Retrieval:
             self.report("code", f"no code index: {error}")
 
     def searchable(self) -> "CodeIndex":
-        """For a deliberate search, which is worth waiting for."""
+        """The code index, once it is up to date. A deliberate search is worth that wait."""
         self.code.update()
         return self.code
 

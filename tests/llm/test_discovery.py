@@ -1,7 +1,7 @@
 import pytest
 
 from harness.llm import table
-from harness.llm.discovery import PROVIDERS, Choice, Server, discover, list_models
+from harness.llm.discovery import PROVIDERS, FoundModel, Server, discover, list_models
 from harness.llm.model import Model
 from tests.llm.talk import Talk
 from tests.support.providers import Provider, say
@@ -21,7 +21,7 @@ async def test_a_running_server_is_found_and_works(kind, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", " ")
     with Provider("anthropic") as unrelated, Provider(kind, say("Hi")) as provider:
         choice = await discover([Server("web app", unrelated.api_base), Server(kind, provider.api_base)])
-        assert choice == Choice(provider.model, provider.api_base, kind)
+        assert choice == FoundModel(provider.model, provider.api_base, kind)
         model = Model(choice.model, choice.api_base)
         assert (await Talk(model).step()).text == "Hi"
         await model.close()

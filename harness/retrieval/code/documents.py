@@ -31,7 +31,7 @@ class Outline(NamedTuple):
     imports: list[str]
 
 
-class Document(NamedTuple):
+class IndexedFile(NamedTuple):
     path: str
     stamp: str
     tags: list[str]
@@ -44,37 +44,46 @@ def stamp_of(root: Path, path: str) -> str:
     return " ".join(map(str, signature(root / path) or ()))
 
 
-def read_documents(root: Path, stamps: dict[str, str], secrets: Secrets) -> list[Document]:
+def read_documents(root: Path, stamps: dict[str, str], secrets: Secrets) -> list[IndexedFile]:
     """A stamp must be older than this call, so that a save during it shows as a change."""
     texts = {path: _text(root, path, stamp) for path, stamp in stamps.items()}
-    generated = {path for path, text in texts.items() if text and is_generated(path, text)}
-    masked = {path: secrets.mask(text) for path, text in texts.items() if text and path not in generated}
-    return [
-        Document(path, stamps[path], [], Outline([], [], []), [])
-        if text is None
-        else _document(path, stamps[path], masked.get(path, ""), path in generated)
-        for path, text in texts.items()
-    ]
+    return [_document(path, stamps[path], text, secrets) for path, text in texts.items()]
 
 
-def _document(path: str, stamp: str, text: str, generated: bool) -> Document:
-    found = {"generated": generated, "empty": stamp.startswith("0 ")}
-    tags = sorted(path_tags(path).union(tag for tag, applies in found.items() if applies))
+def _document(path: str, stamp: str, text: str | None, secrets: Secrets) -> IndexedFile:
+    if text is None:
+        return IndexedFile(path, stamp, [], Outline([], [], []), [])
+    tags = set(path_tags(path))
+    if _size(stamp) == 0:
+        tags.add("empty")
+    if text and is_generated(path, text):
+        tags.add("generated")
+        text = ""  # it is known by its path alone
+    elif text:
+        text = secrets.mask(text)
     symbols, lines = outline(path, text), text.split("\n")
     spans = spans_of(lines, symbols)
     chunks = ["\n".join(lines[first - 1 : last]) for first, last, _ in spans]
-    return Document(path, stamp, tags, Outline(symbols, spans, imports_of(path, text)), chunks)
+    return IndexedFile(path, stamp, sorted(tags), Outline(symbols, spans, imports_of(path, text)), chunks)
+
+
+def _size(stamp: str) -> int:
+    return int(stamp.partition(" ")[0])
 
 
 def size_to_read(path: str, stamp: str) -> int:
     """0 for a file that is known by its path alone."""
-    size = int(stamp.partition(" ")[0])
-    too_large = size > (LARGEST_CODE if language_of(path) else LARGEST_TEXT)
-    return 0 if too_large or BINARY.search(path) or path_tags(path) & {"data", "generated"} else size
+    size = _size(stamp)
+    largest = LARGEST_CODE if language_of(path) else LARGEST_TEXT
+    if size > largest or BINARY.search(path) or path_tags(path) & {"data", "generated"}:
+        return 0
+    return size
 
 
 def _text(root: Path, path: str, stamp: str) -> str | None:
-    if BINARY.search(path) or is_secret_file(path) or (file := root / path).is_symlink():
+    """None for a file that is left out of the index, and empty for one that is known by its path alone."""
+    file = root / path
+    if BINARY.search(path) or is_secret_file(path) or file.is_symlink():
         return None
     if not size_to_read(path, stamp):
         return None if "text" in path_tags(path) else ""  # a large file of no known kind is probably binary
@@ -90,7 +99,9 @@ def current_text(root: Path, path: str) -> str:
     """The text of an indexed file as it is now; empty if it has become something that may not be read."""
     file = root / path
     try:
-        return read_text(file) if file.resolve() == file else ""
+        if file.resolve() != file:
+            return ""
+        return read_text(file)
     except (HarnessError, RuntimeError):  # a loop of links
         return ""
 
@@ -98,8 +109,10 @@ def current_text(root: Path, path: str) -> str:
 def imports_of(path: str, text: str) -> list[str]:
     """Imported modules as written. `from a import b` gives `a.b`, since b may be a module or a name in a."""
     language = language_of(path)
+    if language is None:
+        return []
     modules = []
-    for found in re.finditer(language.imports, "\n" + text) if language else ():
+    for found in re.finditer(language.imports, "\n" + text):
         module, *members = filter(None, found.groups())
         joint = "" if module.endswith((".", ":")) else "."
         names = re.findall(r"(?:^|,)[\s({]*(\w+)", members[0]) if members else []

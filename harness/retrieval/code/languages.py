@@ -19,9 +19,8 @@ class Language:
     values: str = ""  # definitions only outside functions and types, unless the value is a function
     bare_calls: bool = False  # a call needs no brackets
 
-    def parse(self, source: bytes, earlier: Tree | None = None) -> Tree:
-        parser = Parser(_grammar(self.grammar))
-        return parser.parse(source, earlier) if earlier else parser.parse(source)
+    def parse(self, source: bytes) -> Tree:
+        return Parser(_grammar(self.grammar)).parse(source)
 
 
 @cache
@@ -150,7 +149,9 @@ BY_EXTENSION = {extension: language for language in LANGUAGES for extension in l
 
 def extension_of(path: str) -> str:
     name = path.rpartition("/")[2]
-    return name.rpartition(".")[2].lower() if "." in name else ""
+    if "." not in name:
+        return ""
+    return name.rpartition(".")[2].lower()
 
 
 def language_of(path: str) -> Language | None:
@@ -167,4 +168,6 @@ def module_of(path: str) -> str:
     """The path as an import would name it: with no extension and no `__init__`."""
     folder, _, name = path.removesuffix(".d.ts").rpartition("/")
     stem = name.rpartition(".")[0] or name
-    return folder if folder and stem in PACKAGE_FILES else f"{folder}/{stem}".lstrip("/")
+    if folder and stem in PACKAGE_FILES:
+        return folder
+    return f"{folder}/{stem}".lstrip("/")

@@ -15,7 +15,11 @@ from harness.errors import HarnessError
 from harness.retrieval.code.storage.postings import Array
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+TOKENIZER_FILE = "tokenizer.json"
+WEIGHTS_FILE = "onnx/model_quantized.onnx"
+FILES = (TOKENIZER_FILE, WEIGHTS_FILE)
+PROBE_SECONDS = 5
+ONNX_LOGS_FATAL_ONLY = 4
 MOST_TOKENS = 64
 BATCH = 16
 
@@ -51,7 +55,7 @@ class LocalModel:
         logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
         try:
             # Offline, this fails at once; a download would retry for half a minute.
-            get_hf_file_metadata(hf_hub_url(REPOSITORY, FILES[0]), token=False, timeout=5)
+            get_hf_file_metadata(hf_hub_url(REPOSITORY, TOKENIZER_FILE), token=False, timeout=PROBE_SECONDS)
             for file in FILES:
                 hf_hub_download(REPOSITORY, file, local_dir=self._folder, token=False, tqdm_class=Progress)
         except Exception as error:  # the hub's errors share no base class
@@ -78,10 +82,11 @@ class LocalModel:
         from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.intra_op_num_threads = 1
+        options.log_severity_level = ONNX_LOGS_FATAL_ONLY
         try:
-            tokenizer = Tokenizer.from_file(str(self._folder / FILES[0]))
-            session = onnxruntime.InferenceSession(self._folder / FILES[1], options, ["CPUExecutionProvider"])
+            tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER_FILE))
+            session = onnxruntime.InferenceSession(self._folder / WEIGHTS_FILE, options, ["CPUExecutionProvider"])
         except Exception as error:  # both libraries raise plain exceptions
             for file in FILES:
                 (self._folder / file).unlink(missing_ok=True)

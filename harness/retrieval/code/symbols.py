@@ -11,6 +11,11 @@ from harness.records.text import clip
 from harness.retrieval.code.languages import Language, language_of
 
 SIGNATURE_LENGTH = 160
+SIGNATURE_BYTES = 4 * SIGNATURE_LENGTH  # the most that it can take in UTF-8
+TOP_LEVEL_DEPTH = 4  # a value with this many nodes above it is not at the top of its file
+LONGEST_NAME = 200
+LONGEST_PREFIX = 24  # bytes before a definition on its line, such as `export const`
+QUALIFIED_PARTS = 4
 FUNCTION_VALUES = frozenset({"arrow_function", "function_expression", "generator_function", "class"})
 NAME_FIELDS = ("name", "declarator", "left", "key", "property", "type")
 NAME = re.compile(r"[\w$~]+[?!]?(?:(?:\.|::)[\w$~]+[?!]?)*")
@@ -67,10 +72,14 @@ def _definitions(language: Language, root: Node, source: bytes) -> Iterator[Symb
     waiting: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     while waiting:
         node, scope = waiting.pop()
-        role = roles.get(kind := node.type)
-        if role == "value" and not (role := _value_role(node, scope)) and kind == "assignment":
-            continue
-        if role and (names := _names(node, role)):
+        kind = node.type
+        role = roles.get(kind)
+        if role == "value":
+            role = _value_role(node, scope)
+            if not role and kind == "assignment":
+                continue
+        names = _names(node, role) if role else ()
+        if names:
             scope += names
             yield _symbol(node, scope, source)
             if role != "type" and not nests:
@@ -93,13 +102,22 @@ def _value_role(node: Node, scope: tuple[str, ...]) -> str | None:
     if value is not None and value.type in FUNCTION_VALUES:
         return "function"
     if node.type in ("declaration", "field_declaration"):  # C prototypes
-        return "function" if "(" in _text(node.child_by_field_name("declarator")).partition("=")[0] else None
+        declared = _text(node.child_by_field_name("declarator")).partition("=")[0]
+        return "function" if "(" in declared else None
     if scope or node.type in ("pair", "assignment_expression"):
         return None
-    depth, parent = 0, node.parent
-    while parent is not None and depth < 4:
-        depth, parent = depth + 1, parent.parent
-    return "value" if depth < 4 and not _text(value).startswith("require(") else None
+    if _is_top_level(node) and not _text(value).startswith("require("):
+        return "value"
+    return None
+
+
+def _is_top_level(node: Node) -> bool:
+    for _ in range(TOP_LEVEL_DEPTH):
+        parent = node.parent
+        if parent is None:
+            return True
+        node = parent
+    return False
 
 
 def _names(node: Node, role: str) -> tuple[str, ...]:
@@ -112,33 +130,53 @@ def _names(node: Node, role: str) -> tuple[str, ...]:
     written = _text(name)
     if written.isidentifier():
         names = [written]
-    elif role != "value" and (
-        found := NAME.fullmatch(GENERICS.sub("", written[:200]).strip("'\"#&").replace("-", "_"))
-    ):
-        names = [part for part in re.split(r"\.|::", found[0]) if part not in NOT_SCOPES]
-    else:
+    elif role == "value":
         return ()
-    if receiver := node.child_by_field_name("receiver"):
+    else:
+        found = NAME.fullmatch(GENERICS.sub("", written[:LONGEST_NAME]).strip("'\"#&").replace("-", "_"))
+        if not found:
+            return ()
+        names = [part for part in re.split(r"\.|::", found[0]) if part not in NOT_SCOPES]
+    receiver = node.child_by_field_name("receiver")
+    if receiver:
         names[:0] = NAME.findall(GENERICS.sub("", _text(receiver)))[-1:]
     return tuple(names)
 
 
 def _symbol(node: Node, names: tuple[str, ...], source: bytes) -> Symbol:
-    start, (row, column), (last_row, last_column) = node.start_byte, node.start_point, node.end_point
-    if source[start] in b"@[#" and (name := node.child_by_field_name("name")) and name.start_point[0] > row:
-        start, row = name.start_byte - name.start_point[1], name.start_point[0]  # past its annotations
-    elif column <= 24 and b"{" not in source[start - column : start]:
-        start -= column  # with `export const` or `type`
+    start, row = _signature_start(node, source)
+    last_row, last_column = node.end_point
+    last = last_row + 1 if last_column else last_row  # a node may end at the very start of the next line
+    qualified = ".".join(names[-QUALIFIED_PARTS:])
+    return Symbol(names[-1], qualified, row + 1, max(last, row + 1), _signature(node, source, start))
+
+
+def _signature_start(node: Node, source: bytes) -> tuple[int, int]:
+    """Its byte and its row: after any annotations, and before words such as `export const` or `type`."""
+    start = node.start_byte
+    row, column = node.start_point
+    if source[start] in b"@[#":
+        name = node.child_by_field_name("name")
+        if name and name.start_point[0] > row:
+            name_row, name_column = name.start_point
+            return name.start_byte - name_column, name_row
+    if column <= LONGEST_PREFIX and b"{" not in source[start - column : start]:
+        return start - column, row
+    return start, row
+
+
+def _signature(node: Node, source: bytes, start: int) -> str:
+    """All that comes before the body, or else the first line, as one line."""
     body = node.child_by_field_name("body")
-    head = source[start : min((body or node).end_byte, start + 4 * SIGNATURE_LENGTH)]
+    head = source[start : min((body or node).end_byte, start + SIGNATURE_BYTES)]
     head = head[: body.start_byte - start] if body else head.partition(b"\n")[0]
     written = head.decode(errors="ignore").rstrip()
     if "\n" in written:
         written = LINE_BREAK_IN_BRACKETS.sub("", TRAILING_COMMENT.sub("", written))
-    signature = clip(written, SIGNATURE_LENGTH).rstrip(" {:")
-    last = last_row + (last_column > 0)
-    return Symbol(names[-1], ".".join(names[-4:]), row + 1, max(last, row + 1), signature)
+    return clip(written, SIGNATURE_LENGTH).rstrip(" {:")
 
 
 def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    if node is None:
+        return ""
+    return (node.text or b"").decode(errors="replace")

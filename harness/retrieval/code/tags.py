@@ -39,6 +39,8 @@ EXTENSION_TAGS = {extension: tag for tag, extensions in BY_EXTENSION.items() for
 NAME_PATTERNS = {tag: re.compile(pattern, re.IGNORECASE) for tag, pattern in BY_NAME.items()}
 COMMENT_LINE = re.compile(r"^ ?[#/*<;-].*", re.MULTILINE)
 MINIFIED_LINE = 300  # characters, on average
+SMALLEST_MINIFIED = 2000  # characters
+HEADER_LENGTH = 600
 
 
 @lru_cache(maxsize=1 << 13)
@@ -59,8 +61,8 @@ def _folder_tags(folder: str) -> frozenset[str]:
 
 
 def is_generated(path: str, text: str) -> bool:
-    minified = language_of(path) is not None and len(text) > 2000 + MINIFIED_LINE * text.count("\n")
-    header = " ".join(COMMENT_LINE.findall(text[:600].lower()))
+    minified = language_of(path) is not None and len(text) > SMALLEST_MINIFIED + MINIFIED_LINE * text.count("\n")
+    header = " ".join(COMMENT_LINE.findall(text[:HEADER_LENGTH].lower()))
     warned = "do not edit" in header or "do not modify" in header
     return minified or "@generated" in header or (warned and "generated" in header)
 

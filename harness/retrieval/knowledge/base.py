@@ -16,13 +16,18 @@ from harness.retrieval.knowledge import citations, search, snippets
 from harness.retrieval.knowledge.citations import Trace
 from harness.retrieval.knowledge.collection import Collection, collection_names
 from harness.retrieval.knowledge.database import NO_FTS5, deadline, has_fts5
-from harness.retrieval.knowledge.index import passage_count, read_passage
+from harness.retrieval.knowledge.index import Source, passage_count, read_passage
 from harness.retrieval.knowledge.passages import Lookup, Passage, mask_all
 from harness.retrieval.knowledge.query import parse
 from harness.retrieval.small_talk import is_only_filler
 from harness.secrets import Secrets
 
+DEFAULT_PASSAGES = 3  # for a deliberate search, when `top_k` is 0
+# With more than a few sources, a survey is trusted for a multiple of the time that it took.
 FEW_SOURCES = 50
+FRESHNESS_FACTOR = 30
+LONGEST_FRESH_SECONDS = 2
+WRITER_WAIT_SECONDS = 0.1
 LONGEST_QUERY = 2000  # of a longer message, the two ends: a question stands before or after what was pasted
 
 
@@ -48,25 +53,30 @@ class Knowledge:
 
     def search(self, query: str, limit: int | None = None, patient: bool = False) -> Lookup:
         """The same for a deliberate search, which is less strict. If `patient`, it waits for any refresh to end."""
-        return self._answer(query, limit or self.settings.knowledge.top_k or 3, asked=True, patient=patient)
+        limit = limit or self.settings.knowledge.top_k or DEFAULT_PASSAGES
+        return self._answer(query, limit, asked=True, patient=patient)
 
     def passage(self, id: str) -> Passage | None:
-        if not (found := re.fullmatch(r"\[?k(\d{1,15})\]?", id.strip())) or not self.collection.exists():
+        found = re.fullmatch(r"\[?k(\d{1,15})\]?", id.strip())
+        if not found or not self.collection.exists():
             return None
         with self.collection.index.open() as connection:
             passage = read_passage(connection, int(found[1]))
-        return self._masked([passage])[0] if passage else None
+        if passage is None:
+            return None
+        return self._masked([passage])[0]
 
     def mark(self, id: str, useful: bool) -> None:
         """Judges a passage as an answer to the latest query that found it."""
-        if not (passage := self.passage(id)):
+        passage = self.passage(id)
+        if not passage:
             raise HarnessError(f"there is no passage {id}")
         if not self.collection.ledger.mark(passage.id, passage.digest, useful):
             raise HarnessError(f"no logged query found {id}; search for it first")
 
     def trace(self, answer: str, given: set[str]) -> Trace:
         pattern = ""
-        with suppress(HarnessError):  # the lookup has shown it
+        with suppress(HarnessError):  # this turn's lookup has already reported it
             if not given and not self.collection.exists():
                 return Trace()
             pattern = self.collection.ledger.setup().pattern
@@ -91,7 +101,8 @@ class Knowledge:
                 return self._absent(asked=False)
             self.collection.ledger.check()
             self.collection.index.check()
-            if warning := self.refresh(None):
+            warning = self.refresh(None)
+            if warning:
                 return warning
             if not any(size for _, size, _ in self.collection.index.sizes()):
                 return self._empty()
@@ -101,7 +112,8 @@ class Knowledge:
 
     def refresh(self, wait: float | None) -> str:
         """Reads changed sources again and returns any warning. Past `wait`, that goes on in the background."""
-        if (started := time.monotonic()) < self._fresh_until:
+        started = time.monotonic()
+        if started < self._fresh_until:
             return self._warning
         changed, sources = self.collection.survey()
         if changed:
@@ -115,9 +127,9 @@ class Knowledge:
                 return failures[0]
             sources = self.collection.survey()[1]
         elif len(sources) > FEW_SOURCES:  # a burst of searches does not walk a large folder each time
-            self._fresh_until = started + min(2, (time.monotonic() - started) * 30)
-        problems = [f"{source.name}: {source.problem}" for source in sources if source.problem]
-        self._warning = problems[0] + (f" (and {len(problems) - 1} more)" if problems[1:] else "") if problems else ""
+            took = time.monotonic() - started
+            self._fresh_until = started + min(LONGEST_FRESH_SECONDS, took * FRESHNESS_FACTOR)
+        self._warning = _first_problem(sources)
         return self._warning
 
     def weights(self) -> Weights:
@@ -162,7 +174,8 @@ class Knowledge:
                 coverage = search.ASKED_COVERAGE if asked else search.unasked_coverage(query)
                 result = search.find(connection, query, weights, limit, coverage)
         if asked or not result.passages:
-            measure, budget = snippets.rough_tokens, options.budget_tokens * max(1, limit // (options.top_k or 3))
+            measure = snippets.rough_tokens
+            budget = options.budget_tokens * max(1, limit // (options.top_k or DEFAULT_PASSAGES))
         else:
             from harness.llm.tokens import count
 
@@ -170,9 +183,10 @@ class Knowledge:
         return Lookup(tuple(snippets.fit(self._masked(result.passages), query, budget, measure)), debug=result.debug)
 
     def _masked(self, passages: list[Passage]) -> list[Passage]:
-        """Again, since a value may have become a secret after it was stored."""
+        """Masks them again, since a value may have become a secret after it was stored."""
         texts = [text for each in passages for text in (each.title, each.tags, each.source, each.content)]
-        if (masked := mask_all(self.mask, texts)) == texts:
+        masked = mask_all(self.mask, texts)
+        if masked == texts:
             return passages
         fields = iter(masked)
         return [
@@ -182,7 +196,7 @@ class Knowledge:
 
     def _read_changes(self, failures: list[str]) -> None:
         try:
-            with self.collection.writing(wait=0.1):
+            with self.collection.writing(wait=WRITER_WAIT_SECONDS):
                 self.collection.refresh()
         except TimeoutError:
             failures.append("the knowledge store is being updated; these passages may be out of date")
@@ -193,12 +207,25 @@ class Knowledge:
         name, others = self.collection.name, collection_names(self._root)
         if others and (asked or name != "default"):
             return f"there is no knowledge collection named {name}; see `harness kb list`"
-        return "this project has no knowledge yet; add some with `harness kb add PATH`" if asked else ""
+        if asked:
+            return "this project has no knowledge yet; add some with `harness kb add PATH`"
+        return ""
 
     def _empty(self) -> str:
         return f"the knowledge collection {self.collection.name} is empty; fill it with `harness kb add PATH`"
 
 
+def _first_problem(sources: list[Source]) -> str:
+    problems = [f"{source.name}: {source.problem}" for source in sources if source.problem]
+    if not problems:
+        return ""
+    if len(problems) == 1:
+        return problems[0]
+    return f"{problems[0]} (and {len(problems) - 1} more)"
+
+
 def _ends(text: str) -> str:
+    if len(text) <= LONGEST_QUERY:
+        return text
     half = LONGEST_QUERY // 2
-    return text if len(text) <= LONGEST_QUERY else f"{text[:half]} … {text[-half:]}"
+    return f"{text[:half]} … {text[-half:]}"

@@ -20,7 +20,7 @@ from harness.retrieval.knowledge.database import Damaged
 from harness.retrieval.knowledge.index import Index, Key, Source
 from harness.retrieval.knowledge.ledger import Ledger
 from harness.retrieval.knowledge.passages import Origin, Unreadable
-from harness.retrieval.knowledge.readers.suffixes import IN_FOLDERS
+from harness.retrieval.knowledge.readers import IN_FOLDERS
 from harness.workspace.files.reading import signature
 
 Found = dict[Key, tuple[Origin, str]]  # each source's origin and stamp
@@ -66,8 +66,12 @@ class Collection:
     def add(self, origins: list[Origin]) -> Changes:
         """Reads new origins, or known ones again. A file that fails is not added, and keeps what it had."""
         for origin in origins:
-            if not (path := Path(origin.path)).is_file() and not (path.is_dir() and not origin.table):
-                raise HarnessError(f"{self._name(path)} {'is not a file' if path.exists() else 'does not exist'}")
+            path = Path(origin.path)
+            if not path.exists():
+                raise HarnessError(f"{self._name(path)} does not exist")
+            may_be_folder = not origin.table
+            if not (path.is_file() or (may_be_folder and path.is_dir())):
+                raise HarnessError(f"{self._name(path)} is not a file")
         (data_folder(self.root) / "knowledge").mkdir(exist_ok=True)
         changes = Changes()
         with self.writing():
@@ -92,7 +96,8 @@ class Collection:
             if set(kept) == set(origins):
                 raise HarnessError(f"{self._name(path)} is not in the collection {self.name}")
             self.ledger.change(origins=tuple(kept))
-            self._drop_orphans(_scan(kept), changes := Changes())
+            changes = Changes()
+            self._drop_orphans(_scan(kept), changes)
         return changes.removed
 
     def survey(self) -> tuple[bool, list[Source]]:
@@ -105,7 +110,8 @@ class Collection:
     def refresh(self, force: bool = False) -> Changes:
         """Call it while `writing`."""
         found = _scan(self.ledger.setup().origins)
-        self._read(found, changes := Changes(), force=force)
+        changes = Changes()
+        self._read(found, changes, force=force)
         self._drop_orphans(found, changes)
         return changes
 
@@ -156,7 +162,10 @@ class Collection:
             if old and old.stamp == stamp and not force and not (retry and old.problem):
                 changes.unchanged += 1
                 continue
-            source = Source(self._name(path) + (f":{origin.table}" if origin.table else ""), stamp)
+            name = self._name(path)
+            if origin.table:
+                name += f":{origin.table}"
+            source = Source(name, stamp)
             try:
                 if stamp == MISSING:
                     raise Unreadable("it is gone; its passages stay until `harness kb remove`")
@@ -176,7 +185,9 @@ class Collection:
         self.index.tidy()
 
     def _name(self, path: Path) -> str:
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        if path.is_relative_to(self.root):
+            path = path.relative_to(self.root)
+        return path.as_posix()
 
 
 def _key(origin: Origin) -> Key:
@@ -184,7 +195,7 @@ def _key(origin: Origin) -> Key:
 
 
 def _orphans(found: Found, stored: dict[Key, Source]) -> list[Key]:
-    """A file that has left its folder. When the whole folder is gone, the store may hold the only copy."""
+    """Stored sources that no origin has any more. Those of a missing folder stay: this may be their only copy."""
     gone = tuple(f"{path}/" for (path, _), (_, stamp) in found.items() if stamp == MISSING)
     return [key for key in stored if key not in found and not key[0].startswith(gone)]
 
@@ -198,11 +209,21 @@ def _scan(origins: Iterable[Origin]) -> Found:
             continue
         recipe = msgspec.json.encode((origin.columns, origin.tags)).decode()
         for path in _sources(origin):
-            state = signature(path)
-            journal = signature(Path(f"{path}-wal")) if origin.table else None
-            stamp = f"{state} {journal[:2] if journal and journal[0] else ''} {recipe}"
-            found[str(path), origin.table] = origin, stamp if state else MISSING
+            found[str(path), origin.table] = origin, _stamp(path, origin, recipe)
     return found
+
+
+def _stamp(path: Path, origin: Origin, recipe: str) -> str:
+    """Differs whenever the source must be read again: the file has changed, or the `recipe` for reading it has."""
+    state = signature(path)
+    if not state:
+        return MISSING
+    log_state = ""
+    if origin.table:  # a database's latest changes may be in its write-ahead log alone
+        log = signature(Path(f"{path}-wal"))
+        if log and log[0]:
+            log_state = str(log[:2])  # its size and time
+    return f"{state} {log_state} {recipe}"
 
 
 def _sources(origin: Origin) -> Iterator[Path]:

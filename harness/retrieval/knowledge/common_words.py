@@ -14,10 +14,11 @@ remove delete replace split extract inline refactor simplify clean update modify
 put touch explain break broke broken fail pass crash happen same different old previous left end place part case many
 few simple simpler short shorter long longer fast faster slow meant
 """
+ROUTINE_SHARE = 0.7
 SHARES = {
-    **dict.fromkeys(CHORES, 0.7),
+    **dict.fromkeys(CHORES, ROUTINE_SHARE),
     **dict.fromkeys([*FILLER, *terms(_ORDERS)], 0.0),  # they can raise a passage's rank, but never make it relevant
-    **dict.fromkeys(terms(_ROUTINE), 0.7),  # any programming task has them
+    **dict.fromkeys(terms(_ROUTINE), ROUTINE_SHARE),  # any programming task has them
 }
 
 

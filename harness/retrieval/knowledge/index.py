@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.retrieval.knowledge.database import KnowledgeFile
-from harness.retrieval.knowledge.passages import Passage, Section
+from harness.retrieval.knowledge.passages import Passage, SourceSection
 from harness.retrieval.text import terms
 
 COMMON = 20  # counting a term's passages takes time in proportion, so counts above this are kept in a table
@@ -75,7 +75,7 @@ class Index(KnowledgeFile):
             sql = "SELECT name, (SELECT count(*) FROM passages WHERE source = sources.id), problem FROM sources"
             return sorted(connection.execute(sql))
 
-    def store(self, key: Key, source: Source, sections: Iterable[Section], last_id: int) -> int:
+    def store(self, key: Key, source: Source, sections: Iterable[SourceSection], last_id: int) -> int:
         """Replaces a source's passages, all or none. Unchanged ones keep their ids. Returns the last id given."""
         with self.open(write=True) as connection:
             owner = _register(connection, key, source)
@@ -85,7 +85,8 @@ class Index(KnowledgeFile):
             connection.execute("CREATE TEMP TABLE IF NOT EXISTS staged AS SELECT * FROM passages WHERE 0")
             seen = set()
             for section in sections:
-                title, content, tags = fields = section.title, section.content, ", ".join(dict.fromkeys(section.tags))
+                title, content, tags = section.title, section.content, ", ".join(dict.fromkeys(section.tags))
+                fields = (title, content, tags)
                 digest = hashlib.blake2b("\0".join(fields).encode(), digest_size=10).hexdigest()
                 if digest in stale:
                     id, place = stale.pop(digest)

@@ -13,7 +13,7 @@ class Unreadable(HarnessError):
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class SourceSection:
     title: str
     content: str
     tags: tuple[str, ...] = ()

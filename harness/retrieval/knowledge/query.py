@@ -16,6 +16,19 @@ Phrase = tuple[str, ...]
 Synonyms = tuple[tuple[str, ...], ...]
 
 MOST_TERMS = 64
+MOST_PHRASES = 4  # of each kind: names, and quotations
+SHORTEST_PREFIX = 4  # letters; a shorter unknown word is not taken for the start of a longer one
+FILLER_WEIGHT = 0.6
+GUESSED_PREFIX_WEIGHT = 0.7
+# What a match adds to a score, as a multiple of the weight of its terms.
+NAME_BONUS = 0.25
+QUOTATION_BONUS = 2.0
+NEIGHBOUR_BONUS = 0.25
+# A long message is about several things, so no passage is expected to hold all of it.
+MAIN_CONCEPTS = 6
+MINOR_CONCEPT_SHARE = 0.3
+MOST_UNKNOWN_TERMS = 3
+UNKNOWN_BIGRAM_SHARE = 0.35  # many bigrams straddle two words, and are unknown only for that reason
 QUOTED = re.compile(r'"([^"\n]{3,200})"|“([^”\n]{2,200})”|「([^」\n]{2,200})」|`([^`\n]{3,200})`')
 NAME = re.compile(r"(?<= )[A-Z]\w+(?: [A-Z]\w+){1,3}\b|\b\w+(?:[./-]\w+){1,3}\b", re.ASCII)
 STARRED = re.compile(r"(?<![\w*])(\w{2,})\*(?!\S)")
@@ -33,7 +46,7 @@ class Concept:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class KnowledgeQuery:
     text: str
     concepts: list[Concept]  # the rarest first
     phrases: list[str]  # quoted phrases and names, in FTS5's syntax
@@ -47,55 +60,97 @@ def rarity(passages: int, total: int) -> float:
     return math.log((total + 1) / (min(passages, total) + 0.5))
 
 
-def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> Query:
-    total = passage_count(connection)
-
-    def concept(spellings: Sequence[Phrase], share: float = 1) -> Concept:
-        passages = sum(min(passages_with(connection, term) for term in phrase) for phrase in spellings)
-        match = " OR ".join(_quoted(phrase) for phrase in spellings)
-        needles = tuple(map(spaced, spellings))
-        weight = rarity(passages, total) * (1 if share else 0.6)
-        return Concept(f"({match})" if spellings[1:] else match, needles, passages, weight, share)
-
+def parse(connection: sqlite3.Connection, message: str, synonyms: Synonyms) -> KnowledgeQuery:
+    vocabulary = Vocabulary(connection)
     said = terms(message)
-    unique = list(dict.fromkeys(said))
-    unique = unique if len(unique) <= MOST_TERMS else unique[: MOST_TERMS // 2] + unique[-MOST_TERMS // 2 :]
-    telling = {term: says(term) for term in unique} if any(map(says, unique)) else dict.fromkeys(unique, 1.0)
+    found, unknown = _concepts(vocabulary, message, said, synonyms)
+    boosts = _phrase_boosts(message, found)
+    pairs = [pair for pair in dict.fromkeys(pairwise(said)) if pair[0] in found and pair[1] in found][:MOST_TERMS]
+    bonuses = [(spaced(phrase), boost * sum(found[term].weight for term in phrase)) for phrase, boost in boosts.items()]
+    bonuses += [(spaced(pair), NEIGHBOUR_BONUS * min(found[term].weight for term in pair)) for pair in pairs]
+    concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
+    demand = _demand(concepts, unknown, vocabulary.total)
+    return KnowledgeQuery(
+        message.strip(), concepts, [_quoted(phrase) for phrase in boosts], bonuses, demand, vocabulary.total
+    )
+
+
+class Vocabulary:
+    """Makes concepts, weighed by how many of the store's passages hold them."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self.total = passage_count(connection)
+
+    def concept(self, spellings: Sequence[Phrase], share: float = 1) -> Concept:
+        passages = sum(min(passages_with(self._connection, term) for term in phrase) for phrase in spellings)
+        match = " OR ".join(_quoted(phrase) for phrase in spellings)
+        if len(spellings) > 1:
+            match = f"({match})"
+        weight = rarity(passages, self.total)
+        if not share:
+            weight *= FILLER_WEIGHT
+        return Concept(match, tuple(map(spaced, spellings)), passages, weight, share)
+
+    def prefix(self, term: str, factor: float = 1) -> Concept:
+        passages = passages_with(self._connection, term, prefix=True)
+        return Concept(f"{_quoted([term])}*", (f" {term}",), passages, rarity(passages, self.total) * factor)
+
+
+def _concepts(
+    vocabulary: Vocabulary, message: str, said: list[str], synonyms: Synonyms
+) -> tuple[dict[str, Concept], float]:
+    """The concept of each term that the store has, and a weighted count of the terms that it lacks."""
     starred = {term for word in STARRED.findall(message) for term in terms(word)[-1:]}
     found: dict[str, Concept] = {}
     for group in _groups(synonyms):
-        if used := [phrase for phrase in group if spaced(phrase) in spaced(said)]:
-            found |= dict.fromkeys((term for phrase in used for term in phrase), concept(group))
+        used = [term for phrase in group if spaced(phrase) in spaced(said) for term in phrase]
+        if used:
+            found |= dict.fromkeys(used, vocabulary.concept(group))
     unknown = 0.0
-    for term in unique:
-        each = found.get(term) or concept([(term,)], telling[term])
-        unspaced = UNSPACED_WORD.match(term)
-        may_be_cut_short = len(term) == 1 if unspaced else len(term) > 3 and term.isalpha() and each.says == 1
-        if term in starred or (may_be_cut_short and not each.passages):
-            passages = passages_with(connection, term, prefix=True)
-            each = Concept(
-                f"{_quoted([term])}*",
-                (f" {term}",),
-                passages,
-                rarity(passages, total) * (1 if term in starred else 0.7),
-            )
-        if each.passages:
-            found[term] = each
+    for term, share in _shares(said).items():
+        concept = found.get(term) or vocabulary.concept([(term,)], share)
+        if term in starred:
+            concept = vocabulary.prefix(term)
+        elif not concept.passages and _may_be_cut_short(term, concept):
+            concept = vocabulary.prefix(term, GUESSED_PREFIX_WEIGHT)
+        if concept.passages:
+            found[term] = concept
         else:
             found.pop(term, None)
-            unknown += each.says * (0.35 if unspaced else 1)  # many bigrams straddle two words
+            unknown += concept.says * (UNKNOWN_BIGRAM_SHARE if UNSPACED_WORD.match(term) else 1)
+    return found, unknown
 
-    boosts = {tuple(terms(name)): 0.25 for name in NAME.findall(message)[:4]}
-    boosts |= {tuple(terms("".join(groups))): 2.0 for groups in QUOTED.findall(message)[:4]}
-    phrases = [phrase for phrase in boosts if phrase[1:] and all(term in found for term in phrase)]
-    pairs = [pair for pair in dict.fromkeys(pairwise(said)) if pair[0] in found and pair[1] in found][:MOST_TERMS]
-    bonuses = [(spaced(phrase), boosts[phrase] * sum(found[term].weight for term in phrase)) for phrase in phrases]
-    bonuses += [(spaced(pair), min(found[term].weight for term in pair) / 4) for pair in pairs]
-    concepts = sorted(set(found.values()), key=lambda each: (each.passages, each.match))
+
+def _shares(said: list[str]) -> dict[str, float]:
+    """The distinct terms, from both ends of a long message, and how much each tells of what it is about."""
+    unique = list(dict.fromkeys(said))
+    if len(unique) > MOST_TERMS:
+        unique = unique[: MOST_TERMS // 2] + unique[-MOST_TERMS // 2 :]
+    if not any(map(says, unique)):  # the common words are all that there is to go on
+        return dict.fromkeys(unique, 1.0)
+    return {term: says(term) for term in unique}
+
+
+def _may_be_cut_short(term: str, concept: Concept) -> bool:
+    if UNSPACED_WORD.match(term):
+        return len(term) == 1  # the store holds bigrams
+    return len(term) >= SHORTEST_PREFIX and term.isalpha() and concept.says == 1
+
+
+def _phrase_boosts(message: str, found: dict[str, Concept]) -> dict[Phrase, float]:
+    """The names and quotations that have several terms, all of them in the store."""
+    boosts = {tuple(terms(name)): NAME_BONUS for name in NAME.findall(message)[:MOST_PHRASES]}
+    boosts |= {tuple(terms("".join(groups))): QUOTATION_BONUS for groups in QUOTED.findall(message)[:MOST_PHRASES]}
+    return {
+        phrase: boost for phrase, boost in boosts.items() if len(phrase) > 1 and all(term in found for term in phrase)
+    }
+
+
+def _demand(concepts: list[Concept], unknown: float, total: int) -> float:
     weights = sorted([each.weight * each.says for each in concepts], reverse=True)
-    # A long message is about several things, so no passage is expected to hold all of it.
-    demand = sum(weights[:6]) + 0.3 * sum(weights[6:]) + min(unknown, 3) * rarity(1, total)
-    return Query(message.strip(), concepts, [_quoted(phrase) for phrase in phrases], bonuses, demand, total)
+    known = sum(weights[:MAIN_CONCEPTS]) + MINOR_CONCEPT_SHARE * sum(weights[MAIN_CONCEPTS:])
+    return known + min(unknown, MOST_UNKNOWN_TERMS) * rarity(1, total)
 
 
 def _quoted(phrase: Sequence[str]) -> str:

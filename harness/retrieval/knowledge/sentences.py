@@ -21,7 +21,8 @@ def passages(text: str) -> Iterator[tuple[int, str]]:
     """The text in passages, each with the number of lines before it."""
     line = 0
     for piece in _pieces(text, PASSAGE_LENGTH, (PARAGRAPH, SENTENCE, CLAUSE, WORD, CHARACTERS)):
-        if body := piece.strip():
+        body = piece.strip()
+        if body:
             yield line + piece.count("\n", 0, piece.index(body[0])), body
         line += piece.count("\n")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.config.settings import Weights
 from harness.errors import HarnessError
 from harness.retrieval.knowledge import search
-from harness.retrieval.knowledge.base import Knowledge
+from harness.retrieval.knowledge.base import DEFAULT_PASSAGES, Knowledge
 from harness.retrieval.knowledge.passages import Passage, Unreadable
 from harness.retrieval.knowledge.query import parse
 from harness.retrieval.knowledge.readers.records import json_records
@@ -31,7 +31,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Evaluation:
     weights: Weights
     gains: list[float]  # one for each query
 
@@ -39,7 +39,7 @@ class Outcome:
     def mean(self) -> float:
         return sum(self.gains) / len(self.gains)
 
-    def against(self, other: "Outcome") -> tuple[int, int]:
+    def against(self, other: "Evaluation") -> tuple[int, int]:
         """On how many queries it does better, and on how many worse."""
         pairs = list(zip(self.gains, other.gains, strict=True))
         return sum(mine > theirs for mine, theirs in pairs), sum(mine < theirs for mine, theirs in pairs)
@@ -49,7 +49,10 @@ def marked(knowledge: Knowledge) -> list[Judged]:
     judged: dict[str, Judged] = {}
     for query, digest, useful in knowledge.collection.ledger.marks():
         each = judged.setdefault(query, Judged(query))
-        (each.useful if useful else each.useless).add(digest)
+        if useful:
+            each.useful.add(digest)
+        else:
+            each.useless.add(digest)
     if not judged:
         raise HarnessError("no passage is marked yet: use `harness kb mark ID useful`, or give a file with --labels")
     return list(judged.values())[-MOST_QUERIES:]
@@ -70,29 +73,31 @@ def labelled(path: Path) -> list[Judged]:
     return judged
 
 
-def evaluate(knowledge: Knowledge, judged: list[Judged], candidates: list[Weights]) -> list[Outcome]:
+def evaluate(knowledge: Knowledge, judged: list[Judged], candidates: list[Weights]) -> list[Evaluation]:
     options = knowledge.settings.knowledge
-    outcomes = [Outcome(weights, []) for weights in candidates]
+    limit = options.top_k or DEFAULT_PASSAGES
+    outcomes = [Evaluation(weights, []) for weights in candidates]
     with knowledge.collection.index.open() as connection:
         for each in judged:
             query = parse(connection, each.query, options.synonyms)
             for outcome in outcomes:
-                found = search.find(connection, query, outcome.weights, options.top_k or 3, search.ASKED_COVERAGE)
+                found = search.find(connection, query, outcome.weights, limit, search.ASKED_COVERAGE)
                 outcome.gains.append(each.gain(found.passages))
     return outcomes
 
 
-def best(outcomes: list[Outcome], current: Outcome) -> Outcome:
+def best(outcomes: list[Evaluation], current: Evaluation) -> Evaluation:
     """Of those that do equally well, the one nearest the current weights."""
 
-    def distance(outcome: Outcome) -> float:
+    def distance(outcome: Evaluation) -> float:
         return abs(outcome.weights.title - current.weights.title) + abs(outcome.weights.tags - current.weights.tags)
 
     return max([current, *outcomes], key=lambda outcome: (round(outcome.mean, 9), -distance(outcome)))
 
 
 def _names(value: object) -> set[str]:
-    return {str(name).strip() for name in (value if isinstance(value, list) else [value]) if name}
+    names = value if isinstance(value, list) else [value]
+    return {str(name).strip() for name in names if name}
 
 
 def _reciprocal_rank(passages: list[Passage], names: set[str]) -> float:

@@ -1,17 +1,12 @@
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from harness.retrieval.code.syntax import new_errors
 
-from harness.retrieval.code import syntax
-
-SOURCE = "".join(f'def f{n}(a):\n    if a:\n        return ["é", {n}]\n    return (a, 1)\n\n' for n in range(8))
-EDITS = st.tuples(st.integers(0, len(SOURCE)), st.integers(0, 9), st.sampled_from(["", "(", '"', "\n", " ", "# 用\n"]))
+SOUND = "def first(a):\n    return a\n"
+BROKEN = "def second(:\n    return 1\n"
 
 
-@settings(max_examples=200)
-@given(st.lists(EDITS, max_size=4))
-def test_the_tree_of_an_earlier_edit_changes_no_verdict(edits):
-    syntax.new_errors("run.py", "", SOURCE)
-    for start, length, text in edits:
-        edited = SOURCE[:start] + text + SOURCE[start + length :]
-        syntax._latest.pop("fresh.py", None)
-        assert syntax.new_errors("run.py", SOURCE, edited) == syntax.new_errors("fresh.py", SOURCE, edited)
+def test_an_error_that_a_change_brings_in_is_reported_with_its_line():
+    assert [line for line, _ in new_errors("run.py", SOUND, SOUND + BROKEN)] == [3]
+
+
+def test_an_error_that_was_there_before_does_not_count():
+    assert new_errors("run.py", BROKEN, SOUND + BROKEN) == []

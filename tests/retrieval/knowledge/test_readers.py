@@ -3,12 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from harness.retrieval.knowledge.passages import Columns, Origin, Section, Unreadable
+from harness.retrieval.knowledge.passages import Columns, Origin, SourceSection, Unreadable
 from harness.retrieval.knowledge.readers import formats
 from tests.retrieval.knowledge.helpers import SAMPLES, pdf
 
 
-def read(path, data=None, **origin) -> list[Section]:
+def read(path, data=None, **origin) -> list[SourceSection]:
     if data is not None:
         path.write_bytes(data.encode() if isinstance(data, str) else data)
     return list(formats.read(path, Origin(str(path), **origin), lambda text: text))
@@ -19,9 +19,9 @@ def test_markdown_is_split_at_headings_outside_code(tmp_path):
         "---\ntags: [ui, web]\n---\n# Guide\n## Shell\n```\n# a comment\n```\n\nColours\n-------\nBlue.\n## Be kind\n"
     )
     assert read(tmp_path / "a.md", text) == [
-        Section("Shell", "```\n# a comment\n```", ("ui", "web", "Guide"), ":6"),
-        Section("Colours", "Blue.", ("ui", "web", "Guide"), ":12"),
-        Section("Be kind", "Be kind", ("ui", "web", "Guide"), ":13"),
+        SourceSection("Shell", "```\n# a comment\n```", ("ui", "web", "Guide"), ":6"),
+        SourceSection("Colours", "Blue.", ("ui", "web", "Guide"), ":12"),
+        SourceSection("Be kind", "Be kind", ("ui", "web", "Guide"), ":13"),
     ]
 
 
@@ -29,24 +29,26 @@ def test_markdown_is_split_at_headings_outside_code(tmp_path):
     "text", ["#\xa0Colour\nVery\xa0blue.  \nYes.", "\x1b[1m# Colour\x1b[0m\r\nVery\0 blue.\r\nYes."]
 )
 def test_pasted_text_reads_like_typed_text(tmp_path, text):
-    assert read(tmp_path / "a.md", text) == [Section("Colour", "Very blue.\nYes.", (), ":2")]
+    assert read(tmp_path / "a.md", text) == [SourceSection("Colour", "Very blue.\nYes.", (), ":2")]
 
 
 def test_html_keeps_text_and_tables_only():
     colours, buttons = read(SAMPLES / "guide.html")
-    assert colours == Section("Colours", "The café's primary colour is `#1677ff` & nothing else.", ("design", "web"))
+    assert colours == SourceSection(
+        "Colours", "The café's primary colour is `#1677ff` & nothing else.", ("design", "web")
+    )
     assert buttons.content.endswith("| large_button | 40 px |")
 
 
 @pytest.mark.parametrize("page", ["<head><title>T</title><body><p>Blue", "<head><title>T</title><p>Blue"])
 def test_html_needs_no_closing_tags(tmp_path, page):
-    assert read(tmp_path / "a.html", page) == [Section("T", "Blue")]
+    assert read(tmp_path / "a.html", page) == [SourceSection("T", "Blue")]
 
 
 def test_pdf_passages_name_their_page(tmp_path):
     assert read(tmp_path / "spec.pdf", pdf("First rule.", "Second rule.")) == [
-        Section("spec", "First rule.", (), "#page=1"),
-        Section("spec", "Second rule.", (), "#page=2"),
+        SourceSection("spec", "First rule.", (), "#page=1"),
+        SourceSection("spec", "Second rule.", (), "#page=2"),
     ]
 
 
@@ -73,9 +75,11 @@ def test_csv_with_no_header_keeps_its_first_row(tmp_path):
 
 def test_columns_with_no_role_are_kept_under_their_names(tmp_path):
     assert read(tmp_path / "sizes.csv", "size,height\nlarge,40 px\n") == [
-        Section("sizes", "size: large\nheight: 40 px", (), ":2")
+        SourceSection("sizes", "size: large\nheight: 40 px", (), ":2")
     ]
-    assert read(SAMPLES / "rules.jsonl")[2] == Section("Prices", "Store cents at the café.\nversion: 1.10", (), "#c")
+    assert read(SAMPLES / "rules.jsonl")[2] == SourceSection(
+        "Prices", "Store cents at the café.\nversion: 1.10", (), "#c"
+    )
 
 
 def test_a_table_gives_only_its_mapped_columns(tmp_path):
@@ -85,7 +89,9 @@ def test_a_table_gives_only_its_mapped_columns(tmp_path):
             INSERT INTO "my ""rules" VALUES (7, 'Leave', 'Ask first.', 'hr, people', 90000)"""
         )
     columns = Columns("head", ("words",), ("kind",))
-    assert read(path, table='my "rules', columns=columns) == [Section("Leave", "Ask first.", ("hr", "people"), "#7")]
+    assert read(path, table='my "rules', columns=columns) == [
+        SourceSection("Leave", "Ask first.", ("hr", "people"), "#7")
+    ]
     with pytest.raises(Unreadable, match=r"no column is named 'body'; there are: id, head"):
         read(path, table='my "rules', columns=Columns(content=("body",)))
     with pytest.raises(Unreadable, match='one of its tables: my "rules'):

@@ -16,8 +16,11 @@ from harness.config import Settings
 
 
 class Background:
-    """The child gets lines of JSON: the settings, then lists of changed paths, or null for all. It answers with
-    lines of progress, and exits when its input closes, which is also what happens if we are killed."""
+    """The indexing process, as its parent sees it.
+
+    The child gets lines of JSON: the settings, then lists of changed paths, or null for all. It answers with lines
+    of progress, and exits when its input closes, which is also what happens if we are killed.
+    """
 
     def __init__(self, root: Path, settings: Settings, progress: Callable[[str], None]) -> None:
         self._progress = progress

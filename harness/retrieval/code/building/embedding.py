@@ -22,6 +22,11 @@ BATCH_TEXTS = 128
 SMALLEST_SYMBOL = 4  # lines
 MOST_SYMBOLS = 300  # in one file
 COMMENT_LINES = 12
+WHOLE_FILE = -1  # in place of a symbol's number
+NAMED_SYMBOLS = 60  # in a file's description
+OPENING_LENGTH = 400  # characters of a file or a comment that are looked at
+SENTENCE_LENGTH = 160
+PARAMETERS_LENGTH = 30
 DOCSTRING = re.compile(r"""\"\"\"|'''""")
 COMMENT = re.compile(r"\s*(?:/\*+|\*+/?|//[/!]?|#(?=\s))")
 SENTENCE_END = re.compile(r"""\.\s|。|\n\s*\n|\"\"\"|'''|\n\s*[@:]""")
@@ -58,28 +63,40 @@ def embed_project(root: Path, database: Database, secrets: Secrets, model: Model
 
 
 def describe(path: str, symbols: list[Symbol], lines: list[str]) -> dict[int, str]:
-    """Plain words for the file (-1) and for each of its symbols: the model was trained on sentences, not on code."""
-    names = " ".join(dict.fromkeys(_spelled(" ".join(symbol.name for symbol in symbols[:60])).split()))
-    module = _spelled(" ".join(module_of(path).split("/")[-2:]))
-    texts = {-1: f"{module}. {_docstring(lines[:COMMENT_LINES])}. {names or _spelled(' '.join(lines)[:400])}"}
+    """Plain words for the file and for each of its symbols: the model was trained on sentences, not on code."""
+    texts = {WHOLE_FILE: _describe_file(path, symbols, lines)}
     for number, symbol in enumerate(symbols):
         if symbol.last - symbol.first + 1 >= SMALLEST_SYMBOL and len(texts) <= MOST_SYMBOLS:
-            inside = lines[symbol.first : min(symbol.first + COMMENT_LINES, symbol.last)]
-            above = lines[max(0, symbol.first - 1 - COMMENT_LINES) : symbol.first - 1]
-            parameters = _spelled(symbol.signature.partition("(")[2].replace("self", ""))[:30]
-            texts[number] = f"{_spelled(symbol.qualified)}. {_docstring(inside) or _comment(above) or parameters}"
+            texts[number] = _describe_symbol(symbol, lines)
     return texts
+
+
+def _describe_file(path: str, symbols: list[Symbol], lines: list[str]) -> str:
+    module = _spelled(" ".join(module_of(path).split("/")[-2:]))
+    names = _spelled(" ".join(symbol.name for symbol in symbols[:NAMED_SYMBOLS]))
+    contents = " ".join(dict.fromkeys(names.split())) or _spelled(" ".join(lines)[:OPENING_LENGTH])
+    return f"{module}. {_docstring(lines[:COMMENT_LINES])}. {contents}"
+
+
+def _describe_symbol(symbol: Symbol, lines: list[str]) -> str:
+    inside = lines[symbol.first : min(symbol.first + COMMENT_LINES, symbol.last)]
+    above = lines[max(0, symbol.first - 1 - COMMENT_LINES) : symbol.first - 1]
+    parameters = _spelled(symbol.signature.partition("(")[2].replace("self", ""))[:PARAMETERS_LENGTH]
+    return f"{_spelled(symbol.qualified)}. {_docstring(inside) or _comment(above) or parameters}"
 
 
 def _docstring(lines: list[str]) -> str:
     parts = DOCSTRING.split("\n".join(lines), maxsplit=1)
-    return _first_sentence(parts[1]) if len(parts) > 1 else ""
+    if len(parts) == 1:
+        return ""
+    return _first_sentence(parts[1])
 
 
 def _comment(above: list[str]) -> str:
     comment: list[str] = []
     for line in reversed(above):
-        if mark := COMMENT.match(line):
+        mark = COMMENT.match(line)
+        if mark:
             comment.insert(0, line[mark.end() :])
         elif not line.lstrip().startswith(("@", "#[", "[")):
             break
@@ -87,7 +104,8 @@ def _comment(above: list[str]) -> str:
 
 
 def _first_sentence(text: str) -> str:
-    return _spelled(SENTENCE_END.split(text.strip()[:400], maxsplit=1)[0])[:160]
+    sentence = SENTENCE_END.split(text.strip()[:OPENING_LENGTH], maxsplit=1)[0]
+    return _spelled(sentence)[:SENTENCE_LENGTH]
 
 
 def _spelled(text: str) -> str:
@@ -101,13 +119,10 @@ def _store(database: Database, model: Model, batch: dict[tuple[int, str], dict[i
             query = "SELECT labels, data FROM vectors WHERE path = ? AND model = ?"
             for labels, vectors in (unpack(*row) for row in sql.execute(query, [path, model.name])):
                 known.update(zip(labels.digests, vectors, strict=True))
-    new = {
-        digest: text for texts in batch.values() for text in texts.values() if (digest := _digest(text)) not in known
-    }
+    wanted = {_digest(text): text for texts in batch.values() for text in texts.values()}
+    new = {digest: text for digest, text in wanted.items() if digest not in known}
     if new:
-        computed = model.embed(list(new.values()))
-        peaks = np.abs(computed).max(axis=1, keepdims=True).clip(min=1e-9)
-        known.update(zip(new, np.rint(computed / peaks * 127).astype(np.int8), strict=True))
+        known.update(zip(new, _quantized(model.embed(list(new.values()))), strict=True))
     with database.transaction(write=True) as sql:
         for (file, path), texts in batch.items():
             labels = Labels([_digest(text) for text in texts.values()], list(texts))
@@ -115,6 +130,13 @@ def _store(database: Database, model: Model, batch: dict[tuple[int, str], dict[i
             row = (path, file, model.name, msgspec.msgpack.encode(labels), data)
             sql.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)", row)
         database.advance("vectors")
+
+
+def _quantized(vectors: Array) -> Array:
+    """A byte for each number, with each vector scaled to use the whole range."""
+    peaks = np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-9)
+    quantized: Array = np.rint(vectors / peaks * np.iinfo(np.int8).max).astype(np.int8)
+    return quantized
 
 
 def _digest(text: str) -> int:

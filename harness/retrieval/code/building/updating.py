@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from harness.errors import HarnessError
-from harness.retrieval.code.documents import Document, read_documents, size_to_read, stamp_of
+from harness.retrieval.code.documents import IndexedFile, read_documents, size_to_read, stamp_of
 from harness.retrieval.code.storage import postings
 from harness.retrieval.code.storage.database import Database
 from harness.retrieval.code.tags import path_tags
@@ -20,6 +20,7 @@ from harness.workspace.files.listing import not_ignored, walk
 
 MOST_FILES = 200_000
 BATCH_BYTES = 2_400_000
+FILE_OVERHEAD_BYTES = 300  # so that a batch of files that are not read has a limit too
 SEGMENT_SIZES = (0, 1000, 16_000)  # in chunks
 MOST_ALIKE = 12
 
@@ -31,10 +32,12 @@ def update(
 ) -> None:
     """Looks at the given paths, or else at the whole project."""
     with database.transaction() as sql:  # before the listing, or a file that another process adds would seem gone
-        stored = dict(sql.execute("SELECT path, stamp FROM files")) if paths is None else _stamps(sql, paths)
+        stored = _stamps(sql, paths)
     listed = _all_files(root) if paths is None else not_ignored(root, paths)
-    on_disk = {path: stamp for path in listed if (stamp := stamp_of(root, path))}
-    if gone := stored.keys() - on_disk.keys():
+    stamps = {path: stamp_of(root, path) for path in listed}
+    on_disk = {path: stamp for path, stamp in stamps.items() if stamp}
+    gone = stored.keys() - on_disk.keys()
+    if gone:
         with _changing(database) as sql:
             sql.executemany("DELETE FROM files WHERE path = ? AND stamp = ?", [(path, stored[path]) for path in gone])
     changed = {path: stamp for path, stamp in on_disk.items() if stored.get(path) != stamp}
@@ -42,7 +45,8 @@ def update(
     for batch in _batches(changed):
         with database.transaction() as sql:
             current = _stamps(sql, batch)  # another process may have got here first
-        if wanted := {path: stamp for path, stamp in batch.items() if current.get(path) != stamp}:
+        wanted = {path: stamp for path, stamp in batch.items() if current.get(path) != stamp}
+        if wanted:
             _store(root, database, read_documents(root, wanted, secrets))
         done += len(batch)
         if progress:
@@ -51,7 +55,10 @@ def update(
         database.advance("complete")
 
 
-def _stamps(sql: sqlite3.Connection, paths: Iterable[str]) -> dict[str, str]:
+def _stamps(sql: sqlite3.Connection, paths: Iterable[str] | None) -> dict[str, str]:
+    """The stored stamps of the given paths, or else of all."""
+    if paths is None:
+        return dict(sql.execute("SELECT path, stamp FROM files"))
     query = "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(?))"
     return dict(sql.execute(query, [msgspec.json.encode(list(paths)).decode()]))
 
@@ -68,7 +75,7 @@ def _batches(files: dict[str, str]) -> Iterator[dict[str, str]]:
     batch, size = {}, 0
     for path in sorted(files, key=lambda path: bool(path_tags(path))):
         batch[path] = files[path]
-        size += size_to_read(path, files[path]) + 300
+        size += size_to_read(path, files[path]) + FILE_OVERHEAD_BYTES
         if size >= BATCH_BYTES:
             yield batch
             batch, size = {}, 0
@@ -84,7 +91,7 @@ def _changing(database: Database) -> Iterator[sqlite3.Connection]:
         database.advance("files")
 
 
-def _store(root: Path, database: Database, documents: list[Document]) -> None:
+def _store(root: Path, database: Database, documents: list[IndexedFile]) -> None:
     readable = [document for document in documents if document.chunks]
     segment = postings.build(readable) if readable else None
     with _changing(database) as sql:
@@ -96,7 +103,7 @@ def _store(root: Path, database: Database, documents: list[Document]) -> None:
             replace(segment, files=files[segment.files]).save(sql)
 
 
-def _add_file(sql: sqlite3.Connection, document: Document) -> int | None:
+def _add_file(sql: sqlite3.Connection, document: IndexedFile) -> int | None:
     sql.execute("DELETE FROM files WHERE path = ?", [document.path])
     row = (document.path, document.stamp, " ".join(document.tags), len(document.chunks))
     file = sql.execute("INSERT INTO files (path, stamp, tags, chunks) VALUES (?, ?, ?, ?)", row).lastrowid

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 if __name__ == "__main__":
-    os.nice(19)  # before the imports, which would compete with the parent's
+    os.nice(19)  # the lowest priority, and before the imports, which would compete with the parent's
 
 import msgspec
 
@@ -17,6 +17,8 @@ from harness.config import Settings
 from harness.errors import HarnessError
 from harness.records.text import clip, printable
 from harness.retrieval.code.index import CodeIndex
+
+PROBLEM_LENGTH = 120
 
 
 class Worker:
@@ -30,16 +32,24 @@ class Worker:
         self._work(None)
         threading.Thread(target=self._download, daemon=True).start()
         while True:
-            requests = [self._requests.get() for _ in range(max(1, self._requests.qsize()))]
-            self._work(None if None in requests else {path for paths in requests for path in paths or ()})
+            self._work(self._next_paths())
+
+    def _next_paths(self) -> set[str] | None:
+        """Waits for a request, and joins it with any others that are waiting. None means the whole project."""
+        requests = [self._requests.get() for _ in range(max(1, self._requests.qsize()))]
+        if None in requests:
+            return None
+        return {path for paths in requests for path in paths or ()}
 
     def _work(self, paths: set[str] | None) -> None:
         try:
-            self._index.update(paths if self._index.ready else None, lambda *counts: self._step("indexing", *counts))
+            if not self._index.ready:
+                paths = None
+            self._index.update(paths, lambda *counts: self._step("indexing", *counts))
             self._index.embed(lambda *counts: self._step("embedding", *counts))
             self._report("")
         except HarnessError as error:
-            self._report(clip(printable(str(error)), 120))
+            self._report(clip(printable(str(error)), PROBLEM_LENGTH))
 
     def _step(self, doing: str, done: int, total: int) -> bool:
         """True if files have changed meanwhile: they come before embeddings."""

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.retrieval.code.documents import Document
+from harness.retrieval.code.documents import IndexedFile
 from harness.retrieval.code.languages import module_of
 from harness.retrieval.code.storage.database import DamagedIndex
 from harness.retrieval.text import terms, word_terms, words
@@ -22,7 +22,9 @@ Array = NDArray[Any]
 # A key is a term's hash mixed with its field's. DEFINES holds whole names in lower case; the others hold terms.
 BODY = 0
 NAME, PATH, FILE_NAME, DEFINES = map(zlib.crc32, (b"a name", b"a path", b"a file name", b"a definition"))
-SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") else 32 for code in range(256))
+SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") else ord(" ") for code in range(256))
+PHRASE_MIXER = 0x9E3779B1  # a large odd multiplier, so that the order of two terms changes their key
+CHUNK_BITS = 32  # a posting is sorted as one number: its key, then its chunk in this many bits
 
 
 def key(field: int, term: str) -> int:
@@ -31,7 +33,7 @@ def key(field: int, term: str) -> int:
 
 def phrase_keys(firsts: Array, seconds: Array) -> Array:
     """The keys for pairs of adjacent terms."""
-    keys: Array = firsts * np.uint32(0x9E3779B1) + seconds
+    keys: Array = firsts * np.uint32(PHRASE_MIXER) + seconds
     return keys
 
 
@@ -65,7 +67,7 @@ class Segment:
         return sizes, self.chunks[places], self.counts[places]
 
 
-def build(documents: Sequence[Document]) -> Segment:
+def build(documents: Sequence[IndexedFile]) -> Segment:
     """A segment whose file ids are the documents' positions."""
     files = np.arange(len(documents)).repeat([len(document.chunks) for document in documents])
     keys, chunks = _body(chain.from_iterable(document.chunks for document in documents))
@@ -83,7 +85,7 @@ def _body(texts: Iterable[str]) -> tuple[Array, Array]:
     used: list[int] = []
     sizes = []
     for text in texts:
-        found = text.encode().translate(SEPARATORS).decode().split() if text.isascii() else words(text)  # 8x as fast
+        found = _words(text)
         used += map(numbers.__getitem__, found)
         sizes.append(len(found))
     meanings = list(map(_word_keys, numbers))
@@ -94,20 +96,37 @@ def _body(texts: Iterable[str]) -> tuple[Array, Array]:
     return keys[_ranges((widths.cumsum() - widths)[order], widths[order])], chunks.repeat(widths[order])
 
 
-def _labels(documents: Sequence[Document]) -> list[int]:
+def _words(text: str) -> list[str]:
+    """The same as `words`, and eight times as fast on ASCII."""
+    if text.isascii():
+        return text.encode().translate(SEPARATORS).decode().split()
+    return words(text)
+
+
+def _labels(documents: Sequence[IndexedFile]) -> list[int]:
     """A key and a chunk, joined as by `_pair`, for each term of a path or a name."""
-    labels = []
-    first = 0
+    labels: list[int] = []
+
+    def add(keys: Iterable[int], chunk: int) -> None:
+        labels.extend(each << CHUNK_BITS | chunk for each in keys)
+
+    first_chunk = 0
     for document in documents:
-        labels += [(found ^ PATH) << 32 | first for word in words(document.path) for found in _word_keys(word)]
-        labels += [key(FILE_NAME, term) << 32 | first for term in name_terms(document.path)]
-        homes = {owner: at for at, (_, _, owner) in reversed(list(enumerate(document.outline.spans, first)))}
+        add(_field_keys(PATH, document.path), first_chunk)
+        add((key(FILE_NAME, term) for term in name_terms(document.path)), first_chunk)
+        symbol_starts: dict[int, int] = {}
+        for chunk, (_, _, owner) in enumerate(document.outline.spans, first_chunk):
+            symbol_starts.setdefault(owner, chunk)
         for number, symbol in enumerate(document.outline.symbols):
-            home = homes.get(number, first)
-            labels += [(found ^ NAME) << 32 | home for word in words(symbol.name) for found in _word_keys(word)]
-            labels += [key(DEFINES, name.lower()) << 32 | home for name in {symbol.name, symbol.qualified}]
-        first += len(document.chunks)
+            chunk = symbol_starts.get(number, first_chunk)
+            add(_field_keys(NAME, symbol.name), chunk)
+            add((key(DEFINES, name.lower()) for name in {symbol.name, symbol.qualified}), chunk)
+        first_chunk += len(document.chunks)
     return labels
+
+
+def _field_keys(field: int, text: str) -> list[int]:
+    return [found ^ field for word in words(text) for found in _word_keys(word)]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -136,18 +155,18 @@ def merge(segments: Iterable[Segment], living: Array) -> Segment:
 
 
 def _pair(keys: Array, chunks: Array) -> Array:
-    pairs: Array = keys.astype(np.uint64) << np.uint64(32) | chunks.astype(np.uint64)
+    pairs: Array = keys.astype(np.uint64) << np.uint64(CHUNK_BITS) | chunks.astype(np.uint64)
     return pairs
 
 
 def _segment(pairs: Array, counts: Array, files: Array, lengths: Array) -> Segment:
-    keys = (pairs >> np.uint64(32)).astype(np.int64)
+    keys = (pairs >> np.uint64(CHUNK_BITS)).astype(np.int64)
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     return Segment(
         keys[starts].astype(np.uint32),
         np.r_[starts, len(pairs)].astype(np.int32),
         pairs.astype(np.uint32).astype(np.min_scalar_type(len(files))),
-        counts.clip(max=255).astype(np.uint8),
+        counts.clip(max=np.iinfo(np.uint8).max).astype(np.uint8),
         files.astype(np.int64),
         lengths.astype(np.int32),
     )
@@ -156,5 +175,6 @@ def _segment(pairs: Array, counts: Array, files: Array, lengths: Array) -> Segme
 def _ranges(starts: Array, sizes: Array) -> Array:
     """The concatenation of range(start, start + size) for each pair."""
     ends = sizes.cumsum()
-    places: Array = (starts - ends + sizes).repeat(sizes) + np.arange(ends[-1] if len(ends) else 0)
+    total = ends[-1] if len(ends) else 0
+    places: Array = (starts - ends + sizes).repeat(sizes) + np.arange(total)
     return places

@@ -35,15 +35,16 @@ class Snapshot:
         self.ids: Array = np.array([row[0] for row in rows], np.int64)
         self.paths: list[str] = [row[1] for row in rows]
         self.stamps: dict[str, str] = {row[1]: row[2] for row in rows}
-        last = last if last and last.version[0] == self.version[0] else None
-        self._facts: dict[int, tuple[frozenset[str], str]] = last._facts if last else {}
-        self._outlines: dict[int, Outline] = last._outlines if last else {}
+        self._facts: dict[int, tuple[frozenset[str], str]] = {}  # each file's tags and module, by its id
+        self._outlines: dict[int, Outline] = {}
+        loaded: dict[int, Segment] = {}
+        if last and last.version[0] == self.version[0]:  # ids are never reused within one database file
+            self._facts, self._outlines, loaded = last._facts, last._outlines, last._segments
         for file, path, _, tags, _ in rows:
             if file not in self._facts:
                 self._facts[file] = (frozenset([*tags.split(), *user_tags.of(path)]), module_of(path).lower())
         self.tags = [self._facts[row[0]][0] for row in rows]
         self.modules = [self._facts[row[0]][1] for row in rows]
-        loaded = last._segments if last else {}
         self._segments: dict[int, Segment] = {
             number: loaded.get(number) or Segment.load(sql, number) for number in sorted({row[4] for row in rows})
         }
@@ -93,7 +94,10 @@ class Snapshot:
 
     def has(self, kind: str, value: str) -> bool:
         """Whether any file has this `tag` or `type`."""
-        return any(value in names for names in (self.kinds[0] if kind == "tag" else map(type_names, self.paths)))
+        if kind == "tag":
+            tag_sets, _ = self.kinds
+            return any(value in tags for tags in tag_sets)
+        return any(value in type_names(path) for path in self.paths)
 
     @cached_property
     def symbol_names(self) -> list[str]:

@@ -10,6 +10,11 @@ from harness.retrieval.code.storage.database import DamagedIndex
 from harness.retrieval.code.storage.postings import Array
 from harness.retrieval.code.storage.snapshot import Snapshot
 
+# Models differ in how close unrelated texts are, so that is measured for each query, as a quantile of a sample.
+UNRELATED_QUANTILE = 0.2
+SAMPLE_SIZE = 1000
+CLOSEST_UNRELATED = 0.95
+
 
 class Labels(msgspec.Struct, array_like=True):
     """What each of a file's vectors stands for."""
@@ -61,8 +66,8 @@ class Vectors:
             return None
         cosines = np.einsum("ij,j->i", self._matrix, query)  # unlike `@`, it stays on one core
         closeness = (cosines[self._starts] + np.maximum.reduceat(cosines, self._starts)) / 2
-        # Models differ in how close unrelated texts are.
-        usual = min(float(np.quantile(cosines[:: 1 + len(cosines) // 1000], 0.2)), 0.95)
-        files = np.full(len(snapshot.paths) + 1, np.nan)  # the last place takes those that are gone
+        sample = cosines[:: 1 + len(cosines) // SAMPLE_SIZE]
+        usual = min(float(np.quantile(sample, UNRELATED_QUANTILE)), CLOSEST_UNRELATED)
+        files = np.full(len(snapshot.paths) + 1, np.nan)  # with a spare last place, for files that are gone
         files[[snapshot.numbers.get(path, -1) for path in self.rows]] = (closeness - usual) / (1 - usual)
         return Similarity(np.nan_to_num(files[:-1]).clip(0, 1), ~np.isnan(files[:-1]), self, cosines)

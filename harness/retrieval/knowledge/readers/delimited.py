@@ -6,23 +6,46 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
-from harness.retrieval.knowledge.passages import Columns, Section, Unreadable
+from harness.retrieval.knowledge.passages import Columns, SourceSection, Unreadable
 from harness.retrieval.knowledge.readers.records import CONTENTS, KEYS, TAGS, TITLES, layout_of, plain_name
 
 SENTENCE = re.compile(r"\S+ \S+ \S+[.?!]$|[。？]$|.{60}")
 DELIMITERS = ",;\t|"
+EXCEL_HINT = re.compile(r'\s*"?sep=(.)"?\n', re.IGNORECASE)
+LONGEST_CELL = 1 << 30
+SAMPLE_LENGTH = 65_536
+SAMPLE_ROWS = 30
+HEADER_SLACK = 3  # how many rows below the first full one a header may be
 
 
-def delimited(text: str, name: str, columns: Columns) -> Iterator[Section]:
-    csv.field_size_limit(1 << 30)
-    hint = re.match(r'\s*"?sep=(.)"?\n', text, re.IGNORECASE)  # Excel's
-    text = "\n" * hint[0].count("\n") + text[hint.end() :] if hint else text
-    delimiter = hint[1] if hint else max(DELIMITERS, key=lambda each: _header(text[:65536], each, columns)[0])
-    fit, header_line, names = _header(text[:65536], delimiter, columns)
+class DelimiterFit(NamedTuple):
+    """How well a delimiter suits a file. The greater is the better."""
+
+    known_names: int  # in the header
+    has_columns: bool
+    regular_rows: int  # of the commonest width
+
+
+class HeaderRow(NamedTuple):
+    fit: DelimiterFit
+    line: int
+    names: tuple[str, ...]
+
+
+def delimited(text: str, name: str, columns: Columns) -> Iterator[SourceSection]:
+    csv.field_size_limit(LONGEST_CELL)
+    hint = EXCEL_HINT.match(text)
+    if hint:
+        delimiter = hint[1]
+        text = "\n" * hint[0].count("\n") + text[hint.end() :]  # blank lines keep the line numbers right
+    else:
+        delimiter = max(DELIMITERS, key=lambda each: _header(text, each, columns).fit)
+    fit, header_line, names = _header(text, delimiter, columns)
     if not names:
         return
-    if not fit[0] and any(SENTENCE.search(cell) for cell in names):  # no header: the first row is data too
+    if not fit.known_names and any(SENTENCE.search(cell) for cell in names):  # no header: the first row is data too
         header_line, names = header_line - 1, ("",) * len(names)
     layout = layout_of(names, columns)
     for line, row in _rows(text, delimiter):
@@ -33,18 +56,25 @@ def delimited(text: str, name: str, columns: Columns) -> Iterator[Section]:
         yield layout.section(row, name, f":{line}")
 
 
-def _header(sample: str, delimiter: str, columns: Columns) -> tuple[tuple[int, bool, int], int, tuple[str, ...]]:
-    """How well the delimiter fits, and the header's line and names. Titles and notes above it are passed over."""
-    rows = list(islice(_rows(sample, delimiter, strict=False), 30))
+def _header(text: str, delimiter: str, columns: Columns) -> HeaderRow:
+    """The likeliest header, given this delimiter. Titles and notes above it are passed over."""
+    rows = list(islice(_rows(text[:SAMPLE_LENGTH], delimiter, strict=False), SAMPLE_ROWS))
     if not rows:
-        return (0, False, 0), 0, ()
+        return HeaderRow(DelimiterFit(0, False, 0), 0, ())
     usual = {*TITLES, *CONTENTS, *TAGS, *KEYS, *map(plain_name, (columns.title or "", *columns.content))} - {""}
     widths = [sum(1 for cell in row if cell.strip()) for _, row in rows]
     width, regular = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
-    first = next(at for at, each in enumerate(widths) if each >= width)
-    named = [sum(plain_name(cell) in usual for cell in row) for _, row in rows[: first + 4]]
-    at = max(range(len(named)), key=lambda at: (named[at] if at <= first or named[at] > 1 else 0, at == first))
-    return (named[at], width > 1, regular), rows[at][0], tuple(cell.strip() for cell in rows[at][1])
+    first_full = next(at for at, each in enumerate(widths) if each >= width)
+    known = [sum(plain_name(cell) in usual for cell in row) for _, row in rows[: first_full + 1 + HEADER_SLACK]]
+
+    def likelihood(at: int) -> tuple[int, bool]:
+        if at > first_full and known[at] == 1:  # among the data, one usual name is chance
+            return 0, False
+        return known[at], at == first_full
+
+    best = max(range(len(known)), key=likelihood)
+    line, cells = rows[best]
+    return HeaderRow(DelimiterFit(known[best], width > 1, regular), line, tuple(cell.strip() for cell in cells))
 
 
 def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.retrieval.knowledge.passages import Section, Unreadable
+from harness.retrieval.knowledge.passages import SourceSection, Unreadable
 from harness.retrieval.knowledge.readers.records import listed
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -15,11 +15,11 @@ NOT_CONTENT = "script, style, template, noscript, svg, nav, title, [role=navigat
 _pdfium = threading.Lock()  # PDFium is not thread-safe
 
 
-def plain(text: str, name: str) -> Iterator[Section]:
-    yield Section(name, text, place=":1")
+def plain(text: str, name: str) -> Iterator[SourceSection]:
+    yield SourceSection(name, text, place=":1")
 
 
-def markdown(text: str, name: str) -> Iterator[Section]:
+def markdown(text: str, name: str) -> Iterator[SourceSection]:
     from markdown_it import MarkdownIt
 
     about, text = _front_matter(text)
@@ -30,13 +30,16 @@ def markdown(text: str, name: str) -> Iterator[Section]:
     above: dict[str, str] = {}  # "h2" -> its text
     level, start = "", 0
 
-    def section(end: int, next_level: str) -> Iterator[Section]:
+    def section(end: int, next_level: str) -> Iterator[SourceSection]:
         *parents, title = above.values() or [name]
-        labels = (*tags, *([name] if about.get("title") and name not in (title, *parents) else []), *parents)
-        if (content := "\n".join(lines[start:end])).strip():
-            yield Section(title, content, labels, f":{start + 1}")
+        labels = (*tags, *parents)
+        if about.get("title") and name not in (title, *parents):
+            labels = (*tags, name, *parents)
+        content = "\n".join(lines[start:end])
+        if content.strip():
+            yield SourceSection(title, content, labels, f":{start + 1}")
         elif level and next_level <= level:  # no section below it would carry this heading
-            yield Section(title, title, labels, f":{start}")
+            yield SourceSection(title, title, labels, f":{start}")
 
     for at, token in enumerate(tokens):
         if token.type == "heading_open" and token.level == 0 and token.map:
@@ -47,14 +50,14 @@ def markdown(text: str, name: str) -> Iterator[Section]:
     yield from section(len(lines), "")
 
 
-def html(text: str, name: str) -> Iterator[Section]:
+def html(text: str, name: str) -> Iterator[SourceSection]:
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
     page = BeautifulSoup(text, "html.parser")
     title = page.title.get_text(" ", strip=True) if page.title else ""
     keywords = page.select_one("meta[name=keywords i]")
-    tags = listed(keywords.get("content") if keywords else None)
+    tags = listed(keywords.get("content")) if keywords else ()
     for element in page.select(NOT_CONTENT):
         element.decompose()
     converter = MarkdownConverter(
@@ -64,7 +67,7 @@ def html(text: str, name: str) -> Iterator[Section]:
         yield replace(section, tags=tags + section.tags, place="")
 
 
-def pdf(path: Path) -> Iterator[Section]:
+def pdf(path: Path) -> Iterator[SourceSection]:
     import pypdfium2
 
     try:
@@ -80,20 +83,26 @@ def pdf(path: Path) -> Iterator[Section]:
     starting: dict[int, list[str]] = {}
     for index, heading in headings:
         starting.setdefault(index, []).append(heading)
+
+    def section(title: str, content: str, place: str) -> SourceSection:
+        tags = () if title == name else (name,)
+        return SourceSection(title, content, tags, place)
+
     title = name
     for index, page in enumerate(pages):
         rest = re.sub("[\x02\ufffe]", "", page.replace("\r\n", "\n"))  # PDFium's marks for a hyphen at a line end
         place = f"#page={index + 1}"
         for heading in filter(None, starting.get(index, [])):
             at = rest.rfind("\n", 0, max(rest.find(heading), 0)) + 1
-            yield Section(title, rest[:at], (name,) if title != name else (), place)
+            yield section(title, rest[:at], place)
             title, rest = heading, rest[at:]
-        yield Section(title, rest, (name,) if title != name else (), place)
+        yield section(title, rest, place)
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
     """The YAML block's values, and the text with blank lines in its place. Other keys stay as content."""
-    if not (found := FRONT_MATTER.match(text)):
+    found = FRONT_MATTER.match(text)
+    if not found:
         return {}, text
     import yaml
 

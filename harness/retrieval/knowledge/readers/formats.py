@@ -6,37 +6,56 @@ from pathlib import Path
 
 from harness.records.text import ESCAPES, clip, well_formed
 from harness.retrieval.knowledge import sentences
-from harness.retrieval.knowledge.passages import Origin, Section, Unreadable, mask_all
-from harness.retrieval.knowledge.readers import documents, records
+from harness.retrieval.knowledge.passages import Origin, SourceSection, Unreadable, mask_all
+from harness.retrieval.knowledge.readers import CSV, DATABASE, HTML, JSON_LINES, MARKDOWN, PDF, TEXT, documents, records
 from harness.retrieval.knowledge.readers.delimited import delimited
-from harness.retrieval.knowledge.readers.suffixes import CSV, DATABASE, HTML, JSON_LINES, MARKDOWN, PDF, TEXT
 from harness.workspace.files.reading import decode
 
 LARGEST_FILE = 256 << 20
 LONGEST_TITLE = 300
+LONGEST_TAG = 100
+MOST_TAGS = 50
+LONGEST_PLACE = 200
+MASKING_BATCH = 200  # sections
+BINARY_SAMPLE = 8000  # characters in which NULs are counted
 
 
-def read(path: Path, origin: Origin, mask: Callable[[str], str]) -> Iterator[Section]:
+def read(path: Path, origin: Origin, mask: Callable[[str], str]) -> Iterator[SourceSection]:
     prose = not origin.table and path.suffix.lower() in (*MARKDOWN, *TEXT, "")
     try:
-        sections = _sections(path, origin)
-        while batch := list(islice(sections, 200)):
-            fields = [(each.title, each.content, "\n".join(origin.tags + each.tags), each.place) for each in batch]
-            texts = iter(mask_all(mask, [well_formed(text).replace("\0", " ") for each in fields for text in each]))
-            for whole_title, content, tags, place in zip(texts, texts, texts, texts, strict=True):
-                title = clip(whole_title, LONGEST_TITLE)
-                labels = tuple(clip(tag, 100) for tag in tags.splitlines()[:50])
-                if len(whole_title) > LONGEST_TITLE and whole_title != content:
-                    content = f"{whole_title}\n{content}"
-                for offset, passage in sentences.passages(content):
-                    yield Section(title, passage, labels, f":{int(place[1:]) + offset}" if prose else clip(place, 200))
+        for section in _masked(_sections(path, origin), origin.tags, mask):
+            yield from _passages(section, prose)
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from None
     except RecursionError:
         raise Unreadable("it is nested too deeply") from None
 
 
-def _sections(path: Path, origin: Origin) -> Iterator[Section]:
+def _masked(
+    sections: Iterator[SourceSection], shared_tags: tuple[str, ...], mask: Callable[[str], str]
+) -> Iterator[SourceSection]:
+    while batch := list(islice(sections, MASKING_BATCH)):
+        fields = [(each.title, each.content, "\n".join(shared_tags + each.tags), each.place) for each in batch]
+        texts = iter(mask_all(mask, [well_formed(text).replace("\0", " ") for each in fields for text in each]))
+        for title, content, tags, place in zip(texts, texts, texts, texts, strict=True):  # four at a time
+            yield SourceSection(title, content, tuple(tags.splitlines()), place)
+
+
+def _passages(section: SourceSection, prose: bool) -> Iterator[SourceSection]:
+    """In `prose`, each passage's place is the line on which it starts."""
+    title = clip(section.title, LONGEST_TITLE)
+    tags = tuple(clip(tag, LONGEST_TAG) for tag in section.tags[:MOST_TAGS])
+    content = section.content
+    if len(section.title) > LONGEST_TITLE and section.title != content:  # so that none of the title is lost
+        content = f"{section.title}\n{content}"
+    for offset, passage in sentences.passages(content):
+        if prose:
+            yield SourceSection(title, passage, tags, f":{int(section.place[1:]) + offset}")
+        else:
+            yield SourceSection(title, passage, tags, clip(section.place, LONGEST_PLACE))
+
+
+def _sections(path: Path, origin: Origin) -> Iterator[SourceSection]:
     suffix = path.suffix.lower()
     if origin.table or suffix in DATABASE:
         return records.table(path, origin.table, origin.columns)
@@ -59,7 +78,7 @@ def _sections(path: Path, origin: Origin) -> Iterator[Section]:
 
 def _text(path: Path) -> str:
     text = decode(path.read_bytes()).rstrip("\0\x1a")
-    if text.count("\0", 0, 8000) > 1:
+    if text.count("\0", 0, BINARY_SAMPLE) > 1:
         raise Unreadable("it is a binary file")
     text = ESCAPES.sub("", text).replace("\0", "").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
     return "\n".join(line.rstrip(" ") for line in text.split("\n"))

@@ -10,12 +10,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from harness.retrieval.knowledge.passages import Columns, Section, Unreadable
+from harness.retrieval.knowledge.passages import Columns, SourceSection, Unreadable
 
 TITLES = ("title", "question", "heading", "subject", "name", "term", "topic", "标题", "问题", "名称")
 CONTENTS = ("content", "text", "body", "answer", "description", "definition", "rule", "内容", "答案", "正文", "描述")
 TAGS = ("tags", "tag", "keywords", "labels", "category", "标签", "分类")
 KEYS = ("id", "编号")
+TAG_SEPARATOR = re.compile(r"[,;|，；、]")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Layout:
     tags: tuple[int, ...]
     others: tuple[int, ...]
 
-    def section(self, row: Sequence[Any], name: str, place: str) -> Section:
+    def section(self, row: Sequence[Any], name: str, place: str) -> SourceSection:
         cells = [_text(value) for value in row] + [""] * (len(self.names) - len(row))
         title = cells[self.title] if self.title is not None else ""
         lines = [cells[at] for at in self.content]
@@ -37,14 +38,15 @@ class Layout:
         if self.key is not None and cells[self.key]:
             place = f"#{cells[self.key]}"
         tags = tuple(tag for at in self.tags if at < len(row) for tag in listed(row[at]))
-        return Section(title or name, "\n".join(filter(None, lines)) or title, tags, place)
+        return SourceSection(title or name, "\n".join(filter(None, lines)) or title, tags, place)
 
 
-def json_lines(text: str, name: str, columns: Columns) -> Iterator[Section]:
+def json_lines(text: str, name: str, columns: Columns) -> Iterator[SourceSection]:
     unseen = set(map(plain_name, filter(None, (columns.title, *columns.content, *columns.tags))))
     for line, record in json_records(text):
         names = tuple(record)
-        unseen = unseen and unseen - set(map(plain_name, names))
+        if unseen:
+            unseen -= set(map(plain_name, names))
         yield layout_of(names, columns, strict=False).section(list(record.values()), name, f":{line}")
     if unseen:
         raise Unreadable(f"no record has the key {min(unseen)!r}")
@@ -63,13 +65,14 @@ def json_records(text: str, number: Callable[[str], Any] | None = str) -> Iterat
             raise Unreadable(f"line {line} is not valid JSON: {error.msg}") from None
         except (RecursionError, ValueError):
             raise Unreadable(f"line {line} is nested too deeply, or has too long a number") from None
-        for record in value if isinstance(value, list) else [value]:
+        records = value if isinstance(value, list) else [value]
+        for record in records:
             if not isinstance(record, dict):
                 raise Unreadable(f"line {line} is not a JSON object")
             yield line, record
 
 
-def table(path: Path, name: str, columns: Columns) -> Iterator[Section]:
+def table(path: Path, name: str, columns: Columns) -> Iterator[SourceSection]:
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
@@ -88,8 +91,9 @@ def table(path: Path, name: str, columns: Columns) -> Iterator[Section]:
 
 def listed(value: Any) -> tuple[str, ...]:
     """Tags from a list, or from text with separators."""
-    parts = map(_text, value) if isinstance(value, list) else re.split(r"[,;|，；、]", _text(value))
-    return tuple(tag for part in parts if (tag := part.strip(" \t\n[]\"'")))
+    parts = map(_text, value) if isinstance(value, list) else TAG_SEPARATOR.split(_text(value))
+    tags = [part.strip(" \t\n[]\"'") for part in parts]
+    return tuple(filter(None, tags))
 
 
 @lru_cache(maxsize=256)
@@ -97,17 +101,22 @@ def layout_of(names: tuple[str, ...], columns: Columns, strict: bool = True) -> 
     known = [plain_name(name) for name in names]
 
     def positions(chosen: Iterable[str], usual: tuple[str, ...]) -> tuple[int, ...]:
-        wanted = [plain_name(name) for name in chosen if name]
-        if strict and (missing := [name for name in chosen if name and plain_name(name) not in known]):
+        """Of all the columns that the user chose, or else of the first that has a usual name."""
+        wanted = [name for name in chosen if name]
+        if not wanted:
+            return tuple(known.index(name) for name in usual if name in known)[:1]
+        missing = [name for name in wanted if plain_name(name) not in known]
+        if strict and missing:
             raise Unreadable(f"no column is named {missing[0]!r}; there are: {', '.join(names)}")
-        found = tuple(known.index(name) for name in wanted or usual if name in known)
-        return found if wanted else found[:1]
+        return tuple(known.index(plain_name(name)) for name in wanted if name not in missing)
 
     title, key = positions([columns.title or ""], TITLES), positions([], KEYS)
     content, tags = positions(columns.content, CONTENTS), positions(columns.tags, TAGS)
-    used = {*title, *content, *tags}
-    others = () if columns.content else tuple(at for at in range(len(names)) if at not in used | set(key))
-    return Layout(names, title[0] if title else None, key[0] if key else None, content, tags, others)
+    others: tuple[int, ...] = ()
+    if not columns.content:
+        used = {*title, *key, *content, *tags}
+        others = tuple(at for at in range(len(names)) if at not in used)
+    return Layout(names, next(iter(title), None), next(iter(key), None), content, tags, others)
 
 
 def plain_name(name: str) -> str:
@@ -123,4 +132,6 @@ def _text(value: Any) -> str:
         return ", ".join(map(_text, value))
     if isinstance(value, dict):
         return "{" + "; ".join(f"{key}: {_text(inner)}" for key, inner in value.items()) + "}"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
