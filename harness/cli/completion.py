@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from harness.cli.main import COMMANDS, command
+from harness.cli import chat
+from harness.cli.commands import COMMANDS, command
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,11 +15,7 @@ def run(args: argparse.Namespace) -> int:
     import shtab
 
     parser = argparse.ArgumentParser("harness")
-    chat = argparse.ArgumentParser(add_help=False)
-    command("chat").add_arguments(chat)
-    for action in chat._actions:
-        if action.option_strings:  # a prompt would take the place of the commands
-            parser._add_action(action)
+    chat.add_flags(parser)  # without its prompt, which would take the place of the commands
     commands = parser.add_subparsers()
     for name, summary in COMMANDS.items():
         command(name).add_arguments(commands.add_parser(name, help=summary))

@@ -48,10 +48,15 @@ def _show(root: Path, files: list[Path]) -> None:
             return {key: shown(inner) for key, inner in value.items() if inner not in (None, {})}
         if isinstance(value, tuple | list):
             return list(map(shown, value))
-        return mask(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return mask(value)
+        return value
 
-    notes = ["The defaults, then:", *(f"  {file}{'' if file.is_file() else ' (not there)'}" for file in files)]
-    if withheld := untrusted_settings(root):
+    notes = ["The defaults, then:"]
+    for file in files:
+        notes.append(f"  {file}" if file.is_file() else f"  {file} (not there)")
+    withheld = untrusted_settings(root)
+    if withheld:
         notes.append(f"Ignored until `harness config trust`: {', '.join(withheld)}")
     heading = "".join(f"# {line}\n" for line in "\n".join(notes).split("\n"))
     print(printable(f"{heading}\n{tomlkit.dumps(shown(msgspec.to_builtins(settings)))}"), end="")
@@ -62,7 +67,8 @@ def _trust(root: Path, yes: bool) -> int:
     from harness.config.loading import project_file, untrusted_settings
     from harness.secrets import Secrets
 
-    if not (withheld := untrusted_settings(root)):
+    withheld = untrusted_settings(root)
+    if not withheld:
         print("None of this project's settings is waiting for trust.")
         return 0
     # As escaped JSON, nothing in a name or a value can go unseen.

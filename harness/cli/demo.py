@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from harness.demo.stage import demo_settings, staged
 
-    # So that the copy is deleted when the terminal closes too. The front ends put their own handlers in place.
+    # These signals raise, as Ctrl+C does, so that the sample project's copy is deleted. Front ends replace them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with staged() as root:

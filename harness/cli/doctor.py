@@ -15,9 +15,12 @@ from harness.records.text import clip, counted, printable
 
 if TYPE_CHECKING:
     from harness.config import Settings
+    from harness.store.catalog import Catalog
 
 MCP_SECONDS = 20  # the first `npx` of a server downloads it
 FULL_DISK, LOW_DISK = 50e6, 1e9  # bytes free
+SERVER_SECONDS = 3
+FINDING_LENGTH = 600
 
 
 class Finding(NamedTuple):
@@ -36,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import asyncio
 
-    flags = {name: value for name in ("model", "api_base") if (value := getattr(args, name))}
+    given = {"model": args.model, "api_base": args.api_base}
+    flags = {name: value for name, value in given.items() if value}
     return asyncio.run(_examine(Path.cwd(), flags))
 
 
@@ -50,12 +54,13 @@ async def _examine(root: Path, flags: dict[str, Any]) -> int:
     mask = secrets_for(root, settings).mask
     for name, check in CHECKS.items():
         async for level, text in _survived(check(root, settings)):
-            print(f"{level:<5} {name:<11} {clip(printable(mask(text)), 600)}", flush=True)
+            print(f"{level:<5} {name:<11} {clip(printable(mask(text)), FINDING_LENGTH)}", flush=True)
             has_failed |= level == "FAIL"
     return int(has_failed)
 
 
 async def _survived(findings: Findings) -> Findings:
+    """A check's findings, with an error as one more of them."""
     try:
         async for finding in findings:
             yield finding
@@ -70,7 +75,8 @@ async def _settings(root: Path, _: "Settings") -> Findings:
     load_settings(root)
     files = [str(file) for file in (user_file(), project_file(root)) if file.is_file()]
     yield Finding("ok", ", ".join(files) or f"the defaults; yours would go in {user_file()}")
-    if withheld := untrusted_settings(root):
+    withheld = untrusted_settings(root)
+    if withheld:
         yield Finding("note", f"ignored until `harness config trust`: {', '.join(withheld)}")
 
 
@@ -109,7 +115,7 @@ async def _listens(api_base: str) -> bool:
     from harness.llm.servers import http_client
 
     with suppress(httpx.HTTPError):
-        async with http_client(api_base, timeout=3) as client:
+        async with http_client(api_base, timeout=SERVER_SECONDS) as client:
             await client.get(api_base)
             return True
     return False
@@ -120,7 +126,9 @@ async def _sandbox(_: Path, settings: "Settings") -> Findings:
 
     if not settings.permissions.sandbox:
         yield Finding("note", "off: `permissions.sandbox` is false")
-    elif (status := await probe()).on:
+        return
+    status = await probe()
+    if status.on:
         yield Finding("ok", status.text)
     else:
         fix = "; install bubblewrap, and allow it user namespaces" if sys.platform == "linux" else ""
@@ -130,7 +138,10 @@ async def _sandbox(_: Path, settings: "Settings") -> Findings:
 async def _sqlite(*_: object) -> Findings:
     from harness.retrieval.knowledge.database import NO_FTS5, has_fts5
 
-    yield Finding("ok", f"{sqlite3.sqlite_version}, with FTS5") if has_fts5() else Finding("FAIL", NO_FTS5)
+    if has_fts5():
+        yield Finding("ok", f"{sqlite3.sqlite_version}, with FTS5")
+    else:
+        yield Finding("FAIL", NO_FTS5)
 
 
 async def _index(root: Path, settings: "Settings") -> Findings:
@@ -138,11 +149,10 @@ async def _index(root: Path, settings: "Settings") -> Findings:
 
     with closing(CodeIndex(root, settings)) as index:
         status = index.status()
-        yield (
-            Finding("ok", status)
-            if index.ready
-            else Finding("note", f"{status}; a session or `harness index` builds it")
-        )
+        if index.ready:
+            yield Finding("ok", status)
+        else:
+            yield Finding("note", f"{status}; a session or `harness index` builds it")
 
 
 async def _embeddings(_: Path, settings: "Settings") -> Findings:
@@ -166,7 +176,10 @@ async def _knowledge(root: Path, settings: "Settings") -> Findings:
 
     with closing(Knowledge(root, settings)) as knowledge:
         problem = knowledge.problem()
-        yield Finding("FAIL", problem) if problem else Finding("ok", knowledge.status())
+        if problem:
+            yield Finding("FAIL", problem)
+        else:
+            yield Finding("ok", knowledge.status())
 
 
 async def _mcp(root: Path, settings: "Settings") -> Findings:
@@ -201,35 +214,48 @@ async def _mcp(root: Path, settings: "Settings") -> Findings:
 async def _sessions(root: Path, _: "Settings") -> Findings:
     from harness.store.catalog import Catalog
 
-    catalog, sound = Catalog(root), 0
+    catalog = Catalog(root)
+    sound = 0
     for summary in catalog.summaries():
-        try:
-            async with catalog.find(summary.id) as session:
-                await session.events()
-            with closing(sqlite3.connect(session.path)) as database:
-                if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                    raise sqlite3.DatabaseError(verdict)
+        problem = await _session_problem(catalog, summary.id)
+        if not problem:
             sound += 1
-        except (HarnessError, sqlite3.Error) as error:
-            what = error if isinstance(error, HarnessError) else f"session {summary.id} is damaged: {error}"
-            fix = f"; `harness sessions delete {summary.id}` removes it" if "is damaged" in str(what) else ""
-            yield Finding("FAIL", f"{what}{fix}")
+        elif "is damaged" in problem:
+            yield Finding("FAIL", f"{problem}; `harness sessions delete {summary.id}` removes it")
+        else:
+            yield Finding("FAIL", problem)
     yield Finding("ok", f"{counted(sound, 'session')} in good order")
+
+
+async def _session_problem(catalog: "Catalog", id: str) -> str:
+    from harness.store.sqlite import check_integrity
+
+    try:
+        async with catalog.find(id) as session:
+            await session.events()
+        with closing(sqlite3.connect(session.path)) as database:
+            check_integrity(database)
+    except HarnessError as error:
+        return str(error)
+    except sqlite3.Error as error:
+        return f"session {id} is damaged: {error}"
+    return ""
 
 
 async def _folders(root: Path, _: "Settings") -> Findings:
     from harness.config import cache_folder, data_folder
 
-    for variable, locate in (("XDG_DATA_HOME", data_folder), ("XDG_CACHE_HOME", cache_folder)):
-        fix = f"or point {variable} elsewhere"
+    for kind, locate in (("data", data_folder), ("cache", cache_folder)):
+        fix = f"or point XDG_{kind.upper()}_HOME elsewhere"
         try:
-            with tempfile.TemporaryFile(dir=(folder := locate(root)), buffering=0) as trial:
+            folder = locate(root)
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
                 trial.write(b".")
         except OSError as error:
             yield Finding("FAIL", f"cannot write: {error}; mend that, {fix}")
             continue
         free = shutil.disk_usage(folder).free
-        text = f"{variable.split('_')[1].lower()} in {folder}, {free / 1e9:,.2f} GB free"
+        text = f"{kind} in {folder}, {free / 1e9:,.2f} GB free"
         if free < LOW_DISK:
             yield Finding("FAIL" if free < FULL_DISK else "note", f"{text}; make room, {fix}")
         else:

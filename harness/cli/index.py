@@ -1,7 +1,6 @@
 """`harness index`: builds or updates the code index."""
 
 import argparse
-import gc
 import os
 import sys
 from contextlib import closing
@@ -13,6 +12,8 @@ from harness.records.text import printable
 
 if TYPE_CHECKING:
     from harness.retrieval.code.index import CodeIndex
+
+EMBEDDING_NICENESS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             if not args.lexical:
                 index.download_model(show_progress)
-                os.nice(10)
+                os.nice(EMBEDDING_NICENESS)
                 index.embed(lambda done, total: show_progress(f"embedding {done}/{total}"))
         except HarnessError as error:
             show_progress("")
@@ -39,9 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def update(index: "CodeIndex") -> None:
-    gc.disable()  # indexing makes millions of objects and no cycles
     index.update(progress=lambda done, total: show_progress(f"indexing {done}/{total}"))
-    gc.enable()
     show_progress("")
 
 

@@ -28,8 +28,10 @@ def run(args: argparse.Namespace) -> int:
         from harness.records.text import printable
 
         print(printable(text))
+    elif args.raw:
+        sys.stdout.buffer.write(text.encode())  # byte for byte, so with no newline added
     else:
-        sys.stdout.buffer.write(text.encode() + (b"" if args.raw else b"\n"))
+        sys.stdout.buffer.write(f"{text}\n".encode())
     return 0
 
 
@@ -44,8 +46,10 @@ async def _text(args: argparse.Namespace) -> str:
     from harness.store.catalog import Catalog
 
     async with Catalog(Path.cwd()).find(args.session) as session:
-        needs_only_bodies = args.raw or args.find is not None
-        timeline = Timeline(await session.events(Sent)) if needs_only_bodies else await Timeline.of(session)
+        if args.raw or args.find is not None:  # these need only the bodies
+            timeline = Timeline(await session.events(Sent))
+        else:
+            timeline = await Timeline.of(session)
         if args.raw:
             return await session.text(timeline.step(args.step).sent.body)
         if args.json:
@@ -60,4 +64,6 @@ async def _text(args: argparse.Namespace) -> str:
             return await inspection.found_text(session, timeline, args.find)
         if args.list:
             return inspection.timeline_text(session, timeline)
-        return await (inspection.diff_text if args.diff else inspection.step_text)(session, timeline, args.step)
+        if args.diff:
+            return await inspection.diff_text(session, timeline, args.step)
+        return await inspection.step_text(session, timeline, args.step)

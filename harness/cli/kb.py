@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from harness.retrieval.knowledge.base import Knowledge
     from harness.retrieval.knowledge.collection import Changes
 
+LARGEST_LIMIT = 1000
+LOGGED_QUERY_LENGTH = 70
+NAMES_LENGTH = 300
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
@@ -104,24 +108,32 @@ def _search(knowledge: "Knowledge", args: argparse.Namespace) -> int:
 def _list(knowledge: "Knowledge", args: argparse.Namespace) -> None:
     from harness.retrieval.knowledge.collection import collection_names
 
+    sizes = []
     if knowledge.collection.exists():
         knowledge.refresh(None)
-    sizes = knowledge.collection.index.sizes() if knowledge.collection.exists() else []
+        sizes = knowledge.collection.index.sizes()
     if args.json:
-        return _print_json([{"source": name, "passages": size, "problem": problem} for name, size, problem in sizes])
+        _print_json([{"source": name, "passages": size, "problem": problem} for name, size, problem in sizes])
+        return
     for name, size, problem in sizes:
-        _say(f"{size:>7}  {name}" + (f"  ({problem})" if problem else ""))
+        line = f"{size:>7}  {name}"
+        if problem:
+            line += f"  ({problem})"
+        _say(line)
     _say(f"Knowledge: {knowledge.status()}")
-    if not args.collection and (others := set(collection_names(Path.cwd())) - {knowledge.collection.name}):
+    others = set(collection_names(Path.cwd())) - {knowledge.collection.name}
+    if others and not args.collection:
         _say(f"Other collections: {', '.join(sorted(others))}")
-    return None
 
 
 def _show(knowledge: "Knowledge", args: argparse.Namespace) -> None:
-    if not (passage := knowledge.passage(args.id)):
+    passage = knowledge.passage(args.id)
+    if not passage:
         raise HarnessError(f"there is no passage {args.id}")
-    tags = f"Tags: {passage.tags}\n" if passage.tags else ""
-    _say(f"[{passage.id}] {passage.title} ({passage.source})\n{tags}{passage.content}")
+    _say(f"[{passage.id}] {passage.title} ({passage.source})")
+    if passage.tags:
+        _say(f"Tags: {passage.tags}")
+    _say(passage.content)
 
 
 def _remove(knowledge: "Knowledge", args: argparse.Namespace) -> None:
@@ -130,15 +142,16 @@ def _remove(knowledge: "Knowledge", args: argparse.Namespace) -> None:
     if args.all:
         with knowledge.collection.writing():
             knowledge.collection.delete()
-        return _say(f"Deleted the collection {knowledge.collection.name}.")
-    removed = sum(knowledge.collection.remove(_absolute(path), args.table) for path in args.paths)
-    return _say(f"{removed} removed. Knowledge: {knowledge.status()}")
+        _say(f"Deleted the collection {knowledge.collection.name}.")
+    else:
+        removed = sum(knowledge.collection.remove(_absolute(path), args.table) for path in args.paths)
+        _say(f"{removed} removed. Knowledge: {knowledge.status()}")
 
 
 def _log(knowledge: "Knowledge", args: argparse.Namespace) -> None:
     for when, text, shown, problem in reversed(knowledge.collection.ledger.latest(args.limit)):
         day = time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
-        _say(f"{day}  {clip(knowledge.mask(text), 70)}  -> {problem or shown or 'nothing'}")
+        _say(f"{day}  {clip(knowledge.mask(text), LOGGED_QUERY_LENGTH)}  -> {problem or shown or 'nothing'}")
 
 
 def _mark(knowledge: "Knowledge", args: argparse.Namespace) -> None:
@@ -170,8 +183,10 @@ def _tune(knowledge: "Knowledge", args: argparse.Namespace) -> None:
     if not any(any(outcome.gains) for outcome in outcomes):
         raise HarnessError("no weights find any judged passage; check their ids, titles or sources")
     rows = [("current", current), *(("given", outcome) for outcome in outcomes[1 : len(compared)])]
+    if proposal is not current:
+        rows.append(("proposed", proposal))
     _say(f"Judged queries: {len(judged)}\n{'':<10}{'weights':<14}{'score':>7}{'better':>8}{'worse':>7}")
-    for name, outcome in rows + [("proposed", proposal)] * (proposal is not current):
+    for name, outcome in rows:
         better, worse = outcome.against(current)
         _say(f"{name:<10}{_spelt(outcome.weights):<14}{outcome.mean:>7.3f}{better:>8}{worse:>7}")
     if proposal is current:
@@ -187,8 +202,9 @@ def _report(knowledge: "Knowledge", changes: "Changes") -> int:
     for failure in changes.failures:
         _warn(failure)
     if knowledge.collection.exists():
-        if empty := [name for name, size, problem in knowledge.collection.index.sizes() if not size and not problem]:
-            _warn(f"no text was found in {clip(', '.join(empty), 300)}")
+        empty = [name for name, size, problem in knowledge.collection.index.sizes() if not size and not problem]
+        if empty:
+            _warn(f"no text was found in {clip(', '.join(empty), NAMES_LENGTH)}")
         counts = f"{changes.read} read, {changes.unchanged} unchanged, {changes.removed} removed"
         _say(f"{counts}. Knowledge: {knowledge.status()}")
     return int(bool(changes.failures))
@@ -214,14 +230,15 @@ def _absolute(text: str) -> Path:
 
 def _require_utf8(args: argparse.Namespace) -> None:
     for value in vars(args).values():
-        for word in value if isinstance(value, list) else [value]:
+        words = value if isinstance(value, list) else [value]
+        for word in words:
             if isinstance(word, str) and word != well_formed(word):
                 raise HarnessError(f"{word} is not UTF-8, so it cannot be stored; rename or retype it")
 
 
 def _positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 1000:
-        raise argparse.ArgumentTypeError("give a number from 1 to 1000")
+    if not text.isdecimal() or not 0 < int(text) <= LARGEST_LIMIT:
+        raise argparse.ArgumentTypeError(f"give a number from 1 to {LARGEST_LIMIT}")
     return int(text)
 
 

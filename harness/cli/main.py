@@ -1,30 +1,16 @@
-"""The entry point. Each command is a module with `add_arguments(parser)` and `run(args) -> int`."""
+"""The entry point: chooses a command, runs it, and turns its errors into an exit status."""
 
 import argparse
-import importlib
 import io
 import os
 import sys
-from types import ModuleType
 
+from harness.cli.commands import COMMANDS, command
 from harness.errors import HarnessError
 
-COMMANDS = {
-    "run": "one headless turn",
-    "inspect": "show what the model saw at a step",
-    "sessions": "list, rename, delete or import sessions",
-    "export": "write a session as Markdown or JSON Lines",
-    "replay": "play an exported session back, with its panes",
-    "demo": "a guided session with recorded replies; needs no key",
-    "search": "search the project's code",
-    "index": "build or update the code index",
-    "kb": "manage and search project knowledge",
-    "mcp": "serve search and recall over MCP on stdio",
-    "serve": "serve search and recall over HTTP on loopback",
-    "doctor": "check the set-up",
-    "config": "show settings, or trust this project's",
-    "completion": "print a shell completion script",
-}
+# As a shell reports them: 128 plus the signal's number.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 def main() -> None:
@@ -34,15 +20,15 @@ def main() -> None:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 141
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail too
+        status = PIPE_CLOSED
     except (HarnessError, OSError) as error:
         from harness.records.text import printable
 
         print(f"harness: {printable(str(error))}", file=sys.stderr)
         status = 1
     except KeyboardInterrupt:
-        status = 130
+        status = INTERRUPTED
     sys.exit(status)
 
 
@@ -52,7 +38,8 @@ def dispatch(words: list[str]) -> int:
 
         print(f"harness {version('harness')}")
         return 0
-    words = ["--help"] if words == ["help"] else words
+    if words == ["help"]:
+        words = ["--help"]
     if words and words[0] in COMMANDS:
         name, words = words[0], words[1:]
         parser = argparse.ArgumentParser(f"harness {name}", description=COMMANDS[name])
@@ -67,7 +54,3 @@ def dispatch(words: list[str]) -> int:
         )
     command(name).add_arguments(parser)
     return int(command(name).run(parser.parse_args(words)))
-
-
-def command(name: str) -> ModuleType:
-    return importlib.import_module(f"harness.cli.{name}")

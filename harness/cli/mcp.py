@@ -16,9 +16,12 @@ def run(args: argparse.Namespace) -> int:
     from harness.serve.service import Access, Service
     from harness.serve.tools import mcp_server
 
-    if not (root := (args.root or Path.cwd()).expanduser().resolve()).is_dir():
+    root = (args.root or Path.cwd()).expanduser().resolve()
+    if not root.is_dir():
         raise HarnessError(f"{root} is not a folder")
-    access = Access(None if args.collection is None else collection_name(args.collection))
+    access = Access()
+    if args.collection is not None:
+        access = Access(collection_name(args.collection))
     with closing(Service(root)) as service:
         mcp_server(service, lambda _: access, whole_project=not access.collection).run()
     return 0

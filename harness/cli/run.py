@@ -31,11 +31,12 @@ def run(args: argparse.Namespace) -> int:
     settings = options.settings_of(args)
     engine = options.engine_of(args, settings, unattended=True, yes=args.yes)
     engine.secrets.refresh()
-    loading.warm()  # only now: threads that take turns at the interpreter finish later than one after the other
+    loading.warm()  # not earlier: its thread would compete with the imports above, and both would finish later
     typed = " ".join(word for word in args.prompt if word != "-")
     prompt = _with_piped(typed, waits="-" in args.prompt)
     # Piped text may be a slash command's argument, but never a command.
-    return asyncio.run(run_once(engine, prompt, args.json, literal=prompt != typed and not typed.startswith("/")))
+    literal = prompt != typed and not typed.startswith("/")
+    return asyncio.run(run_once(engine, prompt, args.json, literal=literal))
 
 
 def _with_piped(typed: str, waits: bool) -> str:
@@ -47,7 +48,10 @@ def _with_piped(typed: str, waits: bool) -> str:
     if typed and not waits and not select.select([sys.stdin], [], [], PIPE_PATIENCE)[0]:
         print("harness: nothing came on standard input; add - to wait for it", file=sys.stderr)
         return typed
-    if len(data := sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)) > MAX_PIPED_BYTES:
+    data = sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)
+    if len(data) > MAX_PIPED_BYTES:
         raise HarnessError(f"piped input may be {MAX_PIPED_BYTES >> 20} MB at most; save it to a file, and name that")
     piped = decode(data).replace("\r\n", "\n").strip("\n")
-    return f"{typed}\n\n{fenced(piped)}" if typed and piped.strip() else typed or piped
+    if typed and piped.strip():
+        return f"{typed}\n\n{fenced(piped)}"
+    return typed or piped

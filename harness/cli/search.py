@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from harness.retrieval.code.index import CodeIndex
     from harness.retrieval.code.results import Hit, Place
 
+DEFAULT_FILES = 8  # when `max_files` is 0
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", metavar="QUERY", help="a question, a name, or a whole bug report")
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         raise HarnessError("Give either a query or --queries FILE.")
     batch = _read_queries(args.queries) if args.queries else []
     settings = load_settings(Path.cwd())
-    limit = args.limit or settings.context_mode.layers.task.max_files or 8
+    limit = args.limit or settings.context_mode.layers.task.max_files or DEFAULT_FILES
     with closing(CodeIndex(Path.cwd(), settings)) as index:
         update(index)
         with suppress(HarnessError):  # the status line says that the search was lexical
@@ -50,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
             return 0
         found: list[Hit] | list[Place]
         if args.definitions or args.callers:
-            found = (index.callers if args.callers else index.definitions)(query, args.limit or MOST_PLACES)
+            look_up = index.callers if args.callers else index.definitions
+            found = look_up(query, args.limit or MOST_PLACES)
             lines = [_place(place) for place in found]
         else:
             found = index.search(query, limit) if args.all else _best(index, query, limit)
@@ -60,7 +63,10 @@ def run(args: argparse.Namespace) -> int:
             return 0
         for line in lines:
             print(printable(line.replace("\n", " ")))
-        print(printable(f"{'' if found else 'Nothing found. '}Index: {index.status()}"), file=sys.stderr)
+        status = f"Index: {index.status()}"
+        if not found:
+            status = f"Nothing found. {status}"
+        print(printable(status), file=sys.stderr)
     return 0
 
 
@@ -68,14 +74,20 @@ def _best(index: "CodeIndex", query: str, limit: int) -> "list[Hit]":
     """What the agent would be given; if that is nothing, the weaker matches."""
     from harness.retrieval.small_talk import is_small_talk
 
-    return index.retrieve(query, limit) or ([] if is_small_talk(query, chores=False) else index.search(query, limit))
+    hits = index.retrieve(query, limit)
+    if hits or is_small_talk(query, chores=False):
+        return hits
+    return index.search(query, limit)
 
 
 def _hit(hit: "Hit", explain: bool) -> list[str]:
     lines = [f"{hit.score:.2f}  {hit.path}  ({hit.reason})"]
     if explain:
         lines.append("      " + ", ".join(f"{name} {points:+.2f}" for name, points in hit.signals.items()))
-    return lines + [f"      {f'{one.first}-{one.last}':<10} {one.signature}".rstrip() for one in hit.symbols]
+    for symbol in hit.symbols:
+        span = f"{symbol.first}-{symbol.last}"
+        lines.append(f"      {span:<10} {symbol.signature}".rstrip())
+    return lines
 
 
 def _place(place: "Place") -> str:

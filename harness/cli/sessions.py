@@ -34,7 +34,10 @@ def _list(args: argparse.Namespace) -> None:
     from harness.store.catalog import Catalog
 
     summaries = Catalog(Path.cwd()).summaries()
-    print(msgspec.json.format(msgspec.json.encode(summaries)).decode() if args.json else session_table(summaries))
+    if args.json:
+        print(msgspec.json.format(msgspec.json.encode(summaries)).decode())
+    else:
+        print(session_table(summaries))
 
 
 def _rename(args: argparse.Namespace) -> None:

@@ -16,19 +16,26 @@ def config_folder() -> Path:
 def data_folder(root: Path, *, create: bool = True) -> Path:
     """Holds what cannot be rebuilt: sessions, checkpoints and knowledge."""
     folder = platformdirs.user_data_path(APP) / _key(root)
-    return _private(folder) if create else folder
+    if create:
+        _create_private(folder)
+    return folder
 
 
 def cache_folder(root: Path | None = None) -> Path:
     """Holds what can be rebuilt, for one project or for all."""
-    base = platformdirs.user_cache_path(APP)
-    return _private(base / _key(root) if root else base)
+    folder = platformdirs.user_cache_path(APP)
+    if root:
+        folder /= _key(root)
+    _create_private(folder)
+    return folder
 
 
 def shipped_folder(name: str) -> Path:
     """`themes` or `sessions`: inside the package in a wheel, beside it in a clone."""
     package = Path(__file__).parent.parent
-    return package / name if (package / name).is_dir() else package.parent / name
+    if (package / name).is_dir():
+        return package / name
+    return package.parent / name
 
 
 def _key(root: Path) -> str:
@@ -36,6 +43,5 @@ def _key(root: Path) -> str:
     return f"{real.name[:40]}-{hashlib.sha256(os.fsencode(real)).hexdigest()[:12]}"
 
 
-def _private(folder: Path) -> Path:
+def _create_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from harness.config import trust
 from harness.config.folders import config_folder
 from harness.config.settings import Settings
+from harness.config.trust import split, withheld
 from harness.errors import HarnessError
 
 Table = dict[str, Any]
@@ -28,14 +28,14 @@ def project_file(root: Path) -> Path:
 
 def load_settings(root: Path, flags: Table | None = None) -> Settings:
     project = read_table(project_file(root))
-    if trust.withheld(root, project):
-        project, _ = trust.split(project)
+    if withheld(root, project):
+        project, _ = split(project)
     return _checked(_merge(_merge(read_table(user_file()), project), flags or {}), "the command line")
 
 
 def untrusted_settings(root: Path) -> Table:
     """The project's settings that are ignored until the user trusts them."""
-    return trust.withheld(root, read_table(project_file(root)))
+    return withheld(root, read_table(project_file(root)))
 
 
 def save_user_settings(**values: Any) -> None:
@@ -82,20 +82,38 @@ def _checked(table: Table, source: str) -> Settings:
 
 
 def _explain(problem: str) -> str:
-    from msgspec.inspect import LiteralType, type_info
+    """Rewrites msgspec's message in terms of settings, with a suggestion where there is one."""
+    from msgspec.inspect import LiteralType
 
     what, _, place = problem.partition(" - at ")
     place = place.strip("`").removeprefix("$.")
+    kind = _type_at(place)
+    unknown = re.fullmatch(r"Object contains unknown field `(.*)`", what, re.DOTALL)
+    if unknown:
+        return _unknown_setting(place, unknown[1], [field.encode_name for field in kind.fields])
+    words = [word for each in getattr(kind, "types", [kind]) if isinstance(each, LiteralType) for word in each.values]
+    if words:
+        return f"`{place}`: {what}; choose one of {', '.join(map(str, words))}"
+    return f"`{place}`: {what}"
+
+
+def _type_at(place: str) -> Any:
+    """msgspec's description of the setting with this dotted name."""
+    from msgspec.inspect import type_info
+
     kind: Any = type_info(Settings)
     for key in re.findall(r"\w+", re.sub(r"\[.*\]", "", place)):
         kind = next((field.type for field in getattr(kind, "fields", ()) if field.encode_name == key), None)
         kind = getattr(kind, "value_type", kind)  # of a table of tables
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", what, re.DOTALL):
-        near = difflib.get_close_matches(unknown[1], [field.encode_name for field in kind.fields], 1)
-        name = f"{place}.{unknown[1]}" if place else unknown[1]
-        return f"unknown setting `{name}`" + (f"; did you mean `{near[0]}`?" if near else "")
-    words = [word for each in getattr(kind, "types", [kind]) if isinstance(each, LiteralType) for word in each.values]
-    return f"`{place}`: {what}" + (f"; choose one of {', '.join(map(str, words))}" if words else "")
+    return kind
+
+
+def _unknown_setting(place: str, key: str, known: list[str]) -> str:
+    name = f"{place}.{key}" if place else key
+    near = difflib.get_close_matches(key, known, n=1)
+    if near:
+        return f"unknown setting `{name}`; did you mean `{near[0]}`?"
+    return f"unknown setting `{name}`"
 
 
 def _merge(base: Table, over: Table) -> Table:

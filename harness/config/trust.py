@@ -50,8 +50,11 @@ def split(table: Table, prefix: str = "") -> tuple[Table, Table]:
 
 
 def withheld(root: Path, table: Table) -> Table:
+    """The settings in `table` that need trust and do not have it."""
     _, rest = split(table)
-    return {} if not rest or _mark(root, rest).exists() else rest
+    if rest and not _mark(root, rest).exists():
+        return rest
+    return {}
 
 
 def grant(root: Path, shown: Table) -> None:

@@ -18,10 +18,11 @@ TEXT_KEYS = frozenset({"", "text", "content", "output", "parts"})
 UNREAD_KEYS = frozenset({"role", "cache_control", "prompt_cache_breakpoint"})
 PLAIN_TYPES = ("text", "input_text", "output_text", "message", "function")
 OPAQUE_LENGTH = 400
+OPAQUE_SHOWN = 40
 CONTEXT_LINES = 2
 
 
-class Body:
+class RequestBody:
     def __init__(self, raw: str) -> None:
         self.raw = raw
         self.lines: list[str] = []
@@ -30,20 +31,24 @@ class Body:
         except msgspec.DecodeError:
             self.settings, self.lines = {}, raw.split("\n")
         for key in PROMPT_KEYS:
-            if value := self.settings.pop(key, None):
-                self.lines += _tools(value) if key == "tools" else [f"{HEADING}system", *_lines(value)]
+            value = self.settings.pop(key, None)
+            if value and key == "tools":
+                self.lines += _tools(value)
+            elif value:
+                self.lines += [f"{HEADING}system", *_lines(value)]
         for key in DIALOGUE_KEYS:
             messages = self.settings.pop(key, [])
-            for message in messages if isinstance(messages, list) else [messages]:
-                role = message.get("role") or message.get("type") if isinstance(message, dict) else None
-                self.lines += [f"{HEADING}{role or 'user'}", *_lines(message)]
+            if not isinstance(messages, list):
+                messages = [messages]
+            for message in messages:
+                self.lines += [f"{HEADING}{_role(message)}", *_lines(message)]
 
-    def shared_lines(self, other: "Body") -> int:
+    def shared_lines(self, other: "RequestBody") -> int:
         """How many lines the two begin with in common."""
         pairs = enumerate(zip(self.lines, other.lines, strict=False))
         return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(self.lines), len(other.lines)))
 
-    def changed_settings(self, before: "Body") -> list[str]:
+    def changed_settings(self, before: "RequestBody") -> list[str]:
         keys = sorted(self.settings.keys() | before.settings.keys())
         return [key for key in keys if self.settings.get(key) != before.settings.get(key)]
 
@@ -54,7 +59,7 @@ class Body:
         headings = (text for text in self.lines[line::-1] if text.startswith(HEADING))
         return next(headings, "").removeprefix(HEADING)
 
-    def diff(self, before: "Body") -> Iterator[str]:
+    def diff(self, before: "RequestBody") -> Iterator[str]:
         """Lines that begin with "+", "-" or " ", and "@@" where unchanged ones are left out."""
         for key in self.changed_settings(before):
             yield from (f"-{before.setting(key)}", f"+{self.setting(key)}")
@@ -86,6 +91,12 @@ def _runs(old: list[str], new: list[str], shared: int) -> Iterator[tuple[str, li
             old_at, new_at = match.a + match.size, match.b + match.size
 
 
+def _role(message: Any) -> str:
+    if not isinstance(message, dict):
+        return "user"
+    return str(message.get("role") or message.get("type") or "user")
+
+
 def _tools(tools: Any) -> list[str]:
     listed = [{key: tool[key] for key in tool if key not in UNREAD_KEYS} for tool in tools if isinstance(tool, dict)]
     return [f"{HEADING}tools", *(json.dumps(tool, ensure_ascii=False) for tool in listed)]
@@ -102,5 +113,5 @@ def _lines(value: Any, key: str = "") -> list[str]:
     if key in TEXT_KEYS:
         return text.split("\n")
     if len(text) > OPAQUE_LENGTH and " " not in text and key != "arguments":  # an image or a signature
-        text = f"{text[:40]}… ({len(text):,} characters, crc {zlib.crc32(text.encode()):08x})"
+        text = f"{text[:OPAQUE_SHOWN]}… ({len(text):,} characters, crc {zlib.crc32(text.encode()):08x})"
     return f"{key}: {text}".split("\n")

@@ -11,6 +11,8 @@ from harness.records.text import clip, well_formed
 from harness.store.session import Session
 
 BATCH = 500
+EXCERPT_LENGTH = 160
+LOOK_BEHIND, LOOK_AHEAD = 60, 300  # characters around a match, from which its excerpt is cut
 TEXT_OPENS = re.compile(r'"(?:content|text|output)": ?"')
 TEXT_CLOSES = re.compile(r'\n|"\}[\]}]*,? ?$|", ?"cache_control"')
 NEVER_ESCAPED = re.compile(r"[ !#-\[\]-~]*")
@@ -29,6 +31,8 @@ def spellings(text: str) -> set[str]:
 
 
 class Sought:
+    """Text to find in JSON. Its clue is its longest stretch that JSON never escapes."""
+
     def __init__(self, text: str) -> None:
         self.spellings = spellings(text)
         self.clue = max(NEVER_ESCAPED.findall(text.lower()), key=len)
@@ -38,7 +42,8 @@ class Sought:
         """Unescaping is slow, so it is tried only where the clue is, and on that line first."""
         if not self.is_ascii and piece.isascii() and "\\u" not in piece:
             return False
-        if (at := piece.lower().find(self.clue)) < 0:
+        at = piece.lower().find(self.clue)
+        if at < 0:
             return False
         line = piece[:at].rpartition("\\n")[2] + piece[at:].partition("\\n")[0]
         return bool(self.excerpt(line) or self.excerpt(piece))
@@ -49,14 +54,16 @@ class Sought:
         at = max(map(text.lower().rfind, self.spellings))
         if at < 0:
             return ""
-        start = max(text.rfind("\n", 0, at) + 1, at - 60)
+        start = max(text.rfind("\n", 0, at) + 1, at - LOOK_BEHIND)
         start = max([start, *(opening.end() for opening in TEXT_OPENS.finditer(text, start, at))])
-        return clip(TEXT_CLOSES.split(text[start : at + 300], maxsplit=1)[0], 160) or "…"
+        line = TEXT_CLOSES.split(text[start : at + LOOK_AHEAD], maxsplit=1)[0]
+        return clip(line, EXCERPT_LENGTH) or "…"
 
 
 async def find_text(session: Session, timeline: Timeline, text: str) -> Sightings:
     """Ignores case, and space around the text."""
-    if not (text := text.strip()) or "\n" in text:
+    text = text.strip()
+    if not text or "\n" in text:
         raise HarnessError("give one line, or a part of one, to find")
     sought = Sought(text)
     wholes = await _children(session, {step.sent.body for step in timeline.steps.values()})

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from harness.inspection.bodies import Body
+from harness.inspection.bodies import RequestBody
 from harness.inspection.steps import Step, Timeline, has_lapsed
 from harness.records.manifest import Manifest
 from harness.records.messages import Json
@@ -13,9 +13,10 @@ from harness.records.text import thousands
 from harness.store.session import Session
 
 CACHED_SETTINGS = ("thinking", "reasoning", "reasoning_effort", "output_config", "tool_choice", "think")
+HIT_SHARE = 0.5  # of the request before; with less than this cached, the cache was missed
 
 
-class Verdict(NamedTuple):
+class CacheVerdict(NamedTuple):
     state: Literal["none", "kept", "broken", "lapsed", "missed"]
     why: str
 
@@ -32,39 +33,41 @@ class Gone(msgspec.Struct):
 class Inspection:
     timeline: Timeline
     step: Step
-    body: Body
+    body: RequestBody
     manifest: Manifest | None
     before: Step | None
-    body_before: Body
+    body_before: RequestBody
 
-    def cache(self) -> Verdict:
+    def cache(self) -> CacheVerdict:
         step, before = self.step, self.before
         if step.is_summary:
-            return Verdict("none", "A summary call stands apart from the conversation and its cache.")
+            return CacheVerdict("none", "A summary call stands apart from the conversation and its cache.")
         if before is None:
-            return Verdict("none", "The first request has nothing to reuse.")
+            return CacheVerdict("none", "The first request has nothing to reuse.")
         if before.sent.model != step.sent.model:
-            return Verdict("broken", f"Broken: the model changed from {before.sent.model}.")
+            return CacheVerdict("broken", f"Broken: the model changed from {before.sent.model}.")
         shared = self.body.shared_lines(self.body_before)
-        lapsed = has_lapsed(before, step) and step.usage.cached * 2 < (before.usage.input or 1)
+        lapsed = has_lapsed(before, step) and step.usage.cached < HIT_SHARE * (before.usage.input or 1)
         waited = f"{(step.sent.time - before.sent.time) / 60:.0f} min after step {before.number}"
         if shared < len(self.body_before.lines):
             kept = sum(map(len, self.body_before.lines[:shared])) / max(sum(map(len, self.body_before.lines)), 1)
             place = f"{int(kept * 100)}% into step {before.number} ({self.body_before.part_at(shared)})"
             if not step.repacks:
-                return Verdict("broken", f"Broken with no repack, {place}.")
+                return CacheVerdict("broken", f"Broken with no repack, {place}.")
             if lapsed:
-                return Verdict("lapsed", f"Lapsed {waited}, so the repack cost nothing.")
-            return Verdict("broken", f"Broken by the repack, {place}.")
-        if changed := [key for key in self.body.changed_settings(self.body_before) if key in CACHED_SETTINGS]:
-            return Verdict("broken", f"Broken: {' and '.join(changed)} changed since step {before.number}.")
+                return CacheVerdict("lapsed", f"Lapsed {waited}, so the repack cost nothing.")
+            return CacheVerdict("broken", f"Broken by the repack, {place}.")
+        changed = [key for key in self.body.changed_settings(self.body_before) if key in CACHED_SETTINGS]
+        if changed:
+            return CacheVerdict("broken", f"Broken: {' and '.join(changed)} changed since step {before.number}.")
         if lapsed:
-            return Verdict("lapsed", f"Lapsed: sent {waited}.")
-        relation = f"{'repeats' if shared == len(self.body.lines) else 'extends'} step {before.number}"
-        if step.usage.input and step.usage.cached * 2 < before.usage.input:
+            return CacheVerdict("lapsed", f"Lapsed: sent {waited}.")
+        verb = "repeats" if shared == len(self.body.lines) else "extends"
+        relation = f"{verb} step {before.number}"
+        if step.usage.input and step.usage.cached < HIT_SHARE * before.usage.input:
             share = thousands(step.usage.cached) if step.usage.cached else "nothing"
-            return Verdict("missed", f"This {relation}, but the provider reported {share} as cached.")
-        return Verdict("kept", f"Kept: this {relation}.")
+            return CacheVerdict("missed", f"This {relation}, but the provider reported {share} as cached.")
+        return CacheVerdict("kept", f"Kept: this {relation}.")
 
     def left_out(self) -> list[Gone]:
         """Latest first. A manifest lists only what left lately; the repacks before it tell the rest."""
@@ -85,13 +88,17 @@ class Inspection:
         return sorted(gone.values(), key=lambda each: -(each.step or 0))
 
     def as_json(self) -> Json:
-        rows = [msgspec.structs.asdict(row) for row in self.manifest.rows] if self.manifest else []
+        layout: Json = {"window": None, "budgets": None, "warnings": (), "items": []}
+        if self.manifest:
+            layout = {
+                "window": self.manifest.window,
+                "budgets": self.manifest.budgets,
+                "warnings": self.manifest.warnings,
+                "items": [msgspec.structs.asdict(row) for row in self.manifest.rows if row.state != "gone"],
+            }
         return step_json(self.step) | {
             "cache": self.cache()._asdict(),
-            "window": self.manifest.window if self.manifest else None,
-            "budgets": self.manifest.budgets if self.manifest else None,
-            "warnings": self.manifest.warnings if self.manifest else (),
-            "items": [row for row in rows if row["state"] != "gone"],
+            **layout,
             "left_out": self.left_out(),
             "request": msgspec.json.decode(self.body.raw),
             "reply": self.step.reply,
@@ -101,14 +108,14 @@ class Inspection:
 async def inspect_step(session: Session, timeline: Timeline, number: int | None = None) -> Inspection:
     step = timeline.step(number)
     before = timeline.before(step)
-    return Inspection(
-        timeline,
-        step,
-        Body(await session.text(step.sent.body)),
-        await session.manifest(step.sent.manifest) if step.sent.manifest else None,
-        before,
-        Body(await session.text(before.sent.body) if before else "{}"),
-    )
+    body = RequestBody(await session.text(step.sent.body))
+    manifest = None
+    if step.sent.manifest:
+        manifest = await session.manifest(step.sent.manifest)
+    body_before = RequestBody("{}")
+    if before:
+        body_before = RequestBody(await session.text(before.sent.body))
+    return Inspection(timeline, step, body, manifest, before, body_before)
 
 
 def step_json(step: Step) -> Json:

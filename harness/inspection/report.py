@@ -22,7 +22,12 @@ DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed", "@": "muted"}
 SHADES = "█▓▒░"  # the layers, where there is no colour
 LABEL_WIDTH = 8
 ROW_INDENT = 15
+GUTTER = "  "
 VERSION_LENGTH = 7
+TOTALS_INDENT = 20
+SMALLEST_CHANGE = 0.005  # of a cost; anything less would print as 0%
+LINE_LENGTH = 500
+SCANNED_LENGTH = 4000  # of a text that is cut to one line; making all of a long one printable is slow
 
 
 class Line(NamedTuple):
@@ -33,45 +38,76 @@ class Line(NamedTuple):
 
 
 def totals(found: Totals) -> list[Line]:
-    spent = [dollars(found.cost)] if found.cost is not None else []
-    cached = [f"{found.cached / found.tokens:.0%} cached"] if found.cached and found.tokens else []
-    actual = [*spent, f"{thousands(found.tokens)} tokens sent", *cached, counted(found.repacks, "repack")]
-    lines = [Line(f"{'This session':<20}{' · '.join(actual)}", hang=20)]
+    lines = [Line(f"{'This session':<{TOTALS_INDENT}}{_actual(found)}", hang=TOTALS_INDENT)]
     if found.appended_tokens:
-        appended = [f"{thousands(found.appended_tokens)} tokens"]
-        if found.cost and found.appended_cost:
-            change = found.appended_cost / found.cost - 1
-            verdict = f"{abs(change):.0%} {'more' if change > 0 else 'less'}" if abs(change) >= 0.005 else "the same"
-            appended.insert(0, f"{dollars(found.appended_cost)} ({verdict})")
-        if found.overflow:
-            appended.append(f"too large from step {found.overflow}")
-        lines.append(Line(f"{'If all appended':<20}about {' · '.join(appended)}", "muted", hang=20))
+        text = f"{'If all appended':<{TOTALS_INDENT}}about {_if_appended(found)}"
+        lines.append(Line(text, "muted", hang=TOTALS_INDENT))
     return lines
 
 
+def _actual(found: Totals) -> str:
+    parts = []
+    if found.cost is not None:
+        parts.append(dollars(found.cost))
+    parts.append(f"{thousands(found.tokens)} tokens sent")
+    if found.cached and found.tokens:
+        parts.append(f"{found.cached / found.tokens:.0%} cached")
+    parts.append(counted(found.repacks, "repack"))
+    return " · ".join(parts)
+
+
+def _if_appended(found: Totals) -> str:
+    parts = []
+    if found.cost and found.appended_cost:
+        parts.append(f"{dollars(found.appended_cost)} ({_more_or_less(found.appended_cost / found.cost - 1)})")
+    parts.append(f"{thousands(found.appended_tokens)} tokens")
+    if found.overflow:
+        parts.append(f"too large from step {found.overflow}")
+    return " · ".join(parts)
+
+
+def _more_or_less(change: float) -> str:
+    if abs(change) < SMALLEST_CHANGE:
+        return "the same"
+    if change > 0:
+        return f"{change:.0%} more"
+    return f"{-change:.0%} less"
+
+
 def facts(inspection: Inspection) -> list[Line]:
-    step, verdict = inspection.step, inspection.cache()
-    cached = "" if step.cached is None else f"{step.cached:.0%} · "
-    about = [
-        f"turn {step.turn}",
-        remark(step),
-        step.sent.model,
-        time.strftime("%b %d %X", time.localtime(step.sent.time)),
-    ]
-    return [
-        Line(f"Step {step.number}", "heading", one_line(" · ".join(filter(None, about)), "  ")),
-        _fact("Tokens", _billing(step)),
-        *(_fact("Repack", repacked(each)) for each in step.repacks),
-        _fact("Cache", cached + verdict.why, "warning" if verdict.state in ("broken", "lapsed") else "plain"),
-        *([_fact("Failed", step.failure, "error")] if step.failure else []),
-        *(_fact("Warning", text, "warning") for text in (inspection.manifest.warnings if inspection.manifest else ())),
-    ]
+    step = inspection.step
+    when = time.strftime("%b %d %X", time.localtime(step.sent.time))
+    about = " · ".join(filter(None, [f"turn {step.turn}", remark(step), step.sent.model, when]))
+    lines = [Line(f"Step {step.number}", "heading", one_line(about, "  ")), _fact("Tokens", _billing(step))]
+    lines += [_fact("Repack", repacked(each)) for each in step.repacks]
+    lines.append(_cache_fact(inspection))
+    if step.failure:
+        lines.append(_fact("Failed", step.failure, "error"))
+    if inspection.manifest:
+        lines += [_fact("Warning", text, "warning") for text in inspection.manifest.warnings]
+    return lines
+
+
+def _cache_fact(inspection: Inspection) -> Line:
+    verdict, share = inspection.cache(), inspection.step.cached
+    text = verdict.why
+    if share is not None:
+        text = f"{share:.0%} · {text}"
+    if verdict.state in ("broken", "lapsed"):
+        return _fact("Cache", text, "warning")
+    return _fact("Cache", text)
 
 
 def remark(step: Step) -> str:
     """What sets a step apart from an ordinary one."""
-    notes = ["summary call"] * step.is_summary + [f"attempt {step.sent.attempt}"] * (step.sent.attempt > 1)
-    return ", ".join(notes + ["failed"] * bool(step.failure))
+    notes = []
+    if step.is_summary:
+        notes.append("summary call")
+    if step.sent.attempt > 1:
+        notes.append(f"attempt {step.sent.attempt}")
+    if step.failure:
+        notes.append("failed")
+    return ", ".join(notes)
 
 
 def figures(step: Step) -> tuple[str, str, str]:
@@ -86,7 +122,8 @@ def repacked(event: Repacked) -> str:
 
 
 def items(inspection: Inspection, width: int) -> list[Line]:
-    if not (manifest := inspection.manifest):
+    manifest = inspection.manifest
+    if not manifest:
         return [Line("A summary call has no layers. Its request shows all that it held.", "muted")]
     lines: list[Line] = []
     rows = [row for row in manifest.rows if row.state != "gone"]
@@ -126,7 +163,8 @@ def raw(inspection: Inspection) -> list[Line]:
 
 
 def reply(inspection: Inspection) -> list[Line]:
-    if not (answer := inspection.step.reply):
+    answer = inspection.step.reply
+    if not answer:
         return [Line(one_line(inspection.step.failure) or "No reply was recorded.", "muted")]
     thought = answer.reasoning.text if answer.reasoning else ""
     parts: list[tuple[str, str, Tone]] = [("reasoning", thought, "muted"), ("reply", answer.text, "plain")]
@@ -144,14 +182,22 @@ def reply(inspection: Inspection) -> list[Line]:
 def sightings(found: Sightings, latest: int) -> str:
     if not found.steps:
         return "No request held that text."
-    runs = [
-        [number for _, number in run] for _, run in itertools.groupby(enumerate(found.steps), lambda p: p[1] - p[0])
-    ]
-    spans = ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+    spans = _spans(found.steps)
     if found.last is None:
         return f"Only summary calls held it: {spans}."
     last = "Still in view" if found.last == latest else "Last seen"
     return f"{last} at step {found.last}. In {counted(len(found.steps), 'request')}: {spans}."
+
+
+def _spans(numbers: list[int]) -> str:
+    """Such as "1-3, 7"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
 
 def stacked(tokens: Sequence[int], largest: int, length: int) -> list[int]:
@@ -165,7 +211,7 @@ def shaded_bar(tokens: Sequence[int], largest: int, width: int) -> str:
 
 
 def one_line(text: str, prefix: str = "") -> str:
-    return prefix + clip(printable(text[:4000]), 500)
+    return prefix + clip(printable(text[:SCANNED_LENGTH]), LINE_LENGTH)
 
 
 def _fact(label: str, text: str, tone: Tone = "plain") -> Line:
@@ -174,33 +220,42 @@ def _fact(label: str, text: str, tone: Tone = "plain") -> Line:
 
 def _billing(step: Step) -> str:
     usage, estimated = step.usage, step.estimated
-    error = f" ({usage.input / estimated - 1:+.0%})" if estimated else ""
-    parts = [
-        f"{estimated:,} estimated" if estimated else "",
-        f"{usage.input:,} billed{error}" if usage.input else "no usage reported",
-        f"{usage.output:,} out" if usage.output else "",
-        dollars(usage.cost) if usage.cost is not None else "",
-    ]
-    return " · ".join(filter(None, parts))
+    parts = []
+    if estimated:
+        parts.append(f"{estimated:,} estimated")
+    if not usage.input:
+        parts.append("no usage reported")
+    elif estimated:
+        parts.append(f"{usage.input:,} billed ({usage.input / estimated - 1:+.0%})")
+    else:
+        parts.append(f"{usage.input:,} billed")
+    if usage.output:
+        parts.append(f"{usage.output:,} out")
+    if usage.cost is not None:
+        parts.append(dollars(usage.cost))
+    return " · ".join(parts)
 
 
 def _title_column(titles: list[str], width: int) -> int:
-    """Wide enough for most titles, and leaving the reasons at least half the room."""
+    """Wide enough for nine titles in ten, and leaving the reasons at least half the room."""
     lengths = sorted(map(len, titles)) or [0]
     return min(lengths[len(lengths) * 9 // 10], (width - ROW_INDENT) // 2)
 
 
 def _row(row: Row, column: int) -> Line:
-    why = [
-        f"expired, still sent: {row.reason}" if row.state == "expired" else row.reason,
-        *row.flags,
-        f"score {row.score:.2f}" if row.score is not None else "",
-        f"from {row.source}"
-        if row.source and row.source != row.id and row.source not in row.title + row.reason
-        else "",
-        f"version {row.version.removeprefix('c-')[:VERSION_LENGTH]}" if row.version else "",
-    ]
-    tone: Tone = "warning" if "stale" in row.flags else "muted" if row.state == "expired" else "plain"
+    reason = row.reason
+    tone: Tone = "plain"
+    if row.state == "expired":
+        reason, tone = f"expired, still sent: {reason}", "muted"
+    if "stale" in row.flags:
+        tone = "warning"
+    why = [reason, *row.flags]
+    if row.score is not None:
+        why.append(f"score {row.score:.2f}")
+    if row.source and row.source != row.id and row.source not in row.title + row.reason:
+        why.append(f"from {row.source}")
+    if row.version:
+        why.append(f"version {row.version.removeprefix('c-')[:VERSION_LENGTH]}")
     return _columns(row.id, row.tokens, row.title, why, column, tone)
 
 
@@ -208,9 +263,14 @@ def _columns(id: str, tokens: int, title: str, why: list[str], column: int, tone
     title = one_line(title)
     start = f" {one_line(id):<6}{thousands(tokens):>6}  {title}"
     aside = one_line(" · ".join(filter(None, why)))
-    room = column - len(title) - sum(unicodedata.east_asian_width(letter) in "WF" for letter in title)
-    return Line(start + " " * (max(room, 0) + 2), tone, aside, ROW_INDENT + (column + 2 if room >= 0 else 0))
+    wide_letters = sum(unicodedata.east_asian_width(letter) in "WF" for letter in title)  # each takes two cells
+    room = column - len(title) - wide_letters
+    if room < 0:  # the title overruns its column
+        return Line(start + GUTTER, tone, aside, ROW_INDENT)
+    return Line(start + " " * room + GUTTER, tone, aside, ROW_INDENT + column + len(GUTTER))
 
 
 def _safe(text: str) -> list[str]:
-    return printable(text).replace("\t", "    ").split("\n") if text else []
+    if not text:
+        return []
+    return printable(text).replace("\t", "    ").split("\n")

@@ -35,11 +35,16 @@ class Step(Struct, gc=False):
 
     @property
     def usage(self) -> Usage:
-        return self.reply.usage if self.reply else Usage()
+        if self.reply is None:
+            return Usage()
+        return self.reply.usage
 
     @property
     def cached(self) -> float | None:
-        return self.usage.cached / self.usage.input if self.usage.input else None
+        """The share of its input that was cached, if the provider reported usage."""
+        if not self.usage.input:
+            return None
+        return self.usage.cached / self.usage.input
 
 
 class Totals(Struct):
@@ -67,11 +72,14 @@ class Timeline:
                 case Assembled():
                     assembled = event
                 case Sent(purpose="step"):
-                    step = Step(event, turn, tuple(said), tuple(repacks), assembled, info, latest.get(event.purpose))
-                    self.steps[event.number], latest[event.purpose], said, repacks = step, event.number, [], []
+                    previous = latest.get(event.purpose)
+                    self.steps[event.number] = Step(event, turn, tuple(said), tuple(repacks), assembled, info, previous)
+                    latest[event.purpose] = event.number
+                    said, repacks = [], []
                 case Sent():
-                    step = Step(event, turn, tuple(said), (), None, None, latest.get(event.purpose))
-                    self.steps[event.number], latest[event.purpose], said = step, event.number, []
+                    self.steps[event.number] = Step(event, turn, tuple(said), (), None, None, latest.get(event.purpose))
+                    latest[event.purpose] = event.number
+                    said = []
                 case Replied() if event.number in self.steps:
                     self.steps[event.number].reply = event.reply
                 case Failed() if event.number in self.steps:
@@ -95,15 +103,21 @@ class Timeline:
         """By default, the latest that is not a summary call."""
         if self._default is None:
             raise HarnessError("this session has sent no request yet")
-        if number is not None and number not in self.steps:
+        if number is None:
+            number = self._default
+        if number not in self.steps:
             raise HarnessError(f"there is no step {number}; this session has steps 1 to {max(self.steps)}")
-        return self.steps[self._default if number is None else number]
+        return self.steps[number]
 
     def before(self, step: Step) -> Step | None:
-        return None if step.previous is None else self.steps[step.previous]
+        if step.previous is None:
+            return None
+        return self.steps[step.previous]
 
     def label(self, said: UserSaid) -> str:
-        return "steered" if said.item.id in self.steering else f"Turn {said.turn}"
+        if said.item.id in self.steering:
+            return "steered"
+        return f"Turn {said.turn}"
 
     def totals(self) -> Totals:
         totals = Totals(repacks=sum(len(step.repacks) for step in self.steps.values()))
@@ -119,8 +133,9 @@ class Timeline:
 
 def has_lapsed(before: Step, step: Step) -> bool:
     """Whether the provider's cache ran out between the two."""
-    lifetime = step.info.cache_seconds if step.info else None
-    return lifetime is not None and step.sent.time - before.sent.time > lifetime
+    if step.info is None or step.info.cache_seconds is None:
+        return False
+    return step.sent.time - before.sent.time > step.info.cache_seconds
 
 
 def _estimate_appending(steps: list[Step], totals: Totals) -> None:
@@ -128,16 +143,21 @@ def _estimate_appending(steps: list[Step], totals: Totals) -> None:
     caching = {step.sent.model for step in steps if step.usage.cached or step.usage.written}
     before, held = None, 0
     for step in steps:
-        if not step.assembled or not (info := step.info):
+        info = step.info
+        if not step.assembled or not info:
             continue
         billed = step.usage.input or step.estimated
         tokens = round(step.assembled.unmanaged * billed / max(step.assembled.tokens, 1))
-        warm = before and before.sent.model == step.sent.model and not has_lapsed(before, step)
-        cached = min(max(held if warm else 0, step.usage.cached), tokens)  # any hit of ours, it would have had too
-        charged = cached * info.cache_read + (tokens - cached) * info.cache_write
+        cached = step.usage.cached  # an appending agent would have had every hit that we had
+        if before and before.sent.model == step.sent.model and not has_lapsed(before, step):
+            cached = max(cached, held)
+        cached = min(cached, tokens)
+        charged: float = tokens
+        if step.sent.model in caching:
+            charged = cached * info.cache_read + (tokens - cached) * info.cache_write
         totals.appended_tokens += tokens
         if info.input_price is not None and step.usage.cost is not None:
-            cost = (charged if step.sent.model in caching else tokens) * info.input_price
+            cost = charged * info.input_price
             totals.appended_cost = (totals.appended_cost or 0) + cost + step.usage.output * (info.output_price or 0)
         if tokens > info.window and totals.overflow is None:
             totals.overflow = step.number

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, Literal
 
 import msgspec
@@ -23,7 +24,7 @@ LOOPBACK = "127.0.0.1"
 ACCESS = "harness.access"
 
 
-class Question(msgspec.Struct, forbid_unknown_fields=True):
+class ContextParameters(msgspec.Struct, forbid_unknown_fields=True):
     """The parameters of GET /context."""
 
     q: str = ""
@@ -51,35 +52,42 @@ class App:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (await self._route(Request(scope)))(scope, receive, send)
+        handler = await self._route(Request(scope))
+        await handler(scope, receive, send)
 
     async def _route(self, request: Request) -> ASGIApp:
-        if refusal := await self._security.validate_request(request):
+        refusal = await self._security.validate_request(request)
+        if refusal:
             return refusal
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or (collection := self._tokens.opens(token.strip())) is None:
+        collection = self._opened_by(request)
+        if collection is None:
             problem = "send `Authorization: Bearer TOKEN`; `harness serve --print-token` prints the token"
             return JSONResponse({"error": problem}, 401, {"WWW-Authenticate": "Bearer"})
         access = request.scope[ACCESS] = Access(collection or None)
         if request.scope["path"] == "/mcp":
-            return _version_refusal(request) or (self._tenant_app if access.collection else self._project_app)
+            app = self._tenant_app if access.collection else self._project_app
+            return _version_refusal(request) or app
         if request.scope["path"] != "/context":
             return JSONResponse({"error": "the paths are /mcp and /context"}, 404)
         if request.method != "GET":
             return JSONResponse({"error": "/context takes GET"}, 405, {"Allow": "GET"})
         return await self._context(request, access)
 
+    def _opened_by(self, request: Request) -> str | None:
+        """What the request's bearer token opens, as `Tokens.opens` gives it."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        return self._tokens.opens(token.strip())
+
     async def _context(self, request: Request, access: Access) -> Response:
         try:
-            question = msgspec.convert(dict(request.query_params), Question, strict=False)
+            question = msgspec.convert(dict(request.query_params), ContextParameters, strict=False)
             return JSONResponse(await self._answer(question, access), headers={"Cache-Control": "no-store"})
         except Exception as error:
-            status = 400 if isinstance(error, HarnessError | msgspec.ValidationError) else 500
-            return JSONResponse(
-                {"error": self._service.explain(error)}, 403 if isinstance(error, Forbidden) else status
-            )
+            return JSONResponse({"error": self._service.explain(error)}, _status_of(error))
 
-    async def _answer(self, asked: Question, access: Access) -> Json:
+    async def _answer(self, asked: ContextParameters, access: Access) -> Json:
         service, debug = self._service, asked.debug.lower() not in ("0", "false", "no")
         match asked.kind:
             case "knowledge":
@@ -102,11 +110,20 @@ async def serve(service: Service, port: int, announce: Callable[[str], None]) ->
         raise HarnessError(f"cannot listen on port {port}: {error}; choose another with --port") from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
-        app = App(service, port := listener.getsockname()[1])
+        port = listener.getsockname()[1]  # the one that the system chose, if it was 0
+        app = App(service, port)
         config = uvicorn.Config(app, lifespan="off", ws="none", log_level="warning", timeout_graceful_shutdown=2)
         async with app.project.session_manager.run(), app.tenant.session_manager.run():
             announce(f"http://{LOOPBACK}:{port}")
             await uvicorn.Server(config).serve([listener])
+
+
+def _status_of(error: Exception) -> HTTPStatus:
+    if isinstance(error, Forbidden):
+        return HTTPStatus.FORBIDDEN
+    if isinstance(error, HarnessError | msgspec.ValidationError):
+        return HTTPStatus.BAD_REQUEST
+    return HTTPStatus.INTERNAL_SERVER_ERROR
 
 
 def _version_refusal(request: Request) -> Response | None:

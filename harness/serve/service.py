@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 MOST_RESULTS = 50
+DEFAULT_FILES = 8
 
 
 class Forbidden(HarnessError):
@@ -45,10 +46,11 @@ class Access:
 class Service:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.mask = (secrets := Secrets(root)).mask
-        self._secrets = secrets
-        self._files = (user_file(), project_file(root))
-        self._loaded = (list(map(signature, self._files)), load_settings(root))
+        self._secrets = Secrets(root)
+        self.mask = self._secrets.mask
+        self._settings_files = (user_file(), project_file(root))
+        self._settings_stamps = list(map(signature, self._settings_files))
+        self._loaded_settings = load_settings(root)
         self._knowledge: dict[str, Knowledge] = {}
         self._code: CodeIndex | None = None
 
@@ -59,10 +61,13 @@ class Service:
         if found.failed:
             raise HarnessError(found.problem)
         answer: Json = {"passages": [passage.public() for passage in found.passages], "problem": found.problem}
-        return answer | {"debug": found.debug} if debug else answer
+        if debug:
+            answer["debug"] = found.debug
+        return answer
 
     async def passage(self, access: Access, id: str, collection: str | None) -> Json:
-        if not (passage := await asyncio.to_thread(self._open(access, collection).passage, id)):
+        passage = await asyncio.to_thread(self._open(access, collection).passage, id)
+        if not passage:
             raise HarnessError(f"there is no passage {id}")
         return {name: getattr(passage, name) for name in ("id", "title", "content", "tags", "source")}
 
@@ -75,7 +80,7 @@ class Service:
 
         def search() -> list[Json]:
             index.update()
-            hits: list[Json] = msgspec.to_builtins(index.search(query, limit or 8))
+            hits: list[Json] = msgspec.to_builtins(index.search(query, limit or DEFAULT_FILES))
             for hit in hits:
                 hit["symbols"] = [symbol | {"signature": self.mask(symbol["signature"])} for symbol in hit["symbols"]]
             return [{key: value for key, value in hit.items() if debug or key != "signals"} for hit in hits]
@@ -103,8 +108,9 @@ class Service:
         return self.mask(await recall(self.root, session, id, query, offset, limit))
 
     def explain(self, error: Exception) -> str:
-        expected = isinstance(error, HarnessError | msgspec.ValidationError)
-        return self.mask(str(error) if expected else f"harness failed: {error!r}")
+        if isinstance(error, HarnessError | msgspec.ValidationError):
+            return self.mask(str(error))
+        return self.mask(f"harness failed: {error!r}")
 
     def close(self) -> None:
         for each in (*self._knowledge.values(), self._code):
@@ -114,7 +120,8 @@ class Service:
     def _open(self, access: Access, collection: str | None) -> Knowledge:
         settings = self._settings()
         name = collection_name(access.choose(collection) or settings.knowledge.collection)
-        if not (knowledge := self._knowledge.get(name)):
+        knowledge = self._knowledge.get(name)
+        if not knowledge:
             knowledge = Knowledge(self.root, settings, name, self._secrets)
             if knowledge.collection.exists():
                 self._knowledge[name] = knowledge
@@ -123,9 +130,11 @@ class Service:
 
     def _settings(self) -> Settings:
         """Read again when a file changes, so that weights and synonyms need no restart."""
-        if (stamps := list(map(signature, self._files))) != self._loaded[0]:
-            self._loaded = (stamps, load_settings(self.root))
-        return self._loaded[1]
+        stamps = list(map(signature, self._settings_files))
+        if stamps != self._settings_stamps:
+            self._loaded_settings = load_settings(self.root)
+            self._settings_stamps = stamps
+        return self._loaded_settings
 
 
 def _query(text: str) -> str:

@@ -34,15 +34,20 @@ class Tokens:
 
     def opens(self, token: str) -> str | None:
         """The collection's name, "" for the whole project, or None if the token is not valid."""
-        if found := FORMAT.fullmatch(token):
-            with suppress(UnicodeDecodeError, HarnessError):
-                name = collection_name(bytes.fromhex(found[1]).decode()) if found[1] else ""
-                if hmac.compare_digest(token.encode(), _read(self._file(name)).encode()):
-                    return name
+        found = FORMAT.fullmatch(token)
+        if not found:
+            return None
+        with suppress(UnicodeDecodeError, HarnessError):
+            name = bytes.fromhex(found[1]).decode()
+            if name:
+                name = collection_name(name)
+            if hmac.compare_digest(token.encode(), _read(self._file(name)).encode()):
+                return name
         return None
 
     def _file(self, collection: str) -> Path:
-        return (self._collections / collection if collection else self._data) / "serve.token"
+        folder = self._collections / collection if collection else self._data
+        return folder / "serve.token"
 
 
 def _read(file: Path) -> str:

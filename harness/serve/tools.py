@@ -25,7 +25,9 @@ def mcp_server(service: Service, access_of: Callable[[Context[Any, Any]], Access
             answer = await pending
         except Exception as error:
             raise ToolError(service.explain(error)) from error  # the SDK hides the text of any other exception
-        return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+        if isinstance(answer, str):
+            return answer
+        return json.dumps(answer, ensure_ascii=False)
 
     @tool
     async def search_knowledge(

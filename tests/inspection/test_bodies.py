@@ -3,11 +3,11 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.inspection.bodies import Body
+from harness.inspection.bodies import RequestBody
 
 
 def body(*contents, **settings):
-    return Body(json.dumps({"messages": [{"role": "user", "content": each} for each in contents], **settings}))
+    return RequestBody(json.dumps({"messages": [{"role": "user", "content": each} for each in contents], **settings}))
 
 
 def test_a_moving_cache_mark_is_no_change():
