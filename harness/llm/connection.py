@@ -78,13 +78,13 @@ class ProviderConnection:
 
         self.answered = False
         self._route = route
-        self._uses_responses_api: dict[bool, bool] = {}  # by whether a call offers tools
         limits = httpx.Limits(keepalive_expiry=KEEPALIVE_SECONDS)
         self._client = http_client(route.api_base, event_hooks=HOOKS, limits=limits)
         self._handler = AsyncHTTPHandler(client=self._client)
         silent_seconds = LOCAL_SILENT_SECONDS if route.local else SILENT_SECONDS
         self._timeout = httpx.Timeout(silent_seconds, connect=CONNECT_SECONDS)
         _register_local_model(route)
+        _hook_shared_client(route)  # the first time loads certificates, which should not happen on the event loop
 
     async def send(self, call: Json, on_sent: Callable[[bytes], None], draft: Draft) -> None:
         """Makes one attempt, and streams its answer into `draft`."""
@@ -100,25 +100,13 @@ class ProviderConnection:
         import litellm
 
         try:
-            await self._hook_responses_api(call)
+            _hook_shared_client(self._route)  # litellm keeps one for each event loop, and replaces it in time
             stream = await litellm.acompletion(**call, client=self._handler, timeout=self._timeout)
             async with aclosing(stream):
                 async for chunk in stream:
                     yield chunk
         except Exception as error:
             raise explain(error, self._route, attempt.response) from error
-
-    async def _hook_responses_api(self, call: Json) -> None:
-        """For the Responses API, litellm ignores `client` and uses one of its own, which then needs our hooks."""
-        from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
-        from litellm.responses.bridge_check import chat_request_ends_in_responses_api
-
-        has_tools = "tools" in call
-        if has_tools not in self._uses_responses_api:
-            self._uses_responses_api[has_tools] = await asyncio.to_thread(chat_request_ends_in_responses_api, call)
-        if self._uses_responses_api[has_tools]:
-            shared = get_async_httpx_client(self._route.prefix, {"ssl_verify": None})
-            shared.event_hooks = shared.client.event_hooks = HOOKS
 
     @asynccontextmanager
     async def _attempt(self, on_sent: Callable[[bytes], None]) -> AsyncIterator[Attempt]:
@@ -132,6 +120,16 @@ class ProviderConnection:
             if attempt.response is not None:
                 self.answered = True
                 await attempt.response.aclose()
+
+
+def _hook_shared_client(route: Route) -> None:
+    """When litellm sends a call to the Responses API, it ignores `client` and uses this one of its own."""
+    from litellm.llms.custom_httpx.http_handler import get_async_httpx_client
+
+    # Bad proxy or certificate settings: litellm cannot make this client either, and a local server needs neither.
+    with suppress(ImportError, OSError, ValueError):
+        shared = get_async_httpx_client(route.prefix, {"ssl_verify": None})
+        shared.event_hooks = shared.client.event_hooks = HOOKS
 
 
 def _register_local_model(route: Route) -> None:
