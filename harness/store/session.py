@@ -25,6 +25,7 @@ REMEMBERED_KEYS = 20_000  # of stored content, so that it is not compressed and 
 UNTITLED = "(no message yet)"
 TITLE_LENGTH = 60
 LOCK_WAIT_SECONDS = 10
+ROWS_A_FETCH = 64  # aiosqlite's default
 
 
 class StoreError(HarnessError):
@@ -229,10 +230,12 @@ def _daemon_connection(path: Path) -> aiosqlite.Connection:
 
     aiosqlite has no option for that, but its thread is a daemon when the thread that creates it is one.
     """
+    # Opened here: when aiosqlite fails to open a file, its thread outlives the event loop and prints a traceback.
+    opened = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, check_same_thread=False)
     made: list[aiosqlite.Connection] = []
 
     def make() -> None:
-        made.append(aiosqlite.connect(path, timeout=LOCK_WAIT_SECONDS))
+        made.append(aiosqlite.Connection(lambda: opened, iter_chunk_size=ROWS_A_FETCH))
 
     maker = threading.Thread(target=make, daemon=True)
     maker.start()
