@@ -61,10 +61,6 @@ class Draft:
         self.finish = ""
         self.usage: Any = None
 
-    @property
-    def complete(self) -> bool:
-        return bool(self.finish and self.usage)
-
     def add(self, chunk: Any) -> None:
         self.chunks.append(chunk)
         self.usage = getattr(chunk, "usage", None)

@@ -25,7 +25,7 @@ async def test_a_message_brings_references_without_bodies_and_small_talk_brings_
     async with running(shop, model := Scripted()) as app:
         app.engine.project.library.code.update()
         await app.send("Thanks, hello!")
-        status = await app.send("lock_account in lockout.py locks too early")
+        status = await app.send("lockout.py locks an account after too few bad passwords")
     references = [row for row in status.manifest.rows if row.kind == "reference"]
     assert references[0].title == "lockout.py"
     assert references[0].score >= 0.82

@@ -176,11 +176,11 @@ async def test_a_hand_over_has_every_rule_the_plan_and_what_is_open_even_with_no
     (root / "a.py").write_text("x = 1\n")
     script = [
         say("An old answer."),
-        call("bash", command="echo noise$((1))"),
+        call("bash", command="echo noise1"),
         say("The plan: A, then B."),
         say("Aside."),
     ]
-    async with running(root, model := Scripted(*script), pins=("a.py",)) as app:
+    async with running(root, model := Scripted(*script), pins=("a.py",), yes=False) as app:
         for line in (f"Amounts stay in cents.\n\n{LOG}", "/done", "Plan it.", "Why?", "/todo Tell ops"):
             await app.send(line)
         for _ in range(2):

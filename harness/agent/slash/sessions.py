@@ -27,7 +27,8 @@ async def new(engine: "Engine", how: str) -> None:
         return await engine.open(engine.catalog.create())
     await file_sync.sync(engine.conversation.bench)
     hand_over = HandOver.of(engine.conversation.bench.memory)
-    if await engine.conversation.questions.confirm("Carry these into a new session?", hand_over.review()):
+    question = "Carry these into a new session?"
+    if engine.launch.yes or await engine.conversation.questions.confirm(question, hand_over.review()):
         await engine.open(engine.catalog.create())
         engine.conversation.rules.touch(await hand_over.deliver(engine.conversation.bench))
 

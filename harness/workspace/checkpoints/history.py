@@ -99,11 +99,11 @@ class Checkpoints:
 
     def before_latest_command(self) -> dict[str, bytes]:
         """What each file that it changed held before. A new file's is empty."""
-        with self._vault.exclusive():
+        with self._store.exclusive():
             latest = list(self._steps("kind = 'command'"))[-1:]
-            changes = (chain[0] for chain in net(self._vault.changes(latest)).values())
+            changes = (chain[0] for chain in net(self._store.changes(latest)).values())
             return {
-                change.path: self._vault.get(change.before.digest) if change.before.is_file else b""
+                change.path: self._store.get(change.before.digest) if change.before.is_file else b""
                 for change in changes
                 if change.after.is_file and change.before.digest != change.after.digest
             }

@@ -33,9 +33,10 @@ def pointers(snapshot: Snapshot, query: Query, shares: Array) -> Pointers:
     names = _Names(snapshot, written)
     groups = [files_at.get(path, []) for path in PATH_LIKE.findall(query.written_text)]
     groups += [_files_called(snapshot, word) for word in set(BARE_FILE_NAME.findall(query.written_text))]
-    groups += [names.bearers(name) for name in written]
+    # The body of a long report names much in passing, so only the headline's names leave no doubt.
+    groups += [names.bearers(name) for name in written if name.rpartition(".")[2] in query.headline_text]
 
-    possible = names.users().union(*groups, *files_at.values())
+    possible = names.users().union(*groups, *files_at.values(), *map(names.bearers, written))
     for path in set(query.frames):
         possible.update(graph.files_at(snapshot, path))
 
