@@ -2,17 +2,23 @@
 
 from harness.agent.protocol import Answer, Question
 
-SPELT = {"yes": "y", "no": "n"}
+LETTER_OF_WORD = {"yes": "y", "no": "n"}
 
 
 def typed_answer(question: Question, line: str) -> Answer | None:
     """Only a choice's own letter or word is an answer, so a message that was being typed cannot approve anything."""
-    word, *rest = line.strip().split(maxsplit=1) or [""]
+    words = line.strip().split(maxsplit=1)
+    if not words:
+        return None
+    first_word = words[0].lower()
+    reason = "".join(words[1:])
     for choice in question.choices:
-        if rest and not choice.takes_text:
+        if reason and not choice.takes_text:
             continue
-        if word.lower().rstrip(",") == choice.key.lower():
-            return Answer(question.id, choice.id, "".join(rest))
-        if SPELT.get(word.lower().rstrip(",.")) == choice.key:
-            return Answer(question.id, choice.id, line.strip() if rest else "")  # "no tests, please" needs its "no"
+        if first_word.rstrip(",") == choice.key.lower():
+            return Answer(question.id, choice.id, reason)
+        if LETTER_OF_WORD.get(first_word.rstrip(",.")) == choice.key:
+            if reason:
+                reason = line.strip()  # "no tests, please" would lose its meaning without the "no"
+            return Answer(question.id, choice.id, reason)
     return None

@@ -8,9 +8,12 @@ WELCOME = "No API key or local model server was found. To look around without on
 
 
 def adopt_key(provider: Provider, pasted: str) -> None:
-    """For this run only. The next one finds the provider by its key, or asks again."""
-    os.environ[provider.key] = pasted.rpartition(f"{provider.key}=")[2].strip("'\" ").replace("\0", "")
+    """Sets the key for this run only. A whole line such as `export NAME='key'` may be pasted."""
+    _, _, key = pasted.rpartition(f"{provider.key}=")
+    os.environ[provider.key] = key.strip("'\" ").replace("\0", "")
 
 
 def with_scheme(address: str) -> str:
-    return address if "://" in address else f"http://{address}"
+    if "://" in address:
+        return address
+    return f"http://{address}"

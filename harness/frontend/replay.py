@@ -15,15 +15,16 @@ from harness.config import Settings
 from harness.errors import HarnessError
 from harness.records.events import Captured, Event, FileChanged, Replied, Sent, ToolFinished, TurnEnded, UserSaid
 from harness.records.items import Item
-from harness.records.manifest import Manifest
+from harness.records.manifest import Manifest, Row
 from harness.secrets import Secrets
 from harness.store.catalog import Catalog
 from harness.store.session import Session, Summary
 
-LONGEST_PAUSE = 1.5
-SHORTEST_STEP = 0.5
+LONGEST_PAUSE_SECONDS = 1.5
+SHORTEST_STEP_SECONDS = 0.5
 FRAMES_A_REPLY = 12
-COMMANDS = [
+SLOWEST_SPEED = 0.1
+SLASH_COMMANDS = [
     CommandInfo("pause", "", "Pause the replay"),
     CommandInfo("play", "[SPEED]", "Go on, at a multiple of the usual speed"),
     CommandInfo("next", "", "Play up to the next request, then pause"),
@@ -50,22 +51,25 @@ class Replay:
         self._operations: asyncio.Queue[Operation] = asyncio.Queue()
         self._outgoing: asyncio.Queue[Event | Signal] = asyncio.Queue()
         self._log: list[Event] = []
-        self._played = 0
-        self._playing, self._one_step = True, False
+        self._played = 0  # how many events of the log
+        self._playing = True
+        self._one_step = False  # whether to pause at the next request
         self._summary = Summary(session.id)
-        self._latest: Sent | None = None
+        self._latest_request: Sent | None = None
         self._cached: float | None = None
 
     def send(self, operation: Operation) -> None:
         self._operations.put_nowait(operation)
 
     async def events(self) -> AsyncIterator[Event | Signal]:
-        while not isinstance(event := await self._outgoing.get(), Closed):
+        while True:
+            event = await self._outgoing.get()
             yield event
-        yield event
+            if isinstance(event, Closed):
+                return
 
     def commands(self) -> list[CommandInfo]:
-        return COMMANDS
+        return SLASH_COMMANDS
 
     async def symbol_names(self, fragment: str, limit: int) -> list[str]:
         return []
@@ -84,86 +88,112 @@ class Replay:
         finally:
             self._emit(Closed(problem))
 
+    @property
+    def _has_ended(self) -> bool:
+        return self._played == len(self._log)
+
     async def _advance(self) -> bool:
         """Obeys an operation, or plays the next event when its time comes. False after `/quit`."""
         operation = None
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._pause() if self._playing else None):
+            async with asyncio.timeout(self._seconds_to_next()):
                 operation = await self._operations.get()
         if operation:
             return await self._obey(operation)
         await self._play(self._log[self._played])
         return True
 
-    def _pause(self) -> float:
+    def _seconds_to_next(self) -> float | None:
+        """None while the replay is paused."""
+        if not self._playing:
+            return None
         if not self._played or self._one_step:
             return 0
         last, coming = self._log[self._played - 1], self._log[self._played]
-        least = SHORTEST_STEP if isinstance(coming, Replied | UserSaid) else 0
-        return min(max(coming.time - last.time, least), LONGEST_PAUSE) / self.speed
+        least = SHORTEST_STEP_SECONDS if isinstance(coming, Replied | UserSaid) else 0
+        return min(max(coming.time - last.time, least), LONGEST_PAUSE_SECONDS) / self.speed
+
+    async def _stream(self, text: str) -> None:
+        size = math.ceil(len(text) / FRAMES_A_REPLY)
+        for start in range(0, len(text), size):
+            self._emit(Delta("text", text[start : start + size]))
+            await asyncio.sleep(SHORTEST_STEP_SECONDS / FRAMES_A_REPLY / self.speed)
 
     async def _play(self, event: Event) -> None:
-        if isinstance(event, Replied) and event.purpose == "step" and (text := event.reply.text):
-            size = math.ceil(len(text) / FRAMES_A_REPLY)
-            for start in range(0, len(text), size):
-                self._emit(Delta("text", text[start : start + size]))
-                await asyncio.sleep(SHORTEST_STEP / FRAMES_A_REPLY / self.speed)
+        if isinstance(event, Replied) and event.purpose == "step" and event.reply.text:
+            await self._stream(event.reply.text)
         self._count(event)
         self._emit(replace(event, time=time.time()))
-        if self._one_step and event is self._latest:
+        if self._one_step and event is self._latest_request:
             self._playing = False
-        if self._played == len(self._log):
+        if self._has_ended:
             self._playing = False
             self._emit(Notice("The replay has ended."))
         if isinstance(event, UserSaid | Sent | Replied | TurnEnded) or not self._playing:
-            await self._report()
+            await self._emit_status()
 
     def _count(self, event: Event) -> None:
         self._played += 1
         self._summary.count(event)
         match event:
             case Sent(purpose="step"):
-                self._latest = event
+                self._latest_request = event
             case Replied(purpose="step") if event.reply.usage.input:
                 self._cached = event.reply.usage.cached / event.reply.usage.input
 
     async def _jump(self, place: int) -> None:
-        self._played, self._latest, self._cached, self._summary = 0, None, None, Summary(self.session.id)
+        self._played = 0
+        self._summary = Summary(self.session.id)
+        self._latest_request = None
+        self._cached = None
         for event in self._log[:place]:
             self._count(event)
-        self._playing, self._one_step = place < len(self._log), False
+        self._playing = not self._has_ended
+        self._one_step = False
         self._emit(Opened(self.session.id, self._log[:place]))
-        await self._report()
+        await self._emit_status()
 
     async def _obey(self, operation: Operation) -> bool:
-        text = "/pause" if isinstance(operation, Interrupt) else operation.text if isinstance(operation, Submit) else ""
-        match text.split():
+        """Returns False after `/quit`."""
+        match _as_command(operation).split():
             case ["/quit"]:
                 return False
             case ["/pause"]:
                 self._playing = False
             case ["/play" | "/next" as name, *speed] if all(word.replace(".", "", 1).isdecimal() for word in speed):
-                self.speed = max(float(speed[0]), 0.1) if speed else self.speed
-                self._playing, self._one_step = self._played < len(self._log), name == "/next"
-            case ["/end" | "/restart" as name]:
-                await self._jump(len(self._log) if name == "/end" else 0)
-            case ["/open", name]:
-                item = next((item for item in map(_item, self._log[: self._played]) if item and item.id == name), None)
-                self._emit(Page(item.title, item.text) if item else Notice(f"No item {name} so far.", "error"))
+                if speed:
+                    self.speed = max(float(speed[0]), SLOWEST_SPEED)
+                self._playing = not self._has_ended
+                self._one_step = name == "/next"
+            case ["/end"]:
+                await self._jump(len(self._log))
+            case ["/restart"]:
+                await self._jump(0)
+            case ["/open", item_id]:
+                self._emit(self._open_item(item_id))
             case ["/help"]:
-                lines = (f"/{f'{each.name} {each.usage}':<14}{each.summary}" for each in COMMANDS)
+                lines = (f"/{f'{each.name} {each.usage}':<14}{each.summary}" for each in SLASH_COMMANDS)
                 self._emit(Page("Replay", "\n".join(lines)))
             case _:
                 self._emit(
                     Notice("A replay is read-only. `harness sessions import` lets you go on with it.", "warning")
                 )
-        await self._report()
+        await self._emit_status()
         return True
 
-    async def _report(self) -> None:
+    def _open_item(self, item_id: str) -> Page | Notice:
+        for event in self._log[: self._played]:
+            item = _item(event)
+            if item and item.id == item_id:
+                return Page(item.title, item.text)
+        return Notice(f"No item {item_id} so far.", "error")
+
+    async def _emit_status(self) -> None:
         place = f"step {self._summary.steps} of {self.session.summary.steps}"
+        if not self._playing and not self._has_ended:
+            place += ", paused"
         status = Status(
-            project=f"replay, {place}" + ("" if self._playing or self._played == len(self._log) else ", paused"),
+            project=f"replay, {place}",
             session=self.session.id,
             title=self.session.summary.title,
             model=self._summary.model or self.session.summary.model,
@@ -182,17 +212,30 @@ class Replay:
 
     async def _manifest(self) -> Manifest | None:
         """The latest request's, with its countdowns as they stood then."""
-        if not self._latest or not self._latest.manifest:
+        if not self._latest_request or not self._latest_request.manifest:
             return None
-        manifest, since = await self.session.manifest(self._latest.manifest), time.time() - self._latest.time
-        rows = (
-            replace(row, lifetime=(row.lifetime[0] + since, row.lifetime[1] + since)) if row.lifetime else row
-            for row in manifest.rows
-        )
-        return replace(manifest, rows=tuple(rows))
+        manifest = await self.session.manifest(self._latest_request.manifest)
+        age = time.time() - self._latest_request.time
+        return replace(manifest, rows=tuple(_postponed(row, age) for row in manifest.rows))
 
     def _emit(self, event: Event | Signal) -> None:
         self._outgoing.put_nowait(event)
+
+
+def _as_command(operation: Operation) -> str:
+    match operation:
+        case Interrupt():
+            return "/pause"
+        case Submit():
+            return operation.text
+    return ""
+
+
+def _postponed(row: Row, seconds: float) -> Row:
+    if not row.lifetime:
+        return row
+    start, end = row.lifetime
+    return replace(row, lifetime=(start + seconds, end + seconds))
 
 
 def _item(event: Event) -> Item | None:

@@ -29,6 +29,7 @@ from harness.records.text import clip, printable
 Outcome = Literal["done", "error", "usage", "limit", "refused", "interrupted"]
 EXIT_CODES: dict[Outcome, int] = {"done": 0, "error": 1, "usage": 2, "limit": 3, "refused": 4, "interrupted": 130}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+REFUSAL_LENGTH = 300
 NO_MODEL = (
     "no model is set up. Set a provider's key (such as ANTHROPIC_API_KEY or OPENAI_API_KEY), "
     "start Ollama, llama.cpp or LM Studio, or give --model NAME and --api-base URL"
@@ -43,7 +44,7 @@ class Runnable(Protocol):
     def events(self) -> AsyncIterator[Event | Signal]: ...
 
 
-class Result(msgspec.Struct, tag=True):
+class RunResult(msgspec.Struct, tag="Result"):
     """The last line of `--json`."""
 
     outcome: Outcome = "done"
@@ -67,7 +68,7 @@ class Result(msgspec.Struct, tag=True):
 
 
 async def run_once(engine: Runnable, prompt: str, as_json: bool, literal: bool = False) -> int:
-    run = Run(engine, prompt, as_json, literal)
+    run = HeadlessRun(engine, prompt, as_json, literal)
     if prompt.strip():
         await run.to_the_end()
     else:
@@ -75,11 +76,14 @@ async def run_once(engine: Runnable, prompt: str, as_json: bool, literal: bool =
     return run.report()
 
 
-class Run:
+class HeadlessRun:
+    """Submits one prompt, follows the engine's events until it closes, and gathers the result."""
+
     def __init__(self, engine: Runnable, prompt: str, as_json: bool, literal: bool) -> None:
         self.engine, self.prompt, self.as_json, self.literal = engine, prompt, as_json, literal
-        self.result = Result()
-        self.submitted = self.in_turn = False
+        self.result = RunResult()
+        self.submitted = False
+        self.in_turn = False  # whether the prompt has led to a request to the model
 
     async def to_the_end(self) -> None:
         loop = asyncio.get_running_loop()
@@ -88,7 +92,10 @@ class Run:
             loop.add_signal_handler(number, self.interrupt, running)
         try:
             async for event in self.engine.events():
-                (self.write_json if self.as_json else self.write_progress)(event)
+                if self.as_json:
+                    self.write_json(event)
+                else:
+                    self.write_progress(event)
                 self.follow(event)
                 if isinstance(event, Closed):
                     break
@@ -114,7 +121,7 @@ class Run:
         match event:
             case Opened():
                 result.session = event.session
-            case Status() if not self.submitted and result.outcome == "done":  # all that start-up logged has come
+            case Status() if not self.submitted and result.outcome == "done":  # start-up has finished
                 self.submitted = True
                 self.engine.send(Submit(self.prompt, literal=self.literal))
                 self.engine.send(Submit("/quit", queue=True))
@@ -129,7 +136,7 @@ class Run:
                 if event.purpose == "step":
                     result.text = "" if event.reply.calls else event.reply.text
             case Question():
-                result.refused.append(clip(event.body if event.syntax == "bash" else event.title.rstrip("?"), 300))
+                result.refused.append(clip(_asked_about(event), REFUSAL_LENGTH))
             case ToolFinished(tool="shell") if self.submitted:
                 result.text = event.item.text
                 if event.status != "ok":
@@ -183,6 +190,12 @@ class Run:
         if result.exit_code:
             print(f"harness: {printable(result.reason or result.outcome)}", file=sys.stderr)
         return result.exit_code
+
+
+def _asked_about(question: Question) -> str:
+    if question.syntax == "bash":
+        return question.body
+    return question.title.rstrip("?")
 
 
 def _json_line(record: msgspec.Struct) -> None:

@@ -13,16 +13,19 @@ from harness.records.text import clip
 from harness.store.session import Session
 
 BAR_WIDTH = 30
+FALLBACK_SIZE = (120, 24)  # when the output is not a terminal
+LEFT_OUT_ROWS = 20
+MESSAGE_LENGTH = 70
 
 
 async def step_text(session: Session, timeline: Timeline, number: int | None) -> str:
     inspection = await inspect_step(session, timeline, number)
-    width = shutil.get_terminal_size((120, 24)).columns
+    width = shutil.get_terminal_size(FALLBACK_SIZE).columns
     sections = [
         [_title(session), *report.totals(timeline.totals())],
         report.facts(inspection),
         report.items(inspection, width),
-        [Line("── Left out"), *report.left_out(inspection, width, limit=20)],
+        [Line("── Left out"), *report.left_out(inspection, width, limit=LEFT_OUT_ROWS)],
         report.reply(inspection),
     ]
     return "\n\n".join(map(_joined, sections))
@@ -47,14 +50,13 @@ def timeline_text(session: Session, timeline: Timeline) -> str:
     )
     head = [_title(session), *report.totals(timeline.totals()), Line(""), Line(legend)]
     columns = f"{'step':>6}  {'':<{BAR_WIDTH}} {'tokens':>7} {'cached':>6} {'cost':>9}"
-    return "\n".join(
-        [_joined(head), columns, *(row for step in timeline.steps.values() for row in _rows(timeline, step, largest))]
-    )
+    rows = [row for step in timeline.steps.values() for row in _rows(timeline, step, largest)]
+    return "\n".join([_joined(head), columns, *rows])
 
 
 def _rows(timeline: Timeline, step: Step, largest: int) -> Iterator[str]:
     for said in step.said:
-        yield report.one_line(clip(said.typed or said.item.text, 70), f"{timeline.label(said):<7} ")
+        yield report.one_line(clip(said.typed or said.item.text, MESSAGE_LENGTH), f"{timeline.label(said):<7} ")
     for repack in step.repacks:
         yield report.one_line(report.repacked(repack), "        repack ")
     bar = "" if step.is_summary else report.shaded_bar(step.sent.tokens, largest, BAR_WIDTH)
@@ -67,4 +69,10 @@ def _title(session: Session) -> Line:
 
 
 def _joined(lines: Iterable[Line]) -> str:
-    return "\n".join((line.text + line.aside).rstrip() if line.aside else line.text for line in lines)
+    return "\n".join(map(_line_text, lines))
+
+
+def _line_text(line: Line) -> str:
+    if line.aside:
+        return (line.text + line.aside).rstrip()
+    return line.text

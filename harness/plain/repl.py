@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from harness.frontend.completion import Completer, Completion
     from harness.frontend.engine import Engine
 
-KEYS = (
+KEYS_HELP = (
     "Enter sends, or steers while the agent works. Alt+Enter queues. Esc interrupts. Ctrl+J starts a line.\n"
     "Tab completes. Ctrl+R searches history. Ctrl+G opens $EDITOR. Ctrl+D quits. /inspect shows what the model saw."
 )
@@ -49,13 +49,15 @@ def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: st
     return asyncio.run(Repl(settings, replay).run(make_engine, prompt))
 
 
-class Asked(NamedTuple):
+class SetupQuestion(NamedTuple):
     label: str
     is_secret: bool
     answer: asyncio.Future[str]
 
 
 class Repl:
+    """Passes what is typed in the terminal to the engine, and the engine's events to the transcript."""
+
     def __init__(self, settings: Settings, replay: bool) -> None:
         self.settings, self.replay = settings, replay
         self.history = PromptHistory(Path.cwd())
@@ -67,7 +69,7 @@ class Repl:
         self.question: Question | None = None
         self.turn_ended = False
         self.setting_up: asyncio.Task[None] | None = None
-        self.asked: Asked | None = None
+        self.setup_question: SetupQuestion | None = None
         self.drafts: list[str] = []  # held back while something else is being typed
         self.typed: asyncio.Queue[Operation] = asyncio.Queue()  # it may be typed before the engine is ready
 
@@ -79,12 +81,16 @@ class Repl:
                 asyncio.get_running_loop().add_signal_handler(number, self.quit)
             if prompt:
                 self.entered(prompt, queue=False)
-            self.engine = engine = await asyncio.to_thread(make_engine)
-            tasks.append(running := asyncio.create_task(engine.run()))
+            engine = await asyncio.to_thread(make_engine)
+            self.engine = engine
+            running = asyncio.create_task(engine.run())
+            tasks.append(running)
+            forwarding = None
             async for event in engine.events():
                 self.follow(event)
-                if isinstance(event, Opened) and len(tasks) == 2:
-                    tasks.append(asyncio.create_task(self.forward(engine)))
+                if isinstance(event, Opened) and not forwarding:
+                    forwarding = asyncio.create_task(self.forward(engine))
+                    tasks.append(forwarding)
                 if isinstance(event, Closed):
                     await running
                     if event.error:
@@ -98,14 +104,16 @@ class Repl:
                 self.terminal.flush()
 
     async def forward(self, engine: "Engine") -> None:
-        from harness.plain import commands
+        """Sends what is typed to the engine, except for the slash commands that are answered here."""
+        from harness.plain import screen_commands
 
         while True:
             operation = await self.typed.get()
             if isinstance(operation, Submit):
                 if operation.text != "/quit":
                     self.history.add(engine.secrets.mask(operation.text))
-                if (answer := await commands.answer(engine, operation.text)) is not None:
+                answer = await screen_commands.answer(engine, operation.text)
+                if answer is not None:
                     self.transcript.show(answer)
                     continue
             engine.send(operation)
@@ -119,7 +127,7 @@ class Repl:
                 self.status = event
                 if event.model and self.setting_up:  # chosen with /model instead
                     self.setting_up.cancel()
-                    self.setting_up = self.asked = None
+                    self.setting_up = self.setup_question = None
                     self.return_drafts()
                 if self.turn_ended:
                     self.turn_ended = False
@@ -151,7 +159,8 @@ class Repl:
 
         self.drafts.append(self.terminal.take_draft())
         try:
-            if (chosen := await choose_model(self.ask, self.terminal.write)) and self.engine:
+            chosen = await choose_model(self.ask, self.terminal.write)
+            if chosen and self.engine:
                 self.engine.secrets.refresh()
                 self.engine.send(Submit(f"/model {chosen}"))
         except (HarnessError, OSError) as error:
@@ -160,41 +169,47 @@ class Repl:
         self.return_drafts()
 
     async def ask(self, label: str, is_secret: bool) -> str:
-        self.asked = Asked(label, is_secret, asyncio.get_running_loop().create_future())
+        self.setup_question = SetupQuestion(label, is_secret, asyncio.get_running_loop().create_future())
         self.terminal.redraw()
-        return await self.asked.answer
+        return await self.setup_question.answer
 
     def is_secret(self) -> bool:
-        return bool(self.asked and self.asked.is_secret)
+        return bool(self.setup_question and self.setup_question.is_secret)
 
     def label(self) -> str:
         if self.question:
             return f"{'/'.join(choice.key for choice in self.question.choices)}? "
-        return f"{self.asked.label}: " if self.asked else "> "
+        if self.setup_question:
+            return f"{self.setup_question.label}: "
+        return "> "
 
     def placeholder(self) -> str:
-        if self.question or self.asked:
-            return "a letter, then Enter" if self.question else ""
+        if self.question:
+            return "a letter, then Enter"
+        if self.setup_question:
+            return ""
         if self.status and self.status.busy:
             return "Ask while it works: Enter steers, Alt+Enter queues, Esc interrupts"
         return describe.PLACEHOLDER
 
     def entered(self, text: str, queue: bool) -> None:
-        if (asked := self.asked) and not text.startswith("/"):
-            self.terminal.write(self.label() + ("" if asked.is_secret else printable(text)), "bold")
-            self.asked = None
-            asked.answer.set_result(text.strip())
+        if self.setup_question and not text.startswith("/"):
+            echo = "" if self.setup_question.is_secret else printable(text)
+            self.terminal.write(self.label() + echo, "bold")
+            self.setup_question.answer.set_result(text.strip())
+            self.setup_question = None
             return
         if not text.strip():
             return
         self.terminal.write(self.label() + printable(text).replace("\n", "\n  "), "bold")
-        if self.question and (answer := typed_answer(self.question, text)):
+        answer = typed_answer(self.question, text) if self.question else None
+        if answer:
             self.question = None
             self.typed.put_nowait(answer)
             return
         self.terminal.remember(text)
         if text.strip() == "/help":
-            self.terminal.write(KEYS)
+            self.terminal.write(KEYS_HELP)
         self.typed.put_nowait(Submit(text, queue))
         if self.question:
             self.terminal.write(f"Still waiting for an answer: {printable(self.question.title)}", "warning")
@@ -211,9 +226,9 @@ class Repl:
 
     async def complete(self, text: str) -> "list[Completion]":
         from harness.frontend.completion import Completer
-        from harness.plain.commands import COMMANDS
+        from harness.plain.screen_commands import PLAIN_SLASH_COMMANDS
 
         if self.engine is None:
             return []
-        self.completer = self.completer or Completer(self.engine, COMMANDS)
+        self.completer = self.completer or Completer(self.engine, PLAIN_SLASH_COMMANDS)
         return await self.completer.complete(text)

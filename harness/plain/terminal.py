@@ -1,6 +1,7 @@
 """A prompt that stays open at the bottom while lines are written above it."""
 
 import asyncio
+import math
 import os
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
@@ -23,10 +24,13 @@ if TYPE_CHECKING:
 STYLE = {"bold": "bold", "muted": "ansibrightblack", "added": "ansigreen", "warning": "ansiyellow"}
 STYLE |= {"removed": "ansired", "error": "ansired"}
 WRITE_SECONDS = 0.04  # lines are gathered this long, as each write redraws the prompt
-TWICE_SECONDS = 2
+QUIT_SECONDS = 2  # a second Ctrl+C within this time quits
+ESCAPE_SECONDS = 0.1  # how long Esc may still turn out to start an Alt key
 
 
-class Listener(Protocol):
+class InputHandler(Protocol):
+    """What the terminal asks about its prompt, and tells about the keys."""
+
     def label(self) -> str: ...
     def placeholder(self) -> str: ...
     def is_secret(self) -> bool: ...
@@ -36,7 +40,9 @@ class Listener(Protocol):
     async def complete(self, text: str) -> "list[Offer]": ...
 
 
-class Offers(Completer):
+class AsyncCompleter(Completer):
+    """Gives our completions to prompt_toolkit."""
+
     def __init__(self, complete: Callable[[str], Awaitable["list[Offer]"]]) -> None:
         self.complete = complete
 
@@ -51,19 +57,19 @@ class Offers(Completer):
 
 
 class Terminal:
-    def __init__(self, listener: Listener, history: list[str]) -> None:
-        self.listener = listener
+    def __init__(self, handler: InputHandler, history: list[str]) -> None:
+        self.handler = handler
         self._waiting: list[tuple[str, str]] = []
         self._editing = False
-        self._cancelled = -TWICE_SECONDS - 1.0
+        self._cancelled_at = -math.inf
         self.session: PromptSession[None] = PromptSession(
-            lambda: [("class:bold", listener.label())],
-            placeholder=lambda: [("class:muted", "" if is_searching() else listener.placeholder())],
-            is_password=Condition(listener.is_secret),
+            lambda: [("class:bold", handler.label())],
+            placeholder=lambda: [("class:muted", "" if is_searching() else handler.placeholder())],
+            is_password=Condition(handler.is_secret),
             multiline=True,
             prompt_continuation="  ",
             history=InMemoryHistory(history),
-            completer=Offers(listener.complete),
+            completer=AsyncCompleter(handler.complete),
             complete_while_typing=False,
             key_bindings=self._keys(),
             style=Style.from_dict(STYLE),
@@ -72,15 +78,16 @@ class Terminal:
             erase_when_done=True,
         )
         app = self.session.app
-        app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED  # a round trip for each redraw, and we need none
-        app.ttimeoutlen, app.timeoutlen = 0.1, 0.1  # so that Esc is not taken for the start of an Alt key for long
+        app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED  # asking for the cursor costs a round trip a redraw
+        app.ttimeoutlen = ESCAPE_SECONDS
+        app.timeoutlen = ESCAPE_SECONDS
 
     async def run(self) -> None:
-        """Until cancelled, or the terminal is gone."""
+        """Keeps the prompt open until this is cancelled, or the terminal is gone."""
         try:
             await self.session.prompt_async()
         except EOFError:
-            self.listener.quit()
+            self.handler.quit()
 
     def write(self, text: str, style: str = "") -> None:
         if not self._waiting:
@@ -90,9 +97,13 @@ class Terminal:
     def flush(self) -> None:
         if self._editing or not self._waiting:
             return
-        app, lines, self._waiting = self.session.app, self._waiting, []
+        app = self.session.app
+        lines = self._waiting
+        self._waiting = []
         if is_dumb_terminal(os.environ.get("TERM")):
-            prompt = self.listener.label() + ("" if self.listener.is_secret() else self.session.default_buffer.text)
+            prompt = self.handler.label()
+            if not self.handler.is_secret():
+                prompt += self.session.default_buffer.text
             print("\n" + "".join(text for _, text in lines) + prompt, end="", flush=True)
             return
         if app.is_running:
@@ -112,7 +123,7 @@ class Terminal:
         return text
 
     def offer_draft(self, text: str) -> None:
-        """Goes before whatever is being typed."""
+        """Puts `text` ahead of whatever is being typed."""
         buffer = self.session.default_buffer
         buffer.document = Document("\n".join(filter(None, [text, buffer.text])))
 
@@ -124,7 +135,8 @@ class Terminal:
         @keys.add("enter", filter=typing)
         def send(event: KeyPressEvent) -> None:
             buffer = event.current_buffer
-            if (menu := buffer.complete_state) and menu.current_completion and len(menu.completions) > 1:
+            menu = buffer.complete_state
+            if menu and menu.current_completion and len(menu.completions) > 1:
                 buffer.complete_state = None
             else:
                 self._enter(queue=False)
@@ -142,22 +154,22 @@ class Terminal:
             if has_completions():
                 event.current_buffer.cancel_completion()
             else:
-                self.listener.interrupt()
+                self.handler.interrupt()
 
         @keys.add("c-c", filter=typing)
         @keys.add("<sigint>")
         def cancel(event: KeyPressEvent) -> None:
             if event.current_buffer.text:
                 event.current_buffer.reset()
-            elif time.monotonic() - self._cancelled < TWICE_SECONDS:
-                self.listener.quit()
-            elif not self.listener.interrupt():
-                self._cancelled = time.monotonic()
+            elif time.monotonic() - self._cancelled_at < QUIT_SECONDS:
+                self.handler.quit()
+            elif not self.handler.interrupt():
+                self._cancelled_at = time.monotonic()
                 self.write("Press Ctrl+C again to quit.", "muted")
 
         @keys.add("c-d", filter=typing & empty)
         def leave(event: KeyPressEvent) -> None:
-            self.listener.quit()
+            self.handler.quit()
 
         @keys.add("c-g", filter=typing)
         async def edit(event: KeyPressEvent) -> None:
@@ -171,7 +183,7 @@ class Terminal:
         return keys
 
     def _enter(self, queue: bool) -> None:
-        self.listener.entered(self.take_draft(), queue)
+        self.handler.entered(self.take_draft(), queue)
         self.flush()
 
     def remember(self, text: str) -> None:

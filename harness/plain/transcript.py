@@ -19,7 +19,7 @@ from harness.records.events import (
 from harness.records.text import counted, printable
 
 RESUMED_MESSAGES = 10
-SENTENCES = re.compile(r".{80,}(?:[.!?] |[。！？])")
+SENTENCES = re.compile(r".{80,}(?:[.!?] |[。！？])")  # enough whole sentences to fill a line
 DIFF_STYLES = {"+": "added", "-": "removed", "@": "muted"}
 LONGEST_LINE = 10_000
 
@@ -31,7 +31,7 @@ class Transcript:
         self._rest = ""  # streamed text that has not made a line yet
         self._streamed = self._thinking = self._in_code = False
         self._announced = ""  # the call whose start was the last thing written
-        self._shell: dict[str, bool] = {}  # the user's own commands, and whether they have printed anything
+        self._shell_calls: set[str] = set()  # the user's own `!` commands that are running
 
     def show(self, event: Event | Signal) -> None:
         match event:
@@ -51,12 +51,11 @@ class Transcript:
                 self._end_stream()
                 self._line("(That reply broke off, and does not count.)", "muted")
             case ToolStarted(tool="shell"):
-                self._shell[event.call_id] = False
+                self._shell_calls.add(event.call_id)
             case ToolStarted(tool="bash"):
                 self._line(f"  {describe.tool_call(event.tool, event.subject)}", "muted")
                 self._announced = event.call_id
-            case Output() if event.call_id in self._shell:
-                self._shell[event.call_id] = True
+            case Output() if event.call_id in self._shell_calls:
                 self._stream(event.text)
             case ToolFinished():
                 self._finished(event)
@@ -83,13 +82,20 @@ class Transcript:
 
     def offer(self, question: Question) -> None:
         for choice in question.choices:
-            self._line(f"  {choice.key}  {choice.label}{' (a message may follow the letter)' * choice.takes_text}")
+            line = f"  {choice.key}  {choice.label}"
+            if choice.takes_text:
+                line += " (a message may follow the letter)"
+            self._line(line)
 
     def _recap(self, history: list[Event]) -> None:
-        starts = [at for at, event in enumerate(history) if isinstance(event, UserSaid)]
-        if earlier := starts[:-RESUMED_MESSAGES]:
-            self._line(f"({counted(len(earlier), 'earlier message')} not shown; /export has all.)", "muted")
-        for event in history[starts[len(earlier)] :] if starts else ():
+        """Writes the end of a resumed session."""
+        starts = [index for index, event in enumerate(history) if isinstance(event, UserSaid)]
+        if not starts:
+            return
+        skipped = max(len(starts) - RESUMED_MESSAGES, 0)
+        if skipped:
+            self._line(f"({counted(skipped, 'earlier message')} not shown; /export has all.)", "muted")
+        for event in history[starts[skipped] :]:
             if isinstance(event, UserSaid):
                 self.said(event)
             elif not isinstance(event, ToolStarted):
@@ -97,34 +103,46 @@ class Transcript:
 
     def _finished(self, event: ToolFinished) -> None:
         style = "muted" if event.status == "ok" else "warning"
-        printed = self._shell.pop(event.call_id, None)
-        if printed is not None:
+        is_shell = event.call_id in self._shell_calls
+        if is_shell:
+            self._shell_calls.remove(event.call_id)
             self._end_stream()
-        if printed is not None or self._announced == event.call_id:
+        if is_shell or self._announced == event.call_id:  # the command is already on the screen
             self._line(f"  {describe.tool_outcome(event) or 'done'}", style)
         else:
             self._line(f"  {describe.line(event)}", style)
 
     def _stream(self, text: str, prose: bool = False) -> None:
-        """Whole lines, or whole sentences of a long paragraph: a screen reader speaks each once."""
+        """Writes only whole lines, or whole sentences of a long paragraph, so a screen reader speaks each once."""
         *lines, self._rest = (self._rest + text).split("\n")
         for line in lines:
-            self._in_code ^= line.lstrip().startswith(("```", "~~~"))
+            if line.lstrip().startswith(("```", "~~~")):
+                self._in_code = not self._in_code
             self.write(printable(line.removesuffix("\r")), "")
-        if prose and not self._in_code and not self._rest.startswith("|") and (found := SENTENCES.match(self._rest)):
-            self._line(found[0].rstrip())
-            self._rest = self._rest[found.end() :]
+        in_table = self._rest.startswith("|")
+        if prose and not self._in_code and not in_table:
+            self._write_sentences()
         if len(self._rest) > LONGEST_LINE:
             self._line(self._rest)
             self._rest = ""
 
+    def _write_sentences(self) -> None:
+        sentences = SENTENCES.match(self._rest)
+        if sentences:
+            self._line(sentences[0].rstrip())
+            self._rest = self._rest[sentences.end() :]
+
     def _end_stream(self) -> None:
         self._line(self._rest)
-        self._rest, self._streamed, self._thinking, self._in_code = "", False, False, False
+        self._rest = ""
+        self._streamed = self._thinking = self._in_code = False
 
     def _text(self, text: str, syntax: str) -> None:
-        for line in printable(text).rstrip("\n").split("\n") if text else ():
-            self.write(line, DIFF_STYLES.get(line[:1], "") if syntax == "diff" else "")
+        if not text:
+            return
+        styles = DIFF_STYLES if syntax == "diff" else {}
+        for line in printable(text).rstrip("\n").split("\n"):
+            self.write(line, styles.get(line[:1], ""))
 
     def _line(self, text: str, style: str = "") -> None:
         if text:

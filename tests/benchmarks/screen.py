@@ -51,7 +51,8 @@ class Model:
             return say(f"```python\n{code}\n```\nListingEnded").slow(0, 1_000_000)
         if self.streaming:
             return say("".join(map(SECTION.format, range(60))) + "StreamEnded").slow(0.005, 4)
-        turn, step = divmod(number := next(self.steps), STEPS_A_TURN)
+        number = next(self.steps)
+        turn, step = divmod(number, STEPS_A_TURN)
         if not step:
             return say(f"{SECTION.format(turn)}Finished{turn}x")
         tool = call("read", path=f"m{number % FILES}.py") if step % 2 else call("bash", command=f"seq {number} 2100")
@@ -121,10 +122,12 @@ def resume_session(flags, turns, model):
 
 
 def main(steps=2000):
-    with tempfile.TemporaryDirectory() as folder, Provider("openai", model := Model(), side=say("{}")) as provider:
+    model = Model()
+    with tempfile.TemporaryDirectory() as folder, Provider("openai", model, side=say("{}")) as provider:
         os.environ.update({f"XDG_{kind}_HOME": f"{folder}/{kind}" for kind in ("CONFIG", "DATA", "CACHE")})
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        (root := Path(folder, "project")).mkdir()
+        root = Path(folder, "project")
+        root.mkdir()
         for number in range(FILES):
             (root / f"m{number}.py").write_text("".join(f"def f{n}(x):\n    return x + {n}\n\n" for n in range(40)))
         os.chdir(root)

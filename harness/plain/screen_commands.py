@@ -1,4 +1,4 @@
-"""The commands that have a screen of their own in the app, answered as text."""
+"""The slash commands that have a screen of their own in the app, answered as text."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -15,14 +15,15 @@ if TYPE_CHECKING:
     from harness.frontend.engine import Engine
 
 INSPECT = CommandInfo("inspect", "[list | find TEXT | [diff | raw] STEP]", "Show what the model saw")
-COMMANDS = [INSPECT]
+PLAIN_SLASH_COMMANDS = [INSPECT]
 LISTED_SESSIONS = 20
+MAX_STEP_DIGITS = 9
 
 
 async def answer(engine: "Engine", text: str) -> Page | Notice | None:
-    """None for whatever is the engine's to answer."""
+    """Returns None for whatever is the engine's to answer."""
     try:
-        match text.split(maxsplit=1) if text.lstrip().startswith("/") else []:
+        match text.split(maxsplit=1):
             case ["/inspect", *rest]:
                 return await _inspect(engine.session, "".join(rest))
             case ["/resume"]:
@@ -40,7 +41,9 @@ async def _inspect(session: Session, arguments: str) -> Page | Notice:
     words = arguments.split()
     if words[:1] == ["find"]:
         return Page("Found", await inspection.found_text(session, timeline, arguments.removeprefix("find")))
-    number = int(words.pop()) if words and words[-1].isdecimal() and len(words[-1]) < 10 else None
+    number = None
+    if words and words[-1].isdecimal() and len(words[-1]) <= MAX_STEP_DIGITS:
+        number = int(words.pop())
     match words:
         case []:
             return Page("Inspector", await inspection.step_text(session, timeline, number))
