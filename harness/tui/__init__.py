@@ -1,1 +1,14 @@
-"""The Textual app. It draws the engine's events and sends operations, and holds no logic of its own."""
+"""The Textual app. It draws the engine's events and sends operations, and holds no logic of its own.
+
+Imports point down this list:
+
+    app                                          runs the engine, and routes keys and events
+    controls                                     what each action does
+    screen, dialogs/                             the main screen, and what opens over it
+    bars, conversation/, inspector/, layers/, prompt/
+    widgets/
+    base                                         what all of the above may use of the app
+    drawing/, keys, themes
+
+Slow modules are imported inside the functions that need them, so that the first frame does not wait for them.
+"""

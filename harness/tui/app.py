@@ -2,199 +2,121 @@
 
 import asyncio
 import contextlib
-import gc
 import importlib
-import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import textual.screen
 from textual import events
-from textual.app import App
 from textual.screen import Screen
 from textual.worker import Worker
 
-from harness.agent.protocol import Closed, Notice, Opened, Operation, Question, Signal, Status, Submit
+from harness.agent.protocol import (
+    Closed,
+    NeedsModel,
+    Notice,
+    Opened,
+    Operation,
+    Page,
+    Question,
+    Signal,
+    Status,
+    Submit,
+)
 from harness.config import Settings
 from harness.errors import HarnessError
 from harness.frontend import describe
 from harness.records.events import Event, TurnEnded
 from harness.records.text import clip, counted, printable
+from harness.tui.base import Arguments, BaseApp
 from harness.tui.controls import Controls
-from harness.tui.dialogs.registry import OWN_COMMANDS
-from harness.tui.drawing.look import Look
-from harness.tui.keys import Keymap
+from harness.tui.keys import APP_SLASH_COMMANDS
 from harness.tui.screen import MainScreen
-from harness.tui.themes import load_theme
 
 if TYPE_CHECKING:
     from harness.frontend.engine import Engine
 
-OPENING_SECONDS = 2
+HOLD_KEYS_SECONDS = 2  # the longest that keys wait for a dialog to appear
+DIALOG_POLL_SECONDS = 0.01
 AWAY_SECONDS = 20  # without a key for this long, the user may be looking elsewhere
+NOTIFICATION_LENGTH = 120
+SIGNAL_EXIT_BASE = 128  # a shell reports death by a signal as this plus the signal's number
+THREAD_SWITCH_SECONDS = 0.001
 
 
-class HarnessApp(App[None], inherit_bindings=False):
+class HarnessApp(BaseApp):
     ENABLE_COMMAND_PALETTE = False
     TITLE = "harness"
 
     def __init__(self, settings: Settings, make_engine: "Callable[[], Engine]", prompt: str = "") -> None:
-        no_colour = bool(os.environ.get("NO_COLOR"))
-        super().__init__(ansi_color=no_colour or None)
-        self.settings, self.keymap = settings, Keymap(settings.ui.keys)
-        self.engine: Engine | None = None
+        super().__init__(settings)
         self.failure: BaseException | None = None  # raised once the terminal is restored
-        self._make_engine = make_engine
-        self._unsent = [Submit(prompt)] if prompt else []
-        self._problems = self.keymap.problems
-        self._opened = asyncio.Event()
-        self._touched = time.monotonic()
-        self._held_keys: list[events.Key | events.Paste] | None = None
-        self._running_engine: asyncio.Task[None] | None = None
-        self.animation_level = "none"
-        try:
-            self.use_theme("terminal" if no_colour else settings.ui.theme)
-        except HarnessError as error:
-            self._problems.append(f"ui.theme: {error}")
-            self.use_theme("terminal")
         self.main = MainScreen()
-        self.controls = Controls(self)
+        self.controls = Controls(self, self.main)
+        self._make_engine = make_engine
+        self._engine_task: asyncio.Task[None] | None = None
+        self._unsent = [Submit(prompt)] if prompt else []
+        self._held_keys: list[events.Key | events.Paste] | None = None  # a list while a dialog is opening
+        self._last_key_at = time.monotonic()
+        self._suspended = False  # whether an editor or the shell has the terminal
 
     def get_default_screen(self) -> MainScreen:
         return self.main
 
-    def use_theme(self, name: str) -> None:
-        theme = load_theme(name)
-        self.look = Look(theme, self.console.color_system == "truecolor")
-        self.register_theme(theme)
-        self.theme = name
-
-    def send(self, operation: Operation) -> None:
-        """Until the engine is up, messages wait here, in view, and an interrupt gives them back."""
-        if self.engine and self.main.status:
-            self.engine.send(operation)
-        elif isinstance(operation, Submit):
-            self._hold([*self._unsent, operation])
-        elif self._unsent:
-            self.main.prompt.give_back("\n\n".join(submit.text for submit in self._unsent))
-            self._hold([])
-
-    def _hold(self, submits: list[Submit]) -> None:
-        self._unsent = submits
-        self.main.activity.queued = [submit.text for submit in submits]
-        self.main.activity.redraw()
-
-    def submit(self, text: str, queue: bool = False) -> None:
-        self.send(Submit(text, queue))
-
-    async def opened(self) -> "Engine":
-        await self._opened.wait()
-        assert self.engine
-        return self.engine
-
-    def offers(self, command: str) -> bool:
-        """A replay has few of the engine's commands."""
-        return self.engine is not None and any(known.name == command for known in self.engine.commands())
-
-    def remember(self, text: str) -> None:
-        """For the arrow keys now, and without its secrets for later runs."""
-
-        async def store() -> None:
-            from harness.frontend.prompt_history import PromptHistory
-
-            engine = await self.opened()
-            await asyncio.to_thread(lambda: PromptHistory(engine.root).add(engine.secrets.mask(text)))
-
-        self.main.prompt.remember(text)
-        self.run_worker(store())
-
-    def copy_to_clipboard(self, text: str) -> None:
-        """Through the terminal (OSC 52), so it works over SSH."""
-        if text:
-            super().copy_to_clipboard(printable(text))
-        self.main.status_line.flash(f"Copied {counted(len(text), 'character')}" if text else "Nothing to copy")
-
-    def hold_keys(self, dialog: Worker[None]) -> None:
-        """What is typed while a dialog opens belongs to the dialog, not to the prompt."""
-
-        async def release(under: Screen[object]) -> None:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(OPENING_SECONDS):
-                    while not dialog.is_finished and (self.screen is under or not self.screen.outer_size):
-                        await asyncio.sleep(0.01)
-            self.call_later(self._release_keys)
-
-        if self._held_keys is None:
-            self._held_keys = []
-            self.run_worker(release(self.screen))
-
-    async def _release_keys(self) -> None:
-        held, self._held_keys = self._held_keys or [], None
-        for event in held:
-            await self.on_event(event)
-
     def on_ready(self) -> None:
-        for number in () if self.is_headless else (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
-        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
-        self._hold(self._unsent)
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, SIGNAL_EXIT_BASE + number)
+        self.app_suspend_signal.subscribe(self, self._terminal_lent, immediate=True)
+        self.app_resume_signal.subscribe(self, self._terminal_returned)
+        self.main.activity.show_queued([submit.text for submit in self._unsent])
         self.run_worker(self._follow_engine())
-        if not gc.isenabled():
-            self.run_worker(self._collect_garbage_again())
-
-    async def _collect_garbage_again(self) -> None:
-        """What the launch makes lasts, so collecting it would only slow the launch, and every later collection."""
-        await self.opened()
-        gc.freeze()
-        gc.enable()
 
     async def on_unmount(self) -> None:
-        if self._running_engine:
-            self._running_engine.cancel()
-            await asyncio.wait([self._running_engine])
-            if not self._running_engine.cancelled():
-                self.failure = self.failure or self._running_engine.exception()
+        if not self._engine_task:
+            return
+        self._engine_task.cancel()
+        await asyncio.wait([self._engine_task])
+        if not self._engine_task.cancelled():
+            self.failure = self.failure or self._engine_task.exception()
 
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key):
-            self._touched, self.app_focus = time.monotonic(), True
-        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
-            await super().on_event(event)
-        elif isinstance(event, events.Key) and "+" in event.key and event.key in self.keymap.keys["quit"]:
-            self.exit()  # from inside a dialog too
-        elif self._held_keys is not None:
-            self._held_keys.append(event)
-        elif self.screen is not self.main:
-            await super().on_event(events.Paste(printable(event.text)) if isinstance(event, events.Paste) else event)
-        elif isinstance(event, events.Key):
-            await self.controls.press(event)
-        else:
-            self.main.go_to_prompt()
-            self.main.prompt.paste(event.text)
+    # The engine
+
+    def send(self, operation: Operation) -> None:
+        """Until the engine is up, messages wait in view, and an interrupt returns them to the prompt."""
+        if self.engine and self.status:
+            self.engine.send(operation)
+            return
+        if isinstance(operation, Submit):
+            self._unsent.append(operation)
+        elif self._unsent:
+            self.main.prompt.give_back("\n\n".join(submit.text for submit in self._unsent))
+            self._unsent.clear()
+        self.main.activity.show_queued([submit.text for submit in self._unsent])
 
     async def _follow_engine(self) -> None:
         try:
-            self.engine = engine = await asyncio.to_thread(self._prepare)
+            self.engine = await asyncio.to_thread(self._load_engine)
         except (HarnessError, OSError) as error:
-            self._close(error)
+            self.failure = error
+            self.exit()
             return
-        self._running_engine = asyncio.create_task(engine.run())
-        async for event in engine.events():
+        self._engine_task = asyncio.create_task(self.engine.run())
+        async for event in self.engine.events():
             self._receive(event)
 
-    def _prepare(self) -> "Engine":
-        """All the slow imports, off the screen's thread."""
+    def _load_engine(self) -> "Engine":
+        """Runs in a thread, and does the slow imports there so that typing stays quick."""
         from harness.frontend.completion import Completer
         from harness.frontend.prompt_history import PromptHistory
 
         engine = self._make_engine()
         importlib.import_module("harness.tui.conversation.transcript")
         importlib.import_module("harness.tui.prompt.approval")
-        self.main.prompt.completer = Completer(engine, OWN_COMMANDS)
+        self.main.prompt.completer = Completer(engine, APP_SLASH_COMMANDS)
         self.main.prompt.earlier[:0] = PromptHistory(engine.root).load()
         return engine
 
@@ -202,40 +124,132 @@ class HarnessApp(App[None], inherit_bindings=False):
         self.main.apply(event)
         match event:
             case Opened():
-                self._opened.set()
-                while self._problems:
-                    self.main.apply(Notice(self._problems.pop(0), "warning"))
+                self.session_opened.set()
+                while self.settings_problems:
+                    self.show_notice(Notice(self.settings_problems.pop(0), "warning"))
             case Status():
+                self.status = event
                 while self._unsent:
                     self.send(self._unsent.pop(0))
+            case Page():
+                self.controls.show_page(event)
+            case NeedsModel():
+                self.controls.set_up_model()
             case Question():
-                self._call_user(event.title)
+                self._alert_if_away(event.title)
                 if self.screen is not self.main:
                     self.notify("A question is waiting at the prompt", severity="warning")
             case TurnEnded() if event.outcome != "interrupted":
-                self._call_user(describe.ending(event) or "Done")
+                self._alert_if_away(describe.ending(event) or "Done")
             case Closed():
-                self._close(HarnessError(event.error) if event.error else None)
+                if event.error:
+                    self.failure = HarnessError(event.error)
+                self.exit()
 
-    def _call_user(self, text: str) -> None:
-        """A desktop notification (OSC 9) where the terminal has them, and the bell."""
-        away = not self.app_focus or time.monotonic() - self._touched > AWAY_SECONDS
-        if self.settings.ui.notify and away and self._driver and not self._batch_count:
-            self._driver.write(f"\x1b]9;harness: {printable(clip(text, 120))}\a\a")
+    def show_notice(self, notice: Notice) -> None:
+        self.main.apply(notice)
 
-    def _close(self, failure: Exception | None) -> None:
-        self.failure = failure
-        self.exit()
+    # Keys and dialogs
+
+    async def on_event(self, event: events.Event) -> None:
+        """Takes keys and pastes ahead of Textual, so that those on the main screen are handled in order."""
+        if isinstance(event, events.Key):
+            self._last_key_at = time.monotonic()
+            self.app_focus = True
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
+            await super().on_event(event)
+        elif isinstance(event, events.Key) and self._quits_anywhere(event.key):
+            self.exit()
+        elif self._held_keys is not None:
+            self._held_keys.append(event)
+        elif self.screen is not self.main:
+            if isinstance(event, events.Paste):
+                event = events.Paste(printable(event.text))
+            await super().on_event(event)
+        elif isinstance(event, events.Key):
+            await self.controls.press(event)
+        else:
+            self.main.go_to_prompt()
+            self.main.prompt.paste(event.text)
+
+    def _quits_anywhere(self, key: str) -> bool:
+        """A quit key works inside dialogs too, if it has a modifier and so cannot be part of typing."""
+        return "+" in key and key in self.keymap.keys["quit"]
+
+    def action_perform(self, action: str) -> None:
+        """Runs the action of a clicked hint."""
+        self.controls.perform(action)
+
+    def open_dialog(
+        self, dialog: Callable[Arguments, Awaitable[None]], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> None:
+        """Keys typed while the dialog opens are held for it, or they would land in the prompt."""
+
+        async def run() -> None:
+            try:
+                await dialog(*args, **kwargs)
+            except (HarnessError, OSError) as error:
+                self.show_notice(Notice(str(error), "error"))
+
+        worker = self.run_worker(run())
+        if self._held_keys is None:
+            self._held_keys = []
+            self.run_worker(self._release_keys_when_open(worker, self.screen))
+
+    async def _release_keys_when_open(self, dialog: Worker[None], underneath: Screen[object]) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(HOLD_KEYS_SECONDS):
+                while not dialog.is_finished and (self.screen is underneath or not self.screen.outer_size):
+                    await asyncio.sleep(DIALOG_POLL_SECONDS)
+        self.call_later(self._release_keys)
+
+    async def _release_keys(self) -> None:
+        held = self._held_keys or []
+        self._held_keys = None
+        for event in held:
+            await self.on_event(event)
+
+    # The terminal
+
+    def copy_to_clipboard(self, text: str) -> None:
+        """Copies through the terminal (OSC 52), so it works over SSH."""
+        if not text:
+            self.main.status_line.flash("Nothing to copy")
+            return
+        super().copy_to_clipboard(printable(text))
+        self.main.status_line.flash(f"Copied {counted(len(text), 'character')}")
+
+    def _alert_if_away(self, text: str) -> None:
+        """Sends a desktop notification (OSC 9), which some terminals ignore, and rings the bell."""
+        away = not self.app_focus or time.monotonic() - self._last_key_at > AWAY_SECONDS
+        if self.settings.ui.notify and away and not self._suspended:
+            self.write_to_terminal(f"\x1b]9;harness: {printable(clip(text, NOTIFICATION_LENGTH))}\a\a")
+
+    def write_to_terminal(self, sequence: str) -> None:
+        """Textual paints through this same buffer, whose lock keeps the sequence out of the middle of a frame."""
+        if self.is_headless or not sys.__stderr__:
+            return
+        with contextlib.suppress(OSError):  # the terminal has gone
+            sys.__stderr__.buffer.write(sequence.encode(errors="replace"))
+            sys.__stderr__.buffer.flush()
+
+    def _terminal_lent(self, _app: object) -> None:
+        self._suspended = True
+
+    def _terminal_returned(self, _app: object) -> None:
+        self._suspended = False
+        self.refresh(layout=True)
 
 
 def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str) -> int:
-    sys.setswitchinterval(0.001)  # a key must not wait long behind a thread that imports or indexes
-    textual.screen.UPDATE_PERIOD = 0.004  # type: ignore[misc]  # nor for the next frame; streams pace themselves
-    app, started_in = HarnessApp(settings, make_engine, prompt), Path.cwd().resolve()
+    """Runs the app until the user quits, and returns the exit code."""
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)  # a key must not wait long behind a thread that imports or indexes
+    started_in = Path.cwd().resolve()
+    app = HarnessApp(settings, make_engine, prompt)
     app.run()
     if app.failure:
         raise app.failure
-    status = app.main.status
-    if status and status.title and app.offers("resume") and app.engine and app.engine.root == started_in:
-        print(f"To resume: harness --resume {printable(status.session)}")
+    can_resume = app.engine and app.engine.root == started_in and app.has_slash_command("resume")
+    if can_resume and app.status and app.status.title:
+        print(f"To resume: harness --resume {printable(app.status.session)}")
     return app.return_code or 0

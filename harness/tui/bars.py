@@ -15,40 +15,55 @@ from harness.tui.drawing.look import LAYER_STYLES, clickable, dotted, hint, one_
 from harness.tui.widgets.drawn import Drawn
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+SPINNER_FRAMES_A_SECOND = 8
 MODE_STYLES = {"plan": "secondary", "ask": "muted", "auto-edit": "warning", "auto": "bold error"}
 FLASH_SECONDS = 4
 QUEUE_ROWS = 3
+STATUS_MARGINS = 4  # columns of space around and between the two sides of the status line
+# The actions that the status line hints at, by where the keyboard is.
+HINTS = {
+    "conversation": {"interrupt": "back", "fold": "expand", "copy_block": "copy"},
+    "layers": {"interrupt": "back", "help": "help"},
+    "prompt": {"palette": "commands", "layers": "layers", "help": "help"},
+}
+HINTS_WHILE_WORKING = {"interrupt": "interrupt", "send": "steer", "queue": "queue"}
 
 
 class Bar(Drawn):
+    """A widget that draws the engine's latest status."""
+
     status: Status | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self.status is not None and self.status.busy
 
     def update(self, status: Status) -> None:
         self.status = status
         self.redraw()
 
 
-class Header(Bar):
+class HeaderBar(Bar):
     def draw(self, width: int, height: int) -> list[Strip]:
         left, right = Text(" harness  ", "bold primary"), Text()
-        if now := self.status:
-            title = dotted(one_line(now.project), now.title)
-            left = Text.assemble(left, clickable(title, "screen.perform('sessions')"))
-            right = clickable(Text(f"  {describe.status(now)} ", "muted"), "screen.perform('model')")
-        return self.look.shade([self.look.line(left, width, right)], width, "raised")
+        if self.status:
+            title = dotted(one_line(self.status.project), self.status.title)
+            left = Text.assemble(left, clickable(title, "app.perform('sessions')"))
+            right = clickable(Text(f"  {describe.status(self.status)} ", "muted"), "app.perform('model')")
+        return [self.look.shade_line(self.look.line(left, width, right), width, "raised")]
 
 
-class Activity(Bar):
+class ActivityBar(Bar):
     """The rule above the prompt. It says what the agent is doing, and under it what is queued."""
 
-    FITS = True
+    AUTO_HEIGHT = True
     queued: Sequence[str] = ()
     scrolled = False
     asking = False
     _doing = ""
-    _since = 0.0
+    _busy_since = 0.0
     _retry: Retrying | None = None
-    _timer: Timer | None = None
+    _spinner: Timer | None = None
 
     def apply(self, event: Event | Signal) -> None:
         match event:
@@ -65,35 +80,50 @@ class Activity(Bar):
                 self._animate_while_busy()
 
     def update(self, status: Status) -> None:
-        if status.busy and not (self.status and self.status.busy):
-            self._doing, self._since = "Working", time.monotonic()
-        self.status, self.queued = status, status.queued
+        if status.busy and not self.busy:
+            self._doing = "Working"
+            self._busy_since = time.monotonic()
+        self.status = status
+        self.queued = status.queued
         self._animate_while_busy()
 
+    def show_queued(self, messages: Sequence[str]) -> None:
+        self.queued = messages
+        self.redraw()
+
     def _animate_while_busy(self) -> None:
-        moving = bool(self.status and self.status.busy and not self.asking)
-        if moving and not self._timer:
-            self._timer = self.set_interval(0.125, self.redraw)
-        elif self._timer and not moving:
-            self._timer.stop()
-            self._timer = None
+        moving = self.busy and not self.asking
+        if moving and not self._spinner:
+            self._spinner = self.set_interval(1 / SPINNER_FRAMES_A_SECOND, self.redraw)
+        elif self._spinner and not moving:
+            self._spinner.stop()
+            self._spinner = None
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Strip]:
         left, right = Text("─", "rule"), Text("─", "rule")
-        if self._timer:
-            elapsed = time.monotonic() - self._since
-            minutes, seconds = divmod(int(elapsed), 60)
-            doing = Text(describe.retry(self._retry), "warning") if self._retry else Text(self._doing)
-            state = dotted(doing, "" if self._retry else f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s")
-            left = Text.assemble(left, (f" {SPINNER[int(elapsed * 8) % len(SPINNER)]} ", "primary"), state, " ")
+        if self._spinner:
+            left = Text.assemble(left, self._progress())
         if self.scrolled:
-            latest = hint(f"↓ {self.keymap.label('bottom')}", "latest", "screen.perform('bottom')")
+            latest = hint(f"↓ {self.keymap.label('bottom')}", "latest", "app.perform('bottom')")
             right = Text.assemble(" ", latest, " ", right)
-        queued = self.queued
-        rows = [Text.assemble(("   queued  ", "accent"), one_line(text, "muted")) for text in queued[:QUEUE_ROWS]]
-        rows += [Text(f"   and {len(queued) - QUEUE_ROWS} more", "muted")] * (len(queued) > QUEUE_ROWS)
-        return [self.look.line(left, width, right, "─"), *(self.look.line(row, width) for row in rows)]
+        rule = self.look.line(left, width, right, "─")
+        return [rule, *(self.look.line(row, width) for row in self._queue_rows())]
+
+    def _progress(self) -> Text:
+        elapsed = time.monotonic() - self._busy_since
+        frame = SPINNER[int(elapsed * SPINNER_FRAMES_A_SECOND) % len(SPINNER)]
+        if self._retry:
+            state = Text(describe.retry(self._retry), "warning")
+        else:
+            state = dotted(Text(self._doing), _duration(elapsed))
+        return Text.assemble((f" {frame} ", "primary"), state, " ")
+
+    def _queue_rows(self) -> list[Text]:
+        rows = [Text.assemble(("   queued  ", "accent"), one_line(text, "muted")) for text in self.queued[:QUEUE_ROWS]]
+        if len(self.queued) > QUEUE_ROWS:
+            rows.append(Text(f"   and {len(self.queued) - QUEUE_ROWS} more", "muted"))
+        return rows
 
 
 class StatusLine(Bar):
@@ -104,49 +134,64 @@ class StatusLine(Bar):
     _flash_timer: Timer | None = None
 
     def flash(self, text: str, level: str = "info") -> None:
-        self._flash = one_line(text, "primary" if level == "info" else level) if text else None
+        """Shows `text` for a few seconds, in place of the state."""
         if self._flash_timer:
             self._flash_timer.stop()
-        self._flash_timer = self.set_timer(FLASH_SECONDS, lambda: self.flash("")) if text else None
+        self._flash = one_line(text, "primary" if level == "info" else level)
+        self._flash_timer = self.set_timer(FLASH_SECONDS, self._end_flash)
+        self.redraw()
+
+    def _end_flash(self) -> None:
+        self._flash = None
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Strip]:
         left = Text.assemble(" ", self._flash or self._state())
         hints = self._hints()
-        while hints and left.cell_len + dotted(*hints).cell_len + 4 > width:
+        while hints and left.cell_len + dotted(*hints).cell_len + STATUS_MARGINS > width:
             hints.pop()
         return [self.look.line(left, width, dotted(*hints) + " ")]
 
     def _state(self) -> Text:
-        if not (now := self.status):
+        status = self.status
+        if not status:
             return Text("starting", "muted")
         if self.asking and self.scope != "prompt":
             return Text("A question is waiting at the prompt", "bold warning")
-        sizes = Text()
-        if self.summarise_layers and now.manifest and not (now.retrieval or now.busy):
-            layers = enumerate(zip(LAYER_STYLES, now.manifest.tokens, strict=True))
-            sizes = Text(" ").join(
-                Text.assemble((f"L{layer}", style), (f" {thousands(tokens)}", "muted"))
-                for layer, (style, tokens) in layers
-            )
-        return dotted(
-            clickable(Text(f"{now.mode} mode", MODE_STYLES[now.mode]), "screen.perform('mode')"),
-            "sandbox" if now.sandbox else "" if now.sandbox is None else Text("no sandbox", "warning"),
-            counted(now.jobs, "job") if now.jobs else "",
-            now.retrieval,
-            clickable(sizes, "screen.perform('layers')"),
-        )
+        mode = Text(f"{status.mode} mode", MODE_STYLES[status.mode])
+        parts: list[Text | str] = [clickable(mode, "app.perform('mode')")]
+        if status.sandbox:
+            parts.append("sandbox")
+        elif status.sandbox is not None:
+            parts.append(Text("no sandbox", "warning"))
+        if status.jobs:
+            parts.append(counted(status.jobs, "job"))
+        if status.retrieval:
+            parts.append(status.retrieval)
+        elif self.summarise_layers and status.manifest and not status.busy:
+            parts.append(clickable(_layer_sizes(status.manifest.tokens), "app.perform('layers')"))
+        return dotted(*parts)
 
     def _hints(self) -> list[Text]:
-        busy = self.status and self.status.busy
-        meanings = {
-            "conversation": {"interrupt": "back", "fold": "expand", "copy_block": "copy"},
-            "layers": {"interrupt": "back", "help": "help"},
-            "prompt": {"palette": "commands", "layers": "layers", "help": "help"},
-            "working": {"interrupt": "interrupt", "send": "steer", "queue": "queue"},
-        }["working" if busy and self.scope == "prompt" and not self.asking else self.scope]
+        meanings = HINTS[self.scope]
+        if self.busy and self.scope == "prompt" and not self.asking:
+            meanings = HINTS_WHILE_WORKING
         return [
-            hint(self.keymap.label(name), meaning, f"screen.perform({name!r})")
+            hint(self.keymap.label(name), meaning, f"app.perform({name!r})")
             for name, meaning in meanings.items()
             if self.keymap.keys[name]
         ]
+
+
+def _duration(elapsed: float) -> str:
+    minutes, seconds = divmod(int(elapsed), 60)
+    if minutes:
+        return f"{minutes}m {seconds:02}s"
+    return f"{seconds}s"
+
+
+def _layer_sizes(tokens: Sequence[int]) -> Text:
+    return Text(" ").join(
+        Text.assemble((f"L{layer}", LAYER_STYLES[layer]), (f" {thousands(count)}", "muted"))
+        for layer, count in enumerate(tokens)
+    )

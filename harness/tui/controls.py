@@ -1,59 +1,65 @@
-"""What each key does on the main screen. The methods are named after the actions in keys.py."""
+"""What each action does on the main screen, whether it comes from a key, a click or the palette."""
 
+import asyncio
 import time
-from typing import TYPE_CHECKING
 
 from textual import events
 
-from harness.agent.protocol import Answer, Interrupt
-from harness.tui.dialogs.registry import DIALOGS
-from harness.tui.keys import ACTIONS
+from harness.agent.protocol import Answer, Interrupt, Page
+from harness.tui.base import BaseApp
+from harness.tui.keys import ACTIONS, ARROW_STEPS, SLASH_ACTIONS
+from harness.tui.layers import rows
+from harness.tui.screen import MainScreen
 
-if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
-
-NEXT_MODE = {"ask": "auto-edit", "auto-edit": "plan"}  # "auto" is never one stray key away
-QUIT_SECONDS = 2
-PANE_PAGE = 10
+NEXT_MODE = {"ask": "auto-edit", "auto-edit": "plan"}  # "auto" is left out, so that a stray key cannot choose it
+QUIT_SECONDS = 2  # a second `cancel` within this time quits
+PANE_PAGE_ROWS = 10
 
 
 class Controls:
-    def __init__(self, app: "HarnessApp") -> None:
-        self.app, self.main = app, app.main
+    """Has a method of the same name for each action in keys.py, except for those on a row of the layers."""
+
+    def __init__(self, app: BaseApp, main: MainScreen) -> None:
+        self.app = app
+        self.main = main
         self._cancelled_at = 0.0
 
     async def press(self, event: events.Key) -> None:
-        """Finishes with each key before the next. Bindings would lag behind text that arrives in the same burst."""
-        main, key, keymap = self.main, event.key, self.app.keymap
-        focused, empty = main.focused or main.prompt, main.scope == "prompt" and not main.prompt.text
+        """Finishes with each key before the next. Textual's bindings would lag behind text in the same burst."""
+        main, key = self.main, event.key
         if main.scope == "prompt" and await main.prompt.menu_key(key):
             return
-        if main.approval and empty and key in ("up", "down"):
-            main.approval.move(1 if key == "down" else -1)
-        elif action := keymap.action(main.scope, key) or keymap.action("anywhere", key):
-            await self.perform(action)
+        at_empty_prompt = main.scope == "prompt" and not main.prompt.text
+        action = self.app.keymap.action(main.scope, key) or self.app.keymap.action("anywhere", key)
+        if main.approval and at_empty_prompt and key in ARROW_STEPS:
+            main.approval.move(ARROW_STEPS[key])
+        elif action:
+            self.perform(action)
         elif event.character and event.is_printable:
             main.go_to_prompt()
             main.prompt.type(event.character)
         elif key == "tab":
             main.go_to_prompt()
-        elif key == "ctrl+d" and empty:
+        elif key == "ctrl+d" and at_empty_prompt:
             self.quit()
-        elif bound := focused._bindings.key_to_bindings.get(key):
-            await focused.run_action(bound[0].action)
+        else:
+            await self._run_widget_binding(key)
 
-    async def perform(self, action: str) -> None:
-        match ACTIONS[action].scope:
-            case "layers":
-                self.main.panes.action_row(action)
-            case _ if action in DIALOGS:
-                self.main.open_dialog(action)
-            case "prompt":
-                await self.main.prompt.run_action(action)
-            case "conversation":
-                await self.main.conversation.run_action(action)
-            case "anywhere":
-                getattr(self, action)()
+    async def _run_widget_binding(self, key: str) -> None:
+        """Runs what the focused widget binds to the key, such as an arrow or an editing key."""
+        if not self.main.focused:
+            self.main.go_to_prompt()
+        active = self.main.active_bindings.get(key)
+        if active:
+            await self.app.run_action(active.binding.action, active.node)
+
+    def perform(self, action: str) -> None:
+        if ACTIONS[action].scope == "layers":
+            self._act_on_row(action)
+        else:
+            getattr(self, action)()
+
+    # Stopping
 
     def interrupt(self) -> None:
         if self.main.scope != "prompt":
@@ -61,8 +67,10 @@ class Controls:
             return
         self.main.clear_selection()
         self.app.send(Interrupt())
-        if approval := self.main.approval:
-            self.main.answer(Answer(approval.question.id, approval.question.choices[-1].id))
+        if self.main.approval:
+            question = self.main.approval.question
+            refusal = question.choices[-1]
+            self.main.answer(Answer(question.id, refusal.id))
 
     def cancel(self) -> None:
         prompt = self.main.prompt
@@ -79,8 +87,105 @@ class Controls:
             self.interrupt()
             self.main.status_line.flash(f"Press {self.app.keymap.label('cancel')} again to quit")
 
+    def suspend(self) -> None:
+        self.app.action_suspend_process()
+
+    def quit(self) -> None:
+        self.app.exit()
+
+    # The prompt
+
+    def send(self) -> None:
+        if self.main.prompt.continue_line() or self.main.offer_draft_as_answer():
+            return
+        self._send_draft(queue=False)
+
+    def queue(self) -> None:
+        if not self.main.prompt.text:
+            self.layers()
+        elif self.app.status and self.app.status.busy:
+            self._send_draft(queue=True)
+
+    def newline(self) -> None:
+        self.main.prompt.type("\n")
+
+    def undo(self) -> None:
+        self.main.prompt.action_undo()
+
+    def edit_last(self) -> None:
+        self.app.submit("/edit")
+
+    def mode(self) -> None:
+        if self.app.status:
+            self.app.submit(f"/mode {NEXT_MODE.get(self.app.status.mode, 'ask')}")
+
+    def _send_draft(self, queue: bool) -> None:
+        text = self.main.prompt.take()
+        if text.strip():
+            self.main.prompt.remember(text)
+            self.app.run_worker(self._save_to_history(text))
+            self._submit(text, queue)
+
+    async def _save_to_history(self, text: str) -> None:
+        from harness.frontend.prompt_history import PromptHistory
+
+        engine = await self.app.opened()
+        await asyncio.to_thread(lambda: PromptHistory(engine.root).add(engine.secrets.mask(text)))
+
+    def _submit(self, text: str, queue: bool = False) -> None:
+        """Opens the dialog of a slash command that has one, and gives anything else to the engine."""
+        name, _, arguments = text.strip().partition(" ")
+        if name == "/theme" and arguments:
+            self.theme(arguments.split()[0])
+        elif name in SLASH_ACTIONS and not arguments:
+            self.perform(SLASH_ACTIONS[name])
+        else:
+            self.app.submit(text, queue)
+            self.bottom()
+
+    # The conversation
+
+    def browse(self) -> None:
+        self.main.go_to_or_back(self.main.conversation)
+
+    def fold(self) -> None:
+        self.main.conversation.toggle_block()
+
+    def expand(self) -> None:
+        self.main.conversation.expand_all()
+
+    def copy_block(self) -> None:
+        self.main.conversation.copy_block()
+
+    def copy(self) -> None:
+        self.app.copy_to_clipboard(self.main.conversation.transcript.last_reply())
+
+    def top(self) -> None:
+        self.main.conversation.show((0, 0))
+
+    def bottom(self) -> None:
+        self.main.conversation.show(None)
+
+    def page_up(self) -> None:
+        self._scroll_page(-1)
+
+    def page_down(self) -> None:
+        self._scroll_page(1)
+
+    def _scroll_page(self, direction: int) -> None:
+        """An open question scrolls first, then the conversation above it."""
+        main = self.main
+        if main.scope == "layers":
+            main.panes.action_move(direction * PANE_PAGE_ROWS)
+        elif main.approval and not main.conversation.is_scrolled and main.approval.body.can_scroll(direction):
+            main.approval.body.scroll_pages(direction)
+        else:
+            main.conversation.scroll_pages(direction)
+
+    # The layers
+
     def layers(self) -> None:
-        self.main.go_to(self.main.prompt if self.main.scope == "layers" else self.main.panes)
+        self.main.go_to_or_back(self.main.panes)
 
     def toggle_layers(self) -> None:
         if self.main.is_wide:
@@ -89,43 +194,95 @@ class Controls:
         else:
             self.layers()
 
-    def browse(self) -> None:
-        self.main.go_to(self.main.prompt if self.main.scope == "conversation" else self.main.conversation)
+    def _act_on_row(self, action: str) -> None:
+        from harness.tui.dialogs import entries
 
-    def mode(self) -> None:
-        if self.main.status:
-            self.app.submit(f"/mode {NEXT_MODE.get(self.main.status.mode, 'ask')}")
-
-    def expand(self) -> None:
-        self.main.conversation.expand_all()
-
-    def copy(self) -> None:
-        self.app.copy_to_clipboard(self.main.conversation.transcript.last_reply())
-
-    def page_up(self) -> None:
-        self._page(-1)
-
-    def page_down(self) -> None:
-        self._page(1)
-
-    def _page(self, count: int) -> None:
-        """An open question scrolls first, then the conversation above it."""
-        main, body = self.main, self.main.approval.body if self.main.approval else None
-        if main.scope == "layers":
-            main.panes.action_move(count * PANE_PAGE)
-        elif body and not main.conversation.top and (not body.at_end if count > 0 else body.top != (0, 0)):
-            body.scroll_pages(count)
+        if action == "add":
+            self.app.open_dialog(entries.add, self.app, self.main.panes.cursor.layer)
+            return
+        row = self.main.panes.row
+        if not row or action not in rows.commands(row):
+            return
+        if action == "edit" and row.entry:
+            self.app.open_dialog(entries.amend, self.app, row.entry)
+        elif action == "drop" and row.entry and row.entry.kind == "prohibition":
+            self.app.open_dialog(entries.retire, self.app, row.entry)
         else:
-            main.conversation.scroll_pages(count)
+            self.app.submit(rows.commands(row)[action])
 
-    def top(self) -> None:
-        self.main.conversation.show((0, 0))
+    # Dialogs
 
-    def bottom(self) -> None:
-        self.main.conversation.show(None)
+    def palette(self) -> None:
+        self.app.open_dialog(self._run_palette)
 
-    def suspend(self) -> None:
-        self.app.action_suspend_process()
+    async def _run_palette(self) -> None:
+        from harness.tui.dialogs.help import pick_from_palette
 
-    def quit(self) -> None:
-        self.app.exit()
+        picked = await pick_from_palette(self.app)
+        if picked is None:
+            return
+        if isinstance(picked, str):
+            self.perform(picked)
+            return
+        command = f"/{picked.name}"
+        needs_arguments = picked.usage and not picked.usage.startswith("[")
+        if needs_arguments and command not in SLASH_ACTIONS:
+            self.main.prompt.set_draft(f"{command} {self.main.prompt.draft}")
+            self.main.go_to_prompt()
+        else:
+            self._submit(command)
+
+    def help(self) -> None:
+        from harness.tui.dialogs.help import show_help
+
+        self.app.open_dialog(show_help, self.app)
+
+    def history(self) -> None:
+        from harness.tui.dialogs.drafts import search_history
+
+        self.app.open_dialog(search_history, self.app, self.main.prompt)
+
+    def editor(self) -> None:
+        from harness.tui.dialogs.drafts import edit_outside
+
+        self.app.open_dialog(edit_outside, self.app, self.main.prompt)
+
+    def sessions(self) -> None:
+        from harness.tui.dialogs.sessions import choose_session
+
+        self.app.open_dialog(choose_session, self.app)
+
+    def inspect(self) -> None:
+        from harness.tui.dialogs.sessions import inspect_session
+
+        self.app.open_dialog(inspect_session, self.app)
+
+    def model(self) -> None:
+        from harness.tui.dialogs.settings import choose_model
+
+        if self.app.status and not self.app.status.model:
+            self.set_up_model()
+        else:
+            self.app.open_dialog(choose_model, self.app)
+
+    def effort(self) -> None:
+        from harness.tui.dialogs.settings import choose_effort
+
+        self.app.open_dialog(choose_effort, self.app)
+
+    def theme(self, name: str = "") -> None:
+        from harness.tui.dialogs.settings import choose_theme
+
+        self.app.open_dialog(choose_theme, self.app, name)
+
+    # Dialogs that the engine asks for
+
+    def set_up_model(self) -> None:
+        from harness.tui.dialogs.setup import set_up
+
+        self.app.open_dialog(set_up, self.app)
+
+    def show_page(self, page: Page) -> None:
+        from harness.tui.dialogs.pager import show_page
+
+        self.app.open_dialog(show_page, self.app, page)

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from textual.keys import Keys, key_to_character
 
+from harness.agent.slash.command import CommandInfo
+
 Scope = Literal["anywhere", "prompt", "conversation", "layers"]
 
 
@@ -55,21 +57,36 @@ ACTIONS = {
     "enforce": Action("layers", "f", "Enforce the paths of a prohibition"),
     "done": Action("layers", "x", "Mark the entry done"),
 }
+# Slash commands that, without arguments, perform an action instead of going to the engine.
+SLASH_ACTIONS = {
+    "/effort": "effort",
+    "/help": "help",
+    "/inspect": "inspect",
+    "/model": "model",
+    "/resume": "sessions",
+    "/theme": "theme",
+}
+# Those of them that the engine does not list.
+APP_SLASH_COMMANDS = [
+    CommandInfo("inspect", "", "See every request that was sent, and why"),
+    CommandInfo("theme", "[NAME]", "Choose a theme"),
+]
+ARROW_STEPS = {"up": -1, "down": 1}
 KEY = re.compile(r"(?:(?:alt|ctrl|meta|shift|super)\+)*(\w+)")
-NAMED = {key.value.rpartition("+")[2] for key in Keys}
+NAMED_KEYS = {key.value.rpartition("+")[2] for key in Keys}
 LABELS = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "ctrl+underscore": "ctrl+_"}
 
 
 class Keymap:
-    """The default keys under the user's `ui.keys`. A key that the user gives to one action leaves any other."""
+    """The default keys, overridden by the user's `ui.keys`. A key that the user gives to one action leaves others."""
 
     def __init__(self, chosen: dict[str, str]) -> None:
         self.problems: list[str] = []
-        own = {name: _split(keys) for name, keys in chosen.items() if self._valid(name, keys)}
-        self.keys = {
-            name: [key for key in _split(action.keys) if not any(_clash(name, key, *other) for other in own.items())]
-            for name, action in ACTIONS.items()
-        } | own
+        user_keys = {name: _split(keys) for name, keys in chosen.items() if self._check(name, keys)}
+        self.keys: dict[str, list[str]] = {}
+        for name, action in ACTIONS.items():
+            self.keys[name] = [key for key in _split(action.keys) if not _is_taken(key, action.scope, user_keys)]
+        self.keys.update(user_keys)
         self._actions = {(ACTIONS[name].scope, key): name for name, keys in self.keys.items() for key in keys}
 
     def action(self, scope: Scope, key: str) -> str | None:
@@ -78,7 +95,8 @@ class Keymap:
     def label(self, name: str, limit: int | None = 1) -> str:
         return ", ".join(LABELS.get(key, key) for key in self.keys[name][:limit])
 
-    def _valid(self, name: str, keys: str) -> bool:
+    def _check(self, name: str, keys: str) -> bool:
+        """Whether a setting can be used. If not, it adds the reason to `problems`."""
         if name not in ACTIONS:
             import difflib
 
@@ -91,15 +109,23 @@ class Keymap:
 
 
 def _split(keys: str) -> list[str]:
-    """Modifiers in any order and case, as Textual names them."""
-    parts = (key.split("+") for key in keys.lower().replace(" ", "").split(",") if key)
-    return ["+".join([*sorted(modifiers), base]) for *modifiers, base in parts]
+    """Spells each key of a comma-separated list as Textual does: in lower case, with sorted modifiers."""
+    spelt = []
+    for key in keys.lower().replace(" ", "").split(","):
+        if key:
+            *modifiers, base = key.split("+")
+            spelt.append("+".join([*sorted(modifiers), base]))
+    return spelt
 
 
 def _is_key(key: str) -> bool:
-    return bool((match := KEY.fullmatch(key)) and (match[1] in NAMED or key_to_character(match[1])))
+    match = KEY.fullmatch(key)
+    if not match:
+        return False
+    return match[1] in NAMED_KEYS or bool(key_to_character(match[1]))
 
 
-def _clash(name: str, key: str, other: str, taken: list[str]) -> bool:
-    scopes = {ACTIONS[name].scope, ACTIONS[other].scope}
-    return key in taken and (len(scopes) == 1 or "anywhere" in scopes)
+def _is_taken(key: str, scope: Scope, user_keys: dict[str, list[str]]) -> bool:
+    """Whether the user gave the key to an action that applies in the same place."""
+    other_scopes = [ACTIONS[name].scope for name, keys in user_keys.items() if key in keys]
+    return any(other == scope or "anywhere" in (other, scope) for other in other_scopes)

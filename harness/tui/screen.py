@@ -1,31 +1,29 @@
 """The main screen: it lays the parts out, and hands each the events that it draws."""
 
-import importlib
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import OptionList, Static
 
-from harness.agent.protocol import Answer, Draft, NeedsModel, Notice, Page, Question, Settled, Signal, Status
-from harness.errors import HarnessError
+from harness.agent.protocol import Answer, Draft, Notice, Question, Settled, Signal, Status
 from harness.records.events import Event
-from harness.tui.bars import Activity, Header, StatusLine
-from harness.tui.conversation.view import Conversation
-from harness.tui.dialogs.registry import COMMANDS, DIALOGS
+from harness.tui.bars import ActivityBar, HeaderBar, StatusLine
+from harness.tui.base import BaseApp
+from harness.tui.conversation.view import ConversationView
 from harness.tui.keys import Scope
-from harness.tui.layers.panes import Layers
+from harness.tui.layers.panes import LayerPanes
 from harness.tui.prompt.editor import Prompt
-from harness.tui.prompt.menu import Menu
+from harness.tui.prompt.menu import CompletionMenu
 
 if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
     from harness.tui.prompt.approval import Approval
 
-WIDE = 100  # columns from which the layers fit beside the conversation
-TALL = 30  # rows from which there is room for margins
+WIDE_COLUMNS = 100  # columns from which the layers fit beside the conversation
+TALL_ROWS = 30  # rows from which there is room for margins
+REMOVAL_DELAY_SECONDS = 1
 
 
 class Frame(Vertical):
@@ -37,10 +35,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
     BLANK = True
     DEFAULT_CSS = """
     MainScreen {
-        Header, StatusLine, Activity { height: 1; }
-        Menu { height: 0; }
-        Conversation { height: 1fr; margin: 1 0 1 1; }
-        Layers { width: 36%; min-width: 42; max-width: 68; padding: 1 0; border-left: solid $panel; }
+        HeaderBar, StatusLine, ActivityBar { height: 1; }
+        CompletionMenu { height: 0; }
+        ConversationView { height: 1fr; margin: 1 0 1 1; }
+        LayerPanes { width: 36%; min-width: 42; max-width: 68; padding: 1 0; border-left: solid $panel; }
         #body { layout: horizontal; }
         #entry { height: auto; border-bottom: solid $panel; }
         #mark { width: 3; padding-left: 1; color: $primary; text-style: bold; }
@@ -48,162 +46,156 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Prompt { height: auto; max-height: 35vh; padding: 0; background: $background; scrollbar-size-vertical: 1; }
         Prompt .text-area--placeholder { color: $text-muted; }
         Prompt:ansi .text-area--cursor { color: ansi_default; background: ansi_default; }
-        &.short Conversation, &.short Approval { margin-top: 0; margin-bottom: 0; }
+        &.short ConversationView, &.short Approval { margin-top: 0; margin-bottom: 0; }
         &.layers-only #talk { display: none; }
-        &.layers-only Layers { width: 1fr; max-width: 100%; min-width: 0; border: none; padding: 0; }
+        &.layers-only LayerPanes { width: 1fr; max-width: 100%; min-width: 0; border: none; padding: 0; }
     }
     """
-    app: "HarnessApp"
+    app: BaseApp
 
     def __init__(self) -> None:
         super().__init__()
-        self.header, self.activity, self.status_line = Header(), Activity(), StatusLine()
-        self.conversation, self.panes, self.prompt = Conversation(), Layers(), Prompt(Menu())
+        self.header = HeaderBar()
+        self.conversation = ConversationView()
+        self.activity = ActivityBar()
+        self.prompt = Prompt(CompletionMenu())
+        self.panes = LayerPanes()
+        self.status_line = StatusLine()
         self.approval: Approval | None = None
-        self.status: Status | None = None
         self.panes_hidden = False
 
     def compose(self) -> ComposeResult:
         entry = Horizontal(Static("❯", id="mark"), self.prompt, id="entry")
+        talk = Frame(self.conversation, self.activity, self.prompt.menu, entry, id="talk")
         yield self.header
-        yield Frame(Frame(self.conversation, self.activity, self.prompt.menu, entry, id="talk"), self.panes, id="body")
+        yield Frame(talk, self.panes, id="body")
         yield self.status_line
 
     @property
-    def busy(self) -> bool:
-        return bool(self.status and self.status.busy)
-
-    @property
     def is_wide(self) -> bool:
-        return self.app.size.width >= WIDE
+        return self.app.size.width >= WIDE_COLUMNS
 
     @property
     def scope(self) -> Scope:
         """Where the keyboard is."""
         if self.focused is self.panes:
             return "layers"
-        return "conversation" if self.focused is self.conversation else "prompt"
+        if self.focused is self.conversation:
+            return "conversation"
+        return "prompt"
 
     def apply(self, event: Event | Signal) -> None:
         self.activity.apply(event)
         match event:
             case Status():
-                self.status = event
                 self.panes.update(event.manifest)
                 for bar in (self.header, self.activity, self.status_line):
                     bar.update(event)
             case Question():
-                self._ask(event)
-            case Settled(question) if self.approval and self.approval.question.id == question:
-                self._ask(None)
+                self._show_question(event)
+            case Settled(question_id) if self.approval and self.approval.question.id == question_id:
+                self._hide_question()
             case Draft(text):
                 self.prompt.give_back(text)
-            case Page():
-                self.open_dialog("page", event)
-            case NeedsModel():
-                self.open_dialog("setup")
             case _:
                 self.conversation.apply(event)
-        if isinstance(event, Notice) and (self.conversation.top or self.has_class("layers-only")):
-            self.status_line.flash(event.text, event.level)
+        if isinstance(event, Notice) and (self.conversation.is_scrolled or self.has_class("layers-only")):
+            self.status_line.flash(event.text, event.level)  # its line in the conversation is out of view
 
-    def _ask(self, question: Question | None) -> None:
+    # Questions
+
+    def _show_question(self, question: Question) -> None:
         from harness.tui.prompt.approval import Approval
 
+        self._hide_question()
+        self.approval = Approval(question, self.prompt.text)
+        self.mount(self.approval, after=self.conversation)
+        self._arrange()
+
+    def _hide_question(self) -> None:
         if self.approval:
             self.approval.display = False
-            self.set_timer(1, self.approval.remove)  # Textual raises on a click at a widget that has just gone
-        self.approval = Approval(question, self.prompt.text) if question else None
-        if self.approval:
-            self.mount(self.approval, after=self.conversation)
-        self._fit()
-
-    def send_draft(self, queue: bool) -> None:
-        if self.approval and not queue:
-            self.approval.typed(self.prompt.draft)
-            if answer := self.approval.pending():
-                if self.approval.settled() or self.prompt.text.strip():
-                    self.prompt.take()
-                    self.answer(answer)
-                return
-            self.approval.settled()
-        if (text := self.prompt.take()).strip():
-            self.app.remember(text)
-            self.submit(text, queue)
-
-    def submit(self, text: str, queue: bool = False) -> None:
-        """Commands that need a screen of their own are opened here. The engine takes the rest."""
-        name, _, rest = text.strip().partition(" ")
-        if name in COMMANDS and (name == "/theme" or not rest):
-            self.open_dialog(COMMANDS[name], *rest.split()[:1])
-        else:
-            self.app.submit(text, queue)
-            self.conversation.show(None)
+            # Textual raises on a click at a widget that has just been removed.
+            self.set_timer(REMOVAL_DELAY_SECONDS, self.approval.remove)
+            self.approval = None
+            self._arrange()
 
     def answer(self, answer: Answer) -> None:
         self.app.send(answer)
-        self._ask(None)
+        self._hide_question()
 
-    def open_dialog(self, name: str, *arguments: object) -> None:
-        if name == "model" and self.status and not self.status.model:
-            name = "setup"
+    def offer_draft_as_answer(self) -> bool:
+        """Gives an Enter to the open question. Returns False if there is none, or the draft is a message."""
+        if not self.approval:
+            return False
+        self.approval.set_draft(self.prompt.draft)
+        deliberate = self.approval.register_press()
+        answer = self.approval.pending_answer()
+        if not answer:
+            return False
+        if deliberate or self.prompt.text.strip():
+            self.prompt.take()
+            self.answer(answer)
+        return True
 
-        async def run() -> None:
-            module, function = DIALOGS[name].split(".")
-            try:
-                await getattr(importlib.import_module(f"harness.tui.dialogs.{module}"), function)(self.app, *arguments)
-            except (HarnessError, OSError) as error:
-                self.apply(Notice(str(error), "error"))
+    def action_answer(self, question_id: int, choice: str) -> None:
+        """Takes a click on a choice."""
+        if self.approval and self.approval.question.id == question_id and self.approval.register_press():
+            self.answer(Answer(question_id, choice))
 
-        self.app.hold_keys(self.run_worker(run()))
+    # Textual's messages
 
     def on_text_area_changed(self) -> None:
         if self.approval:
-            self.approval.typed(self.prompt.text)
+            self.approval.set_draft(self.prompt.text)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.prompt.complete(event.option_index)
 
     def on_text_selected(self) -> None:
-        if (text := self.get_selected_text()) and text.strip():
+        text = self.get_selected_text()
+        if text and text.strip():
             self.app.copy_to_clipboard(text)
 
-    def on_conversation_scrolled(self) -> None:
-        self.activity.scrolled = self.conversation.top is not None
+    def on_conversation_view_scrolled(self) -> None:
+        self.activity.scrolled = self.conversation.is_scrolled
         self.activity.redraw()
 
     def on_screen_resume(self) -> None:
         if self.approval:
-            self.approval.settled()  # the Enter that closed a dialog may be doubled
+            self.approval.register_press()  # the Enter that closed a dialog may be doubled
 
     def on_resize(self) -> None:
-        self._fit()
+        self._arrange()
 
     def on_descendant_focus(self) -> None:
-        self._fit()
+        self._arrange()
 
-    def _fit(self) -> None:
-        """Follows the terminal's width and where the keyboard is."""
-        visited = self.scope == "layers"
-        self.panes.display = visited or (self.is_wide and not self.panes_hidden)
-        self.set_class(visited and not self.is_wide, "layers-only")
-        self.set_class(self.app.size.height < TALL, "short")
-        self.status_line.summarise_layers = not self.panes.display
-        self.status_line.scope, self.status_line.asking = self.scope, self.approval is not None
+    # Layout and focus
+
+    def _arrange(self) -> None:
+        """Shows and hides parts to suit the terminal's size and where the keyboard is."""
+        in_layers = self.scope == "layers"
+        self.panes.display = in_layers or (self.is_wide and not self.panes_hidden)
+        self.set_class(in_layers and not self.is_wide, "layers-only")
+        self.set_class(self.app.size.height < TALL_ROWS, "short")
         self.query_one("#mark").set_class(self.scope != "prompt", "away")
+        self.status_line.summarise_layers = not self.panes.display
+        self.status_line.scope = self.scope
+        self.status_line.asking = self.approval is not None
         self.status_line.redraw()
 
     def go_to(self, part: Widget) -> None:
         self.set_focus(part, scroll_visible=False)
-        self._fit()
+        self._arrange()
 
     def go_to_prompt(self) -> None:
         if self.focused is not self.prompt:
             self.go_to(self.prompt)
 
-    async def action_perform(self, action: str) -> None:
-        await self.app.controls.perform(action)
-
-    def action_answer(self, question: int, choice: str) -> None:
-        if self.approval and self.approval.question.id == question and self.approval.settled():
-            self.answer(Answer(question, choice))
-
-    def action_complete(self, index: int) -> None:
-        self.prompt.complete(index)
+    def go_to_or_back(self, part: Widget) -> None:
+        """Gives the keyboard to `part`, or back to the prompt if `part` has it."""
+        if self.focused is part:
+            self.go_to_prompt()
+        else:
+            self.go_to(part)

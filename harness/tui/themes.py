@@ -10,6 +10,8 @@ from textual.theme import BUILTIN_THEMES, Theme
 from harness.config import config_folder, shipped_folder
 from harness.errors import HarnessError
 
+CURSOR_TINT = 0.22  # the share of the primary colour in a cursor's background
+
 
 class Colours(msgspec.Struct, forbid_unknown_fields=True):
     background: str
@@ -37,13 +39,14 @@ def load_theme(name: str) -> Theme:
         raise HarnessError(f"no theme {name!r}; choose from {', '.join(files)}")
     try:
         own = _read(files[name])
-        table = _read(shipped_folder("themes") / ("dark.toml" if own.get("dark", True) else "light.toml")) | own
+        defaults = "dark.toml" if own.get("dark", True) else "light.toml"
+        table = _read(shipped_folder("themes") / defaults) | own
         dark = bool(table.pop("dark"))
         colours = msgspec.structs.asdict(msgspec.convert(table, Colours))
         parsed = {key: Color.parse(value) for key, value in colours.items()}
     except (OSError, ValueError, msgspec.ValidationError, ColorParseError) as error:
         raise HarnessError(f"{files[name]}: {error}") from None
-    ansi = parsed["background"].ansi is not None
+    ansi = parsed["background"].ansi is not None  # the theme uses the terminal's own colours
     muted = colours.pop("muted")
     variables = {"text-muted": muted, "border": colours["primary"], "border-blurred": colours["panel"]}
     if ansi:
@@ -52,7 +55,7 @@ def load_theme(name: str) -> Theme:
         variables |= {
             "scrollbar": colours["panel"],
             "scrollbar-background": colours["background"],
-            "block-cursor-background": parsed["background"].blend(parsed["primary"], 0.22).hex,
+            "block-cursor-background": parsed["background"].blend(parsed["primary"], CURSOR_TINT).hex,
             "block-cursor-foreground": colours["foreground"],
         }
     return Theme(name=name, dark=dark, ansi=ansi, variables=variables, **colours)

@@ -10,13 +10,18 @@ from harness.config import Settings
 from harness.tui.app import HarnessApp
 
 
+def screen_lines(app):
+    """Textual has no public way to read a screen as text."""
+    return [strip.text for strip in app.screen._compositor.render_strips()]
+
+
 class Driver:
     def __init__(self, app, pilot):
         self.app, self.pilot, self.main = app, pilot, app.main
 
     @property
     def lines(self):
-        return [strip.text.rstrip() for strip in self.app.screen._compositor.render_strips()]
+        return [line.rstrip() for line in screen_lines(self.app)]
 
     @property
     def text(self):
@@ -69,6 +74,6 @@ async def driving(engine, size=(120, 40), settings=None):
     app = HarnessApp(settings or Settings(), lambda: engine)
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
-        await driver.until(lambda: app.main.status)
+        await driver.until(lambda: app.status)
         await pilot.pause(0.06)
         yield driver

@@ -7,7 +7,7 @@ from harness.records.events import Failed, Sent, ToolStarted, TurnEnded, Withdra
 from harness.tui.drawing import markdown
 from harness.tui.drawing.code import code_height, code_lines, parse_diff, pieces
 from harness.tui.drawing.look import Look
-from harness.tui.drawing.markdown import Document
+from harness.tui.drawing.markdown import GrowingMarkdown
 from harness.tui.themes import load_theme
 from tests.tui import fake
 from tests.tui.driving import driving
@@ -39,19 +39,19 @@ def drawn(document, text):
 
 @given(st.lists(st.sampled_from(MARKDOWN), max_size=14).map("\n".join), st.integers(1, 7))
 def test_streamed_markdown_ends_as_it_would_at_once(text, size):
-    document = Document()
+    document = GrowingMarkdown()
     for end in range(0, len(text), size):
         drawn(document, text[:end])
-    assert drawn(document, text) == drawn(Document(), text)
+    assert drawn(document, text) == drawn(GrowingMarkdown(), text)
 
 
 @pytest.mark.parametrize("text", ["List<T> and <div>", "[/b] [k=v, x[0]", "[k]: v", ":smile:", "![a](b"])
 def test_prose_is_shown_as_typed(text):
-    assert drawn(Document(), text) == [f"  {text}"]
+    assert drawn(GrowingMarkdown(), text) == [f"  {text}"]
 
 
 def test_an_entity_cannot_spell_a_control_character():
-    assert "".join(drawn(Document(), "a&#x202e;b&#13;c&#27;")).isprintable()
+    assert "".join(drawn(GrowingMarkdown(), "a&#x202e;b&#13;c&#27;")).isprintable()
 
 
 @given(st.lists(st.sampled_from(["", "def f():", "    x"]), max_size=300).map("\n".join))
@@ -63,17 +63,17 @@ def test_pieces_lose_nothing(text):
     st.text(' \t\n"#x=(五é\u200b', max_size=200), st.sampled_from(["python", "robotframework", ""]), st.integers(10, 40)
 )
 def test_code_is_as_tall_as_it_was_measured(code, syntax, width):
-    assert code_height(code, width) == len(code_lines(code, syntax, LOOK, width))
+    assert code_height(code, LOOK, width) == len(code_lines(code, syntax, LOOK, width))
 
 
 def test_a_tab_in_code_takes_four_columns():
-    assert drawn(Document(), "```go\n\treturn\n```") == ["      return"]
+    assert drawn(GrowingMarkdown(), "```go\n\treturn\n```") == ["      return"]
 
 
 def test_a_long_code_block_is_highlighted_only_where_it_is_seen(monkeypatch):
     highlighted = []
     monkeypatch.setattr(markdown, "code_lines", lambda code, *rest: highlighted.append(code) or code_lines(code, *rest))
-    lines = Document().lines("```py\n" + "".join(f"x = {number}\n" for number in range(2000)), LOOK, 60)
+    lines = GrowingMarkdown().lines("```py\n" + "".join(f"x = {number}\n" for number in range(2000)), LOOK, 60)
     assert (len(lines), lines[1999].text.strip(), lines[1000].text.strip()) == (2000, "x = 1999", "x = 1000")
     assert len(highlighted) == 2
 
@@ -164,7 +164,7 @@ async def test_a_selection_and_the_last_reply_are_copied(root):
 async def test_the_user_is_called_only_when_away(root, monkeypatch):
     engine, written = FakeEngine(root), []
     async with driving(engine) as user:
-        monkeypatch.setattr(user.app._driver, "write", written.append)
+        monkeypatch.setattr(user.app, "write_to_terminal", written.append)
         engine.emit(TurnEnded("done"))
         await user.until(engine.queue.empty)
         user.app.app_focus = False

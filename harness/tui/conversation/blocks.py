@@ -10,29 +10,43 @@ from textual.strip import Strip
 from harness.frontend import describe
 from harness.records.events import ToolFinished
 from harness.records.text import counted, printable
-from harness.tui.drawing.code import code_lines, diff_lines, parse_diff
+from harness.tui.drawing.code import code_lines, diff_lines, has_several_files, parse_diff
 from harness.tui.drawing.lazy import Chain
-from harness.tui.drawing.look import Look, one_line
-from harness.tui.drawing.markdown import Document
+from harness.tui.drawing.look import TAB_SIZE, Look, one_line
+from harness.tui.drawing.markdown import GrowingMarkdown
 
 PREVIEW_LINES = 5  # of output or reasoning that is still arriving
-MESSAGE_LINES = 14
-OPEN_LINES = 400
-LIVE_CHARACTERS = 32_000
-NOTE_LOOKS = {"info": ("·", "muted"), "answer": ("•", ""), "warning": ("!", "warning"), "error": ("✗", "error")}
+OPEN_PREVIEW_LINES = 20  # of output that is still arriving, once its block is opened
+MESSAGE_LINES = 14  # a longer message is folded
+OPEN_LINES = 400  # the most that an opened result shows
+LIVE_CHARACTERS = 32_000  # of output that is kept while a command runs
+# Text that is still arriving is cut before it is laid out. These limits are multiples of the width.
+LIVE_ROW_WIDTHS = 4
+LIVE_THOUGHT_WIDTHS = 40
+MARK_WIDTH = 2  # the margin of a message or a reply
+INDENT = 4  # the margin of everything else
+HEADING_MARGINS = INDENT + 2  # with the gap between a title and its outcome
+REMARK_LOOKS = {"info": ("·", "muted"), "answer": ("•", ""), "warning": ("!", "warning"), "error": ("✗", "error")}
+OUTCOME_STYLES = {"ok": "muted", "failed": "error"}
+CHANGE_COUNTS = re.compile(r"\+\d+ [-−]\d+")
 
 
 @dataclass(eq=False)
 class Block:
+    """One unit of the conversation, which can be opened, folded and copied."""
+
     text: str
     open: bool = field(default=False, kw_only=True)
     gap: bool = field(default=False, kw_only=True)  # a blank line above
-    live: bool = field(default=False, kw_only=True)
+    live: bool = field(default=False, kw_only=True)  # its text is still arriving
 
-    COMPACT = True  # it sits close to other compact blocks
+    COMPACT = True  # no blank line separates it from other compact blocks
 
     def draw(self, look: Look, width: int) -> Sequence[Strip]:
-        return Chain([Strip([])] * self.gap, self.body(look, width))
+        body = self.body(look, width)
+        if self.gap:
+            return Chain([Strip([])], body)
+        return body
 
     def body(self, look: Look, width: int) -> Sequence[Strip]:
         raise NotImplementedError
@@ -40,16 +54,29 @@ class Block:
     def extend(self, text: str) -> None:
         self.text += text
 
+    @property
+    def fold_mark(self) -> str:
+        return "▾" if self.open else "▸"
+
+    @property
+    def mark_style(self) -> str:
+        return "primary" if self.live else "muted"
+
     def heading(self, look: Look, width: int, title: Text, outcome: Text | None = None) -> Strip:
-        mark = Text.assemble("  ", ("▾ " if self.open else "▸ ", "primary" if self.live else "muted"))
-        if outcome:
-            outcome.truncate(max(width // 2, width - title.cell_len - 6), overflow="ellipsis")
-            title.truncate(max(width - outcome.cell_len - 6, 1), overflow="ellipsis")
-        return look.line(Text.assemble(mark, title, "  " if outcome else "", outcome or ""), width)
+        """One line. When both do not fit, the outcome keeps up to half of it."""
+        mark = Text.assemble("  ", (f"{self.fold_mark} ", self.mark_style))
+        if not outcome:
+            return look.line(Text.assemble(mark, title), width)
+        room = width - HEADING_MARGINS
+        outcome.truncate(max(width // 2, room - title.cell_len), overflow="ellipsis")
+        title.truncate(max(room - outcome.cell_len, 1), overflow="ellipsis")
+        return look.line(Text.assemble(mark, title, "  ", outcome), width)
 
 
 @dataclass(eq=False)
-class Said(Block):
+class MessageBlock(Block):
+    """What the user said."""
+
     id: str = ""
 
     COMPACT = False
@@ -57,37 +84,45 @@ class Said(Block):
     def body(self, look: Look, width: int) -> list[Strip]:
         source = printable(self.text).strip("\n")
         shown = source if self.open else source[: MESSAGE_LINES * width]
-        lines = look.lines(Text(shown), width - 2)
+        lines = look.lines(Text(shown), width - MARK_WIDTH)
         if not self.open and (len(lines) > MESSAGE_LINES or shown != source):
             more = Text(f"▸ {counted(len(source.splitlines()), 'line')} in all", "muted")
-            lines = lines[: MESSAGE_LINES - 2] + look.lines(more, width - 2)
+            lines = lines[: MESSAGE_LINES - 2] + look.lines(more, width - MARK_WIDTH)
         return look.shade(look.hang(lines, "❯ ", "bold primary"), width, "raised")
 
 
 @dataclass(eq=False)
-class Prose(Block):
-    document: Document | None = None  # kept while the text grows
+class ReplyBlock(Block):
+    """What the model said, as Markdown."""
+
+    document: GrowingMarkdown | None = None  # kept only while the text grows
 
     COMPACT = False
 
     def body(self, look: Look, width: int) -> Sequence[Strip]:
-        document = self.document or Document()
+        document = self.document or GrowingMarkdown()
         self.document = document if self.live else None
-        return document.lines(self.text, look, width - 2)
+        return document.lines(self.text, look, width - MARK_WIDTH)
 
 
-class Thought(Block):
+class ThoughtBlock(Block):
+    """The model's reasoning: all of it when open, its last lines while it arrives, and otherwise one line."""
+
     def body(self, look: Look, width: int) -> list[Strip]:
-        folded = not (self.open or self.live)
-        title = Text.assemble(("think ", "muted"), one_line(self.text.replace("**", "") * folded, "thought"))
-        shown = self.text if self.open else "" if folded else _tail(self.text, width)
-        lines = look.lines(Text(printable(shown).strip(), "thought"), width - 4) if shown.strip() else []
-        return [self.heading(look, width, title), *_under(look, lines if self.open else lines[-PREVIEW_LINES:])]
+        title = Text.assemble(("think ", "muted"))
+        if self.open:
+            lines = _thought_lines(self.text, look, width)
+        elif self.live:
+            lines = _thought_lines(_tail(self.text, width), look, width)[-PREVIEW_LINES:]
+        else:
+            title.append(one_line(self.text.replace("**", ""), "thought"))
+            lines = []
+        return [self.heading(look, width, title), *_indented(look, lines)]
 
 
 @dataclass(eq=False)
-class Call(Block):
-    """`text` is the live output, then the result or the diff."""
+class ToolBlock(Block):
+    """A tool call. `text` is the live output, then the result or the diff."""
 
     tool: str = ""
     subject: str = ""
@@ -101,57 +136,95 @@ class Call(Block):
         self.text = (self.text + text)[-LIVE_CHARACTERS:]
 
     def finish(self, event: ToolFinished) -> None:
-        self.live, self.subject, self.id, self.status = False, event.subject, event.item.id, event.status
-        self.text, self.outcome = event.diff or event.item.text, describe.tool_outcome(event)
+        self.live = False
+        self.id = event.item.id
+        self.subject = event.subject
+        self.status = event.status
+        self.outcome = describe.tool_outcome(event)
+        self.text = event.diff or event.item.text
         self.trimmed = bool(event.item.original and not event.diff)
-        self.syntax = "diff" if event.diff else event.item.span.path if event.item.span else "text"
+        if event.diff:
+            self.syntax = "diff"
+        elif event.item.span:
+            self.syntax = event.item.span.path
 
     def body(self, look: Look, width: int) -> list[Strip]:
+        title, outcome = self._title(), self._outcome()
+        subject_is_cut = "\n" in self.subject or title.cell_len + outcome.cell_len + HEADING_MARGINS > width
+        lines = []
+        if self.open and subject_is_cut:
+            lines += code_lines(self.subject, "bash", look, width - INDENT)
+        if self.text.strip():
+            if self.live:
+                lines += self._live_lines(look, width - INDENT)
+            elif self.open:
+                lines += self._result_lines(look, width - INDENT)
+        return [self.heading(look, width, title, outcome), *_indented(look, lines)]
+
+    def _title(self) -> Text:
         name = "!" if self.tool == "shell" else f"{one_line(self.tool).plain:<5}"
-        title = Text.assemble((f"{name} ", "primary" if self.live else "muted"), one_line(self.subject))
-        style = {"ok": "muted", "failed": "error"}.get(self.status, "warning")
-        outcome = Text(self.outcome, style)
-        if re.match(r"\+\d+ [-−]\d+", self.outcome):
+        return Text.assemble((f"{name} ", self.mark_style), one_line(self.subject))
+
+    def _outcome(self) -> Text:
+        outcome = Text(self.outcome, OUTCOME_STYLES.get(self.status, "warning"))
+        if CHANGE_COUNTS.match(self.outcome):
             outcome.highlight_regex(r"\+[1-9]\d*", "success")
             outcome.highlight_regex(r"[-−][1-9]\d*", "error")
-        cut = "\n" in self.subject or title.cell_len + outcome.cell_len + 6 > width
-        whole = code_lines(self.subject, "bash", look, width - 4) if self.open and cut else []
-        return [self.heading(look, width, title, outcome), *_under(look, whole + self._detail(look, width - 4))]
+        return outcome
 
-    def _detail(self, look: Look, width: int) -> list[Strip]:
-        if not self.text.strip() or not (self.open or self.live):
-            return []
-        if self.live:
-            count = PREVIEW_LINES * (4 if self.open else 1)
-            rows = [row.rstrip("\r").rpartition("\r")[2] for row in self.text.rstrip().rsplit("\n", count)[-count:]]
-            return [look.line(Text(printable(row[: width * 4]).expandtabs(4), "muted"), width) for row in rows]
+    def _live_lines(self, look: Look, width: int) -> list[Strip]:
+        count = OPEN_PREVIEW_LINES if self.open else PREVIEW_LINES
+        lines = []
+        for row in self.text.rstrip().rsplit("\n", count)[-count:]:
+            latest = row.rstrip("\r").rpartition("\r")[2]  # a progress bar overwrites its own line
+            text = printable(latest[: width * LIVE_ROW_WIDTHS]).expandtabs(TAB_SIZE)
+            lines.append(look.line(Text(text, "muted"), width))
+        return lines
+
+    def _result_lines(self, look: Look, width: int) -> list[Strip]:
         if self.syntax == "diff":
-            changes = parse_diff(self.text, name_files=self.text.count("\n+++ ") > 1)
-            lines, left = diff_lines(changes[:OPEN_LINES], look, width), len(changes) - OPEN_LINES
+            changes = parse_diff(self.text, name_files=has_several_files(self.text))
+            lines = diff_lines(changes[:OPEN_LINES], look, width)
+            total = len(changes)
+            command = "/diff"
         else:
             rows = self.text.rstrip().split("\n")
-            lines, left = code_lines("\n".join(rows[:OPEN_LINES]), self.syntax, look, width), len(rows) - OPEN_LINES
-        rest = "/diff" if self.syntax == "diff" else f"/open {printable(self.id)}"
-        return lines + (look.lines(Text(f"{rest} shows all of it", "muted"), width) if left > 0 or self.trimmed else [])
+            lines = code_lines("\n".join(rows[:OPEN_LINES]), self.syntax, look, width)
+            total = len(rows)
+            command = f"/open {printable(self.id)}"
+        if total > OPEN_LINES or self.trimmed:
+            lines += look.lines(Text(f"{command} shows all of it", "muted"), width)
+        return lines
 
 
 @dataclass(eq=False)
-class Note(Block):
+class RemarkBlock(Block):
+    """A line from harness itself: an answer to a command, a warning, a repack. It opens if it has a `detail`."""
+
     level: str = "info"
     detail: str = ""
 
     def body(self, look: Look, width: int) -> list[Strip]:
-        mark, style = NOTE_LOOKS.get(self.level, NOTE_LOOKS["answer"])
-        mark = "▾" if self.detail and self.open else "▸" if self.detail else mark
-        lines = look.hang(look.lines(Text(self.text.rstrip(), style), width - 4), f"  {mark} ", style or "primary")
-        detail = look.lines(Text(printable(self.detail), "muted"), width - 4) if self.detail and self.open else []
-        return lines + _under(look, detail)
+        mark, style = REMARK_LOOKS.get(self.level, REMARK_LOOKS["answer"])
+        if self.detail:
+            mark = self.fold_mark
+        lines = look.hang(look.lines(Text(self.text.rstrip(), style), width - INDENT), f"  {mark} ", style or "primary")
+        if self.detail and self.open:
+            lines += _indented(look, look.lines(Text(printable(self.detail), "muted"), width - INDENT))
+        return lines
 
 
-def _under(look: Look, lines: list[Strip]) -> list[Strip]:
+def _indented(look: Look, lines: list[Strip]) -> list[Strip]:
     return look.hang(lines, "  │ ", "rule", "  │ ")
 
 
+def _thought_lines(text: str, look: Look, width: int) -> list[Strip]:
+    if not text.strip():
+        return []
+    return look.lines(Text(printable(text).strip(), "thought"), width - INDENT)
+
+
 def _tail(text: str, width: int) -> str:
-    """From the start of a line where it can, so that the words do not rewrap as the text grows."""
-    return "\n".join(text[-width * 40 :].rstrip().split("\n")[-PREVIEW_LINES:])
+    """The end of `text`, cut at the start of a line so that the words do not rewrap as it grows."""
+    recent = text[-width * LIVE_THOUGHT_WIDTHS :].rstrip()
+    return "\n".join(recent.split("\n")[-PREVIEW_LINES:])

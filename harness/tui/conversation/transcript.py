@@ -20,16 +20,19 @@ from harness.records.events import (
 )
 from harness.records.messages import Reply
 from harness.records.text import thousands
-from harness.tui.conversation.blocks import Block, Call, Note, Prose, Said, Thought
+from harness.tui.conversation.blocks import Block, MessageBlock, RemarkBlock, ReplyBlock, ThoughtBlock, ToolBlock
 
 CUT_SHORT = {"length": "The reply hit the model's output limit.", "refused": "The model refused to answer."}
+ENDING_LEVELS = {"error": "error", "limit": "warning"}
 
 
-class Transcript:
+class BlockTranscript:
+    """The conversation's blocks. `changed` is called with each block that has to be drawn again."""
+
     def __init__(self, changed: Callable[[Block], None]) -> None:
         self.blocks: list[Block] = []
         self.expanded = False
-        self.calls: dict[str, Call] = {}  # those that are running
+        self.calls: dict[str, ToolBlock] = {}  # those that are running
         self._streams: dict[str, Block] = {}  # the reply in progress, by kind
         self._step = 0
         self._changed = changed
@@ -37,43 +40,42 @@ class Transcript:
     def apply(self, event: Event | Signal) -> None:
         match event:
             case Delta(kind, text):
-                self._stream(kind).extend(text)
+                self._streaming_block(kind).extend(text)
             case Output(call_id, text) if call_id in self.calls:
                 self.calls[call_id].extend(text)
                 self._changed(self.calls[call_id])
             case UserSaid():
-                self._add(Said(event.typed or event.item.text, id=event.item.id))
+                self._add(MessageBlock(event.typed or event.item.text, id=event.item.id))
             case Sent(purpose="step"):
                 self._step = event.number
             case Replied(purpose="step"):
-                self._settle(event.reply)
+                self._finish_reply(event.reply)
             case Failed() if event.number == self._step:
-                self._settle(Reply())
+                self._finish_reply(Reply())
             case ToolStarted():
-                self.calls[event.call_id] = self._call(event)
+                self.calls[event.call_id] = self._add_call(event)
             case ToolFinished(tool="note", status="ok") if event.summary and event.call_id not in self.calls:
                 pass  # the entry that it made has its own line
             case ToolFinished():
-                call = self.calls.pop(event.call_id, None) or self._call(event)
+                call = self.calls.pop(event.call_id, None) or self._add_call(event)
                 call.finish(event)
                 self._changed(call)
             case Withdrawn():
-                ids = [block.id if isinstance(block, Said) else None for block in self.blocks]
-                del self.blocks[ids.index(event.id) if event.id in ids else len(ids) :]
+                self._remove_from(event.id)
             case Repacked():
                 left = (f"{gone.title} ({thousands(gone.tokens)}): {gone.why}" for gone in event.left)
-                self._note(describe.line(event), detail="\n".join(left))
+                self._add_remark(describe.line(event), detail="\n".join(left))
             case TurnEnded():
-                self._settle(Reply())
-                self._note(describe.line(event), {"error": "error", "limit": "warning"}.get(event.outcome, "info"))
+                self._finish_reply(Reply())
+                self._add_remark(describe.line(event), ENDING_LEVELS.get(event.outcome, "info"))
             case EntrySet(entry) if entry.quote and (entry.kind, entry.state) == ("goal", "active"):
                 pass  # it would only repeat the message above
             case Notice(level="info"):
-                self._note(describe.line(event), "answer")
+                self._add_remark(describe.line(event), "answer")
             case Told() | Notice():
-                self._note(describe.line(event), event.level)
+                self._add_remark(describe.line(event), event.level)
             case _:
-                self._note(describe.line(event))
+                self._add_remark(describe.line(event))
 
     def expand(self, expanded: bool) -> None:
         self.expanded = expanded
@@ -81,48 +83,69 @@ class Transcript:
             block.open = expanded
 
     def last_reply(self) -> str:
-        return next((block.text for block in reversed(self.blocks) if isinstance(block, Prose)), "")
+        return next((block.text for block in reversed(self.blocks) if isinstance(block, ReplyBlock)), "")
 
-    def _stream(self, kind: str) -> Block:
+    def _remove_from(self, message_id: str) -> None:
+        """Removes a message and all that follows it."""
+        for index, block in enumerate(self.blocks):
+            if isinstance(block, MessageBlock) and block.id == message_id:
+                del self.blocks[index:]
+                return
+
+    def _streaming_block(self, kind: str) -> Block:
+        """The block that takes the text or the reasoning of the reply in progress. It is marked as changed."""
         if kind not in self._streams:
-            self._streams[kind] = Prose("", live=True) if kind == "text" else Thought("", live=True)
-            late = self._streams.get("text") if kind == "reasoning" else None
-            if late and self.blocks[-1:] == [late]:  # reasoning that comes only with the whole reply still goes first
-                self.blocks.pop()
-                self._add(self._streams[kind])
-                self._changed(late)
-                self._add(late)
-            else:
-                self._add(self._streams[kind])
-        if kind == "text" and (thought := self._streams.get("reasoning")) and thought.live:
+            self._streams[kind] = self._add_reply() if kind == "text" else self._add_thought()
+        thought = self._streams.get("reasoning")
+        if kind == "text" and thought and thought.live:
             thought.live = False
             self._changed(thought)
         self._changed(self._streams[kind])
         return self._streams[kind]
 
-    def _settle(self, reply: Reply) -> None:
+    def _add_reply(self) -> Block:
+        reply = ReplyBlock("", live=True)
+        self._add(reply)
+        return reply
+
+    def _add_thought(self) -> Block:
+        """Puts it above the reply's text, even when the provider sends the reasoning last."""
+        thought = ThoughtBlock("", live=True)
+        reply = self._streams.get("text")
+        if reply and self.blocks and self.blocks[-1] is reply:
+            self.blocks.pop()
+            self._add(thought)
+            self._add(reply)
+            self._changed(reply)
+        else:
+            self._add(thought)
+        return thought
+
+    def _finish_reply(self, reply: Reply) -> None:
         """The logged reply replaces what was streamed, in the same blocks, so that the view does not move."""
-        for kind, text in (("reasoning", reply.reasoning.text if reply.reasoning else ""), ("text", reply.text)):
+        reasoning = reply.reasoning.text if reply.reasoning else ""
+        for kind, text in (("reasoning", reasoning), ("text", reply.text)):
             if text.strip():
-                block = self._stream(kind)
-                if isinstance(block, Prose) and not text.startswith(block.text):
+                block = self._streaming_block(kind)
+                if isinstance(block, ReplyBlock) and not text.startswith(block.text):
                     block.document = None
                 block.text, block.live = text, False
             elif kind in self._streams and self._streams[kind] in self.blocks:
                 self.blocks.remove(self._streams[kind])
         self._streams.clear()
-        self._note(CUT_SHORT.get(reply.finish, ""), "warning")
+        self._add_remark(CUT_SHORT.get(reply.finish, ""), "warning")
 
-    def _call(self, event: ToolStarted | ToolFinished) -> Call:
-        call = Call("", tool=event.tool, subject=event.subject, live=True, open=event.tool == "shell")
+    def _add_call(self, event: ToolStarted | ToolFinished) -> ToolBlock:
+        call = ToolBlock("", tool=event.tool, subject=event.subject, live=True, open=event.tool == "shell")
         self._add(call)
         return call
 
-    def _note(self, text: str, level: str = "info", detail: str = "") -> None:
+    def _add_remark(self, text: str, level: str = "info", detail: str = "") -> None:
         if text:
-            self._add(Note(text, level, detail))
+            self._add(RemarkBlock(text, level, detail))
 
     def _add(self, block: Block) -> None:
-        block.open |= self.expanded
+        if self.expanded:
+            block.open = True
         block.gap = bool(self.blocks) and not (block.COMPACT and self.blocks[-1].COMPACT)
         self.blocks.append(block)

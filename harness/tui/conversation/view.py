@@ -1,7 +1,6 @@
 """The conversation on screen."""
 
 import time
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rich.segment import Segment
@@ -16,37 +15,47 @@ from harness.tui.drawing.look import hint
 from harness.tui.widgets.scroller import Place, Scroller
 
 if TYPE_CHECKING:
-    from harness.tui.conversation.transcript import Transcript
+    from harness.tui.conversation.transcript import BlockTranscript
 
 FRAME_SECONDS = 1 / 20
+MAX_DRAWING_SHARE = 0.2  # of the time, however fast text arrives
+SHORTEST_TIMER_SECONDS = 0.001
 
 
-class Conversation(Scroller, can_focus=True):
+class ConversationView(Scroller, can_focus=True):
     FOCUS_ON_CLICK = False
-    FOLLOWS = True
-    MARGIN = 2
-    BINDINGS = [("up", "move(-1)"), ("down", "move(1)"), ("home", "move(-10000000)"), ("end", "move(10000000)")]
+    FOLLOWS_END = True
+    MARK_COLUMNS = 2
+    BINDINGS = [("up", "move(-1)"), ("down", "move(1)"), ("home", "first"), ("end", "last")]
 
     class Scrolled(Message):
         """The view left the end, or came back to it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.cursor = 0
-        self._waiting = False
+        self.cursor = 0  # the index of a block
+        self._transcript: BlockTranscript | None = None
+        self._frame_pending = False
         self._next_frame = 0.0
 
-    @cached_property
-    def transcript(self) -> "Transcript":
-        from harness.tui.conversation.transcript import Transcript  # Markdown and Pygments wait for the first frame
+    @property
+    def transcript(self) -> "BlockTranscript":
+        """Made on first use, because it imports Markdown and Pygments, which the first frame does not need."""
+        if self._transcript is None:
+            from harness.tui.conversation.transcript import BlockTranscript
 
-        transcript = Transcript(self.forget)
-        self.blocks = transcript.blocks
-        return transcript
+            self._transcript = BlockTranscript(self.forget)
+            self.blocks = self._transcript.blocks
+        return self._transcript
+
+    @property
+    def is_scrolled(self) -> bool:
+        """Whether the user has scrolled away from the end."""
+        return self.top is not None
 
     def apply(self, event: Event | Signal) -> None:
         if isinstance(event, Opened):
-            vars(self).pop("transcript", None)
+            self._transcript = None
             self.blocks, self.places = [], []
             self.show(None)
             for logged in event.history:
@@ -54,15 +63,16 @@ class Conversation(Scroller, can_focus=True):
             self.redraw()
         elif not isinstance(event, Retrying):  # it counts down beside the prompt
             self.transcript.apply(event)
-        if not self._waiting:
-            self._waiting = True
-            self.set_timer(max(self._next_frame - time.monotonic(), 0.001), self._frame)
+        if not self._frame_pending:
+            self._frame_pending = True
+            self.set_timer(max(self._next_frame - time.monotonic(), SHORTEST_TIMER_SECONDS), self._draw_frame)
 
-    def _frame(self) -> None:
-        """However fast text arrives, drawing it takes at most a fifth of the time."""
-        self._waiting, started = False, time.monotonic()
+    def _draw_frame(self) -> None:
+        """Draws what has arrived. The longer that takes, the later the next frame comes."""
+        self._frame_pending = False
+        started = time.monotonic()
         self.redraw()
-        self._next_frame = started + max(FRAME_SECONDS, 5 * (time.monotonic() - started))
+        self._next_frame = started + max(FRAME_SECONDS, (time.monotonic() - started) / MAX_DRAWING_SHARE)
 
     def show(self, top: Place | None) -> None:
         super().show(top)
@@ -73,7 +83,9 @@ class Conversation(Scroller, can_focus=True):
 
     def draw_line(self, place: Place) -> Strip:
         line = super().draw_line(place)
-        if self.has_focus and place[0] == self.cursor and place[1] >= self.transcript.blocks[place[0]].gap:
+        index, number = place
+        is_gap = number == 0 and self.transcript.blocks[index].gap
+        if self.has_focus and index == self.cursor and not is_gap:
             return Strip([Segment("▌", self.look.styles["primary"]), *line.crop(1)])
         return line
 
@@ -100,7 +112,7 @@ class Conversation(Scroller, can_focus=True):
         offset = event.get_content_offset(self)
         if offset and offset.y < len(self.places) and not self.text_selection:
             self.cursor = self.places[offset.y][0]
-            self.action_fold()
+            self.toggle_block()
 
     def action_move(self, count: int) -> None:
         if not self.places:
@@ -113,7 +125,14 @@ class Conversation(Scroller, can_focus=True):
             self.show(self._moved(start, length - self.size.height))
         self.redraw()
 
-    def action_fold(self) -> None:
+    def action_first(self) -> None:
+        self.action_move(-len(self.blocks))
+
+    def action_last(self) -> None:
+        self.action_move(len(self.blocks))
+
+    def toggle_block(self) -> None:
+        """Opens or folds the block under the cursor, and keeps it in view."""
         if self.places and self.cursor < len(self.blocks):
             block = self.transcript.blocks[self.cursor]
             block.open = not block.open
@@ -123,11 +142,14 @@ class Conversation(Scroller, can_focus=True):
             if not block.open and self.places[0] > (self.cursor, len(self.lines_of(self.cursor)) - 1):
                 self.show((self.cursor, 0))
 
-    def action_copy_block(self) -> None:
+    def copy_block(self) -> None:
         if self.cursor < len(self.blocks):
             self.app.copy_to_clipboard(self.transcript.blocks[self.cursor].text)
 
     def expand_all(self) -> None:
         self.transcript.expand(not self.transcript.expanded)
         self.forget()
-        self.show(self.top and (self.top[0], 0))
+        if self.top:
+            self.show((self.top[0], 0))
+        else:
+            self.show(None)

@@ -1,7 +1,8 @@
 """The dialogs that the others are made of: a searchable list, and a line of input."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from rich.text import Text
 from textual import events
@@ -9,19 +10,25 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.strip import Strip
-from textual.widgets import Input
+from textual.widgets import Input, OptionList
 
 from harness.records.text import printable
-from harness.tui.drawing.look import clickable, dotted, hint, one_line
-from harness.tui.widgets.drawn import Drawn, Paragraph
+from harness.tui.base import BaseApp
+from harness.tui.drawing.look import dotted, hint, one_line
+from harness.tui.widgets.drawn import Paragraph, SplitLine
+from harness.tui.widgets.options import MarkedList
 
-if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
+MARK = "› "
+INDENT = " " * len(MARK)
+MAX_LIST_ROWS = 18
+ROWS_AROUND_LIST = 13  # the dialog's margin, border, heading, search field and hints
+DETAIL_MARGINS = 3  # columns of space around an item's detail
+KEY_STEPS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 Result = TypeVar("Result")
 
 
-class Option(NamedTuple):
+class PickerItem(NamedTuple):
     value: str
     label: str
     detail: str = ""
@@ -33,6 +40,8 @@ class Picked(NamedTuple):
 
 
 class Dialog(ModalScreen[Result | None]):
+    """A box with a heading and a text field. It is dismissed with None if the user backs out."""
+
     DEFAULT_CSS = """
     Dialog {
         align: center top;
@@ -41,23 +50,26 @@ class Dialog(ModalScreen[Result | None]):
             width: 88; max-width: 96%; height: auto; margin-top: 2; padding: 0 1;
             border: round $primary; background: $background;
         }
-        Paragraph { height: 1; }
+        Paragraph, SplitLine { height: 1; }
         Input, Input:focus { height: 1; margin: 1 0; padding: 0 1; background: $surface; background-tint: transparent; }
         Input > .input--placeholder { color: $text-muted; }
-        Options { height: 1; }
+        MarkedList { height: 1; max-height: 100vh; }
     }
     """
     BINDINGS = [("escape,ctrl+c", "close")]
-    app: "HarnessApp"
+    app: BaseApp
 
     def __init__(self, title: str, note: str, entry: Input) -> None:
         super().__init__()
-        self.heading = Paragraph(Text.assemble(one_line(title, "bold"), (note and f"\n{printable(note)}", "muted")))
+        heading = Text.assemble(one_line(title, "bold"))
+        if note:
+            heading.append(f"\n{printable(note)}", "muted")
+        self.heading = Paragraph(heading)
         self.entry = entry
         entry.cursor_blink = False
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
+        if event.widget is self:  # outside the box
             self.action_close()
 
     def action_close(self, result: Result | None = None) -> None:
@@ -66,88 +78,87 @@ class Dialog(ModalScreen[Result | None]):
 
 
 class Ask(Dialog[str]):
+    """Asks for one line of text."""
+
     def __init__(self, title: str, note: str = "", value: str = "", placeholder: str = "", hide: bool = False) -> None:
         entry = Input(printable(value), placeholder, password=hide, compact=True, select_on_focus=False)
         super().__init__(title, note, entry)
 
     def compose(self) -> ComposeResult:
-        yield Vertical(self.heading, self.entry, Paragraph(dotted(hint("enter", "confirm"), hint("esc", "cancel"))))
+        hints = dotted(hint("enter", "confirm"), hint("esc", "cancel"))
+        yield Vertical(self.heading, self.entry, Paragraph(hints))
 
     def on_input_submitted(self) -> None:
-        if text := self.entry.value.strip():
+        text = self.entry.value.strip()
+        if text:
             self.action_close(text)
 
 
-class Options(Drawn):
-    FITS = True
+class SearchInput(Input):
+    """A text field that offers each key to `take_key` first."""
 
-    def __init__(self, options: Sequence[Option], cursor: int) -> None:
-        super().__init__()
-        self.options, self.cursor = options, cursor
-        self._rows = len(options)  # the dialog keeps its height while the list narrows
+    def __init__(self, take_key: Callable[[str], bool]) -> None:
+        super().__init__(placeholder="Type to search", compact=True)
+        self.take_key = take_key
 
-    def draw(self, width: int, height: int) -> list[Strip]:
-        count = max(min(self._rows, self.app.size.height - 13, 18), 1)
-        first = max(min(self.cursor - count // 2, len(self.options) - count), 0)
-        lines = [] if self.options else [self.look.line(Text("  Nothing here", "muted"), width)]
-        for index, option in enumerate(self.options[first : first + count], first):
-            chosen = index == self.cursor
-            label = Text.assemble(("› " if chosen else "  ", "primary"), one_line(option.label))
-            detail = one_line(option.detail, "muted")
-            detail.truncate(max(width - label.cell_len - 3, width // 2), overflow="ellipsis")
-            line = self.look.line(clickable(label, f"screen.pick({index})"), width, detail + " ")
-            lines += self.look.shade([line], width, "chosen") if chosen else [line]
-        place = f"{self.cursor + 1} of {len(self.options):,} " if len(self.options) > count else ""
-        return [*lines, *[Strip([])] * (count - len(lines)), self.look.line(Text(), width, Text(place, "muted"))]
+    def on_key(self, event: events.Key) -> None:
+        if self.take_key(event.key):
+            event.stop()
+            event.prevent_default()
 
 
 class Picker(Dialog[Picked]):
-    """`keys` are more ways to pick, by their meaning. With `free`, what was typed is an option too."""
+    """A list that narrows as the user types.
+
+    `current` is the value to start on. `keys` maps more keys that pick an item to their hints. With
+    `typed_detail`, the typed text is offered as an item too. `preview` gets each value that the cursor reaches.
+    """
 
     def __init__(
         self,
         title: str,
-        options: Sequence[Option],
+        items: Sequence[PickerItem],
         *,
         note: str = "",
         current: str | None = None,
         keys: dict[str, str] | None = None,
-        free: str = "",
+        typed_detail: str = "",
         preview: Callable[[str], None] | None = None,
     ) -> None:
-        super().__init__(title, note, SearchInput(placeholder="Type to search", compact=True))
-        self.options, self.keys, self.free, self.preview = options, keys or {}, free, preview
-        self.list = Options(options, next((at for at, option in enumerate(options) if option.value == current), 0))
+        super().__init__(title, note, SearchInput(self._take_key))
+        self.items = items
+        self.matches = items
+        self.keys = keys or {}
+        self.typed_detail = typed_detail
+        self.preview = preview
+        self.list = MarkedList(MARK)
+        self.counter = SplitLine(lambda: (Text(), Text(self._position(), "muted")))
         self._searched = ""
+        self._show_matches(next((index for index, item in enumerate(items) if item.value == current), 0))
 
     def compose(self) -> ComposeResult:
-        hints = (hint(key, meaning) for key, meaning in ({"enter": "choose"} | self.keys | {"esc": "close"}).items())
-        yield Vertical(self.heading, self.entry, self.list, Paragraph(dotted(*hints)))
+        meanings = {"enter": "choose", **self.keys, "esc": "close"}
+        hints = dotted(*(hint(key, meaning) for key, meaning in meanings.items()))
+        yield Vertical(self.heading, self.entry, self.list, self.counter, Paragraph(hints))
+
+    @property
+    def list_height(self) -> int:
+        """Counts all items and not the matches, so that the dialog keeps its height during a search."""
+        return max(min(len(self.items), self.app.size.height - ROWS_AROUND_LIST, MAX_LIST_ROWS), 1)
+
+    def on_mount(self) -> None:
+        self.list.styles.height = self.list_height
+
+    def on_resize(self) -> None:
+        self.list.styles.height = self.list_height
+        self.call_after_refresh(self.list.scroll_to_highlight)
+        self.counter.redraw()
 
     def on_input_changed(self) -> None:
         self._search()
 
-    def _search(self) -> None:
-        """Every word must occur. Matches in the label come before those in the detail."""
-        if (typed := self.entry.value.strip()) == self._searched:
-            return
-        self._searched, words = typed, typed.casefold().split()
-        found = [o for o in self.options if all(word in f"{o.label} {o.detail}".casefold() for word in words)]
-        found.sort(key=lambda option: not all(word in option.label.casefold() for word in words))
-        if typed and self.free and all(option.value != typed for option in found):
-            found.append(Option(typed, typed, self.free))
-        self.list.options, self.list.cursor = found, 0
-        self._move(0)
-
-    def take_key(self, key: str) -> bool:
-        self._search()
-        if count := {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}.get(key):
-            self._move(count)
-        elif key == "enter" or key in self.keys:
-            self.action_pick(self.list.cursor, key)
-        else:
-            return False
-        return True
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self._pick("enter")
 
     def on_mouse_scroll_up(self) -> None:
         self._move(-1)
@@ -155,24 +166,78 @@ class Picker(Dialog[Picked]):
     def on_mouse_scroll_down(self) -> None:
         self._move(1)
 
+    def _take_key(self, key: str) -> bool:
+        self._search()  # in a burst of keys, the field's Changed messages arrive after this one
+        if key in KEY_STEPS:
+            self._move(KEY_STEPS[key])
+        elif key == "enter" or key in self.keys:
+            self._pick(key)
+        else:
+            return False
+        return True
+
+    def _search(self) -> None:
+        typed = self.entry.value.strip()
+        if typed == self._searched:
+            return
+        self._searched = typed
+        matches = _matching(self.items, typed)
+        if typed and self.typed_detail and all(item.value != typed for item in matches):
+            matches.append(PickerItem(typed, typed, self.typed_detail))
+        self.matches = matches
+        self._show_matches(0)
+        self._cursor_moved()
+
+    def _show_matches(self, highlighted: int) -> None:
+        if self.matches:
+            self.list.show((partial(self._draw_item, item) for item in self.matches), highlighted)
+        else:
+            self.list.show([self._draw_nothing], highlighted=None)
+            self.list.disable_option_at_index(0)
+
     def _move(self, count: int) -> None:
-        self.list.cursor = max(min(self.list.cursor + count, len(self.list.options) - 1), 0)
-        if self.preview and self.list.options:
-            self.preview(self.list.options[self.list.cursor].value)
-        self.list.redraw()
+        if self.list.highlighted is not None:
+            self.list.highlighted += count  # OptionList stops it at either end
+            self._cursor_moved()
 
-    def action_pick(self, index: int, key: str = "enter") -> None:
-        if index < len(self.list.options):
-            self.action_close(Picked(self.list.options[index].value, key))
+    def _cursor_moved(self) -> None:
+        self.counter.redraw()
+        if self.preview and self.list.highlighted is not None:
+            self.preview(self.matches[self.list.highlighted].value)
+
+    def _pick(self, key: str) -> None:
+        if self.list.highlighted is not None:
+            self.action_close(Picked(self.matches[self.list.highlighted].value, key))
+
+    def _position(self) -> str:
+        if self.list.highlighted is None or len(self.matches) <= self.list_height:
+            return ""
+        return f"{self.list.highlighted + 1} of {len(self.matches):,} "
+
+    def _draw_item(self, item: PickerItem, width: int) -> Strip:
+        label = Text(INDENT) + one_line(item.label)
+        detail = one_line(item.detail, "muted")
+        detail.truncate(max(width - label.cell_len - DETAIL_MARGINS, width // 2), overflow="ellipsis")
+        return self.app.look.line(label, width, detail + " ")
+
+    def _draw_nothing(self, width: int) -> Strip:
+        return self.app.look.line(Text(f"{INDENT}Nothing here", "muted"), width)
 
 
-async def confirmed(app: "HarnessApp", question: str, yes: str) -> bool:
-    picked = await app.push_screen_wait(Picker(question, [Option("", "Keep it"), Option("yes", yes)]))
-    return bool(picked and picked.value)
+def _matching(items: Sequence[PickerItem], typed: str) -> list[PickerItem]:
+    """The items that hold every typed word. Those that hold them all in the label come first."""
+    words = typed.casefold().split()
+
+    def holds_words(text: str) -> bool:
+        folded = text.casefold()
+        return all(word in folded for word in words)
+
+    matches = [item for item in items if holds_words(f"{item.label} {item.detail}")]
+    return sorted(matches, key=lambda item: not holds_words(item.label))
 
 
-class SearchInput(Input):
-    def on_key(self, event: events.Key) -> None:
-        if isinstance(self.screen, Picker) and self.screen.take_key(event.key):
-            event.stop()
-            event.prevent_default()
+async def confirmed(app: BaseApp, question: str, yes_label: str) -> bool:
+    """Asks before something is lost. The cursor starts on the choice that keeps it."""
+    items = [PickerItem("no", "Keep it"), PickerItem("yes", yes_label)]
+    picked = await app.push_screen_wait(Picker(question, items))
+    return picked is not None and picked.value == "yes"

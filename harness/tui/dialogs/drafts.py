@@ -5,31 +5,29 @@ import os
 import shlex
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import SuspendNotSupported
 
 from harness.errors import HarnessError
-from harness.tui.dialogs.base import Option, Picker
+from harness.tui.base import BaseApp
+from harness.tui.dialogs.base import Picker, PickerItem
+from harness.tui.prompt.editor import Prompt
 from harness.workspace.files.reading import decode
 
-if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
 
-
-async def search_history(app: "HarnessApp") -> None:
-    prompt = app.main.prompt
-    options = [Option(text, text) for text in reversed(prompt.earlier)]
-    if picked := await app.push_screen_wait(Picker("Earlier prompts", options)):
+async def search_history(app: BaseApp, prompt: Prompt) -> None:
+    items = [PickerItem(text, text) for text in reversed(prompt.earlier)]
+    picked = await app.push_screen_wait(Picker("Earlier prompts", items))
+    if picked:
         prompt.give_back(picked.value)
 
 
-async def edit_outside(app: "HarnessApp") -> None:
-    """The agent goes on working meanwhile."""
+async def edit_outside(app: BaseApp, prompt: Prompt) -> None:
+    """Hands the terminal to the user's editor. The agent goes on working meanwhile."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "prompt.md"
-        path.write_text(app.main.prompt.draft, encoding="utf-8", errors="replace")
+        path.write_text(prompt.draft, encoding="utf-8", errors="replace")
         try:
             with app.batch_update(), app.suspend():
                 process = await asyncio.create_subprocess_shell(f"{editor} {shlex.quote(str(path))}")
@@ -38,4 +36,4 @@ async def edit_outside(app: "HarnessApp") -> None:
             raise HarnessError("This terminal cannot be handed to an editor.") from None
         if status:
             raise HarnessError(f"{editor} ended with status {status}; the draft is as it was.")
-        app.main.prompt.set_draft(decode(path.read_bytes()).rstrip("\r\n"))
+        prompt.set_draft(decode(path.read_bytes()).rstrip("\r\n"))

@@ -1,13 +1,11 @@
 """Adding to the layers, and rewording an entry."""
 
-from typing import TYPE_CHECKING
-
 from harness.records.items import ENTRY_LABELS, Entry
-from harness.tui.dialogs.base import Ask, Option, Picker, confirmed
+from harness.tui.base import BaseApp
+from harness.tui.dialogs.base import Ask, Picker, PickerItem, confirmed
 
-if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
-
+TASK_LAYER = 2  # where pins go
+# The label and the explanation of each slash command that adds something.
 KINDS = {
     "/goal": ("Goal", "what the work is for"),
     "/decide": ("Decision", "how it is to be done"),
@@ -17,20 +15,24 @@ KINDS = {
 }
 
 
-async def add(app: "HarnessApp", layer: int) -> None:
-    options = [Option(command, *about) for command, about in KINDS.items()]
-    picked = await app.push_screen_wait(Picker("Add", options, current="/pin" if layer == 2 else None))
-    if picked and (text := await app.push_screen_wait(Ask(KINDS[picked.value][0], placeholder=KINDS[picked.value][1]))):
+async def add(app: BaseApp, layer: int) -> None:
+    items = [PickerItem(command, *about) for command, about in KINDS.items()]
+    picked = await app.push_screen_wait(Picker("Add", items, current="/pin" if layer == TASK_LAYER else None))
+    if not picked:
+        return
+    label, explanation = KINDS[picked.value]
+    text = await app.push_screen_wait(Ask(label, placeholder=explanation))
+    if text:
         app.submit(f"{picked.value} {text}")
 
 
-async def lift(app: "HarnessApp", entry: Entry) -> None:
-    """A stray key must not end a rule."""
+async def retire(app: BaseApp, entry: Entry) -> None:
+    """Asks first, so that a stray key cannot end a rule."""
     if await confirmed(app, f"Retire “{entry.text}”?", "Retire it"):
         app.submit(f"/drop {entry.id}")
 
 
-async def amend(app: "HarnessApp", entry: Entry) -> None:
+async def amend(app: BaseApp, entry: Entry) -> None:
     text = await app.push_screen_wait(Ask(ENTRY_LABELS[entry.kind], value=" ".join(entry.text.split())))
     if text and text != entry.text:
         app.submit(f"/amend {entry.id} {text}")

@@ -1,16 +1,13 @@
 """Finding out what there is: the list of keys, and the command palette."""
 
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from harness.agent.protocol import Page
 from harness.agent.slash.command import CommandInfo
-from harness.tui.dialogs.base import Option, Picker
+from harness.tui.base import BaseApp
+from harness.tui.dialogs.base import Picker, PickerItem
 from harness.tui.dialogs.pager import show_page
-from harness.tui.dialogs.registry import COMMANDS, OWN_COMMANDS
-from harness.tui.keys import ACTIONS, Scope
-
-if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
+from harness.tui.keys import ACTIONS, APP_SLASH_COMMANDS, Scope
 
 HEADINGS = {
     "anywhere": "Anywhere",
@@ -18,47 +15,57 @@ HEADINGS = {
     "conversation": "In the conversation (arrows move)",
     "layers": "In the layers (arrows move)",
 }
-SIGILS = {
+PROMPT_SYNTAX = {
     "@": "Bring in a file, folder, symbol, image or URL",
     "!command": "Run it, and show the model the output",
     "!!command": "Run it, and keep it from the model",
     "up, down": "Earlier prompts",
 }
-IN_PALETTE = ("history", "editor", "edit_last")
+PROMPT_ACTIONS_IN_PALETTE = ("history", "editor", "edit_last")
+KEY_COLUMN_WIDTH = 25
 
 
-async def show_help(app: "HarnessApp") -> None:
-    sections: dict[str, dict[str, str]] = {}
-    for scope in get_args(Scope):
-        actions = ((app.keymap.label(name, None), action) for name, action in ACTIONS.items() if action.scope == scope)
-        sections[HEADINGS[scope]] = {keys: action.summary for keys, action in actions if keys}
-    sections[HEADINGS["prompt"]] |= SIGILS
-    sections["Commands"] = {_written(command): command.summary for command in await _commands(app)}
-    tables = ("\n".join([f"# {title}", *(f"{a:<25} {b}" for a, b in rows.items())]) for title, rows in sections.items())
-    await show_page(app, Page("Keys and commands", "\n\n".join(tables), "markdown"))
+async def show_help(app: BaseApp) -> None:
+    sections = {HEADINGS[scope]: _key_summaries(app, scope) for scope in get_args(Scope)}
+    sections[HEADINGS["prompt"]] |= PROMPT_SYNTAX
+    sections["Commands"] = {_written(command): command.summary for command in await _slash_commands(app)}
+    text = "\n\n".join(_table(title, rows) for title, rows in sections.items())
+    await show_page(app, Page("Keys and commands", text, "markdown"))
 
 
-async def show_palette(app: "HarnessApp") -> None:
-    commands = {f"/{command.name}": command for command in await _commands(app)}
-    options = [
-        Option(name, action.summary, app.keymap.label(name))
+def _key_summaries(app: BaseApp, scope: Scope) -> dict[str, str]:
+    return {
+        app.keymap.label(name, limit=None): action.summary
         for name, action in ACTIONS.items()
-        if (action.scope == "anywhere" and name not in ("palette", "cancel")) or name in IN_PALETTE
-    ]
-    options += [Option(name, command.summary, _written(command)) for name, command in commands.items()]
-    if not (picked := await app.push_screen_wait(Picker("Commands", options))):
-        return
-    if picked.value in ACTIONS:
-        await app.controls.perform(picked.value)
-    elif commands[picked.value].usage[:1] in ("", "[") or picked.value in COMMANDS:
-        app.main.submit(picked.value)
-    else:
-        app.main.prompt.set_draft(f"{picked.value} {app.main.prompt.draft}")
-        app.main.go_to_prompt()
+        if action.scope == scope and app.keymap.keys[name]
+    }
 
 
-async def _commands(app: "HarnessApp") -> list[CommandInfo]:
-    return [*(await app.opened()).commands(), *OWN_COMMANDS]
+def _table(title: str, rows: dict[str, str]) -> str:
+    lines = [f"{keys:<{KEY_COLUMN_WIDTH}} {summary}" for keys, summary in rows.items()]
+    return "\n".join([f"# {title}", *lines])
+
+
+async def pick_from_palette(app: BaseApp) -> str | CommandInfo | None:
+    """Returns the name of an action or a slash command, or None if the user backs out."""
+    commands = {f"/{command.name}": command for command in await _slash_commands(app)}
+    items = [PickerItem(name, ACTIONS[name].summary, app.keymap.label(name)) for name in ACTIONS if _in_palette(name)]
+    items += [PickerItem(name, command.summary, _written(command)) for name, command in commands.items()]
+    picked = await app.push_screen_wait(Picker("Commands", items))
+    if not picked:
+        return None
+    return commands.get(picked.value, picked.value)
+
+
+def _in_palette(action: str) -> bool:
+    if ACTIONS[action].scope == "anywhere":
+        return action not in ("palette", "cancel")
+    return action in PROMPT_ACTIONS_IN_PALETTE
+
+
+async def _slash_commands(app: BaseApp) -> list[CommandInfo]:
+    engine = await app.opened()
+    return [*engine.commands(), *APP_SLASH_COMMANDS]
 
 
 def _written(command: CommandInfo) -> str:

@@ -1,24 +1,20 @@
 """A long answer on a screen of its own, with search."""
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.strip import Strip
 
 from harness.agent.protocol import Page
+from harness.tui.base import BaseApp
 from harness.tui.dialogs.base import Ask
 from harness.tui.drawing.look import dotted, hint, one_line
 from harness.tui.widgets.drawn import Drawn
 from harness.tui.widgets.excerpt import excerpts
 from harness.tui.widgets.scroller import Place, Scroller
 
-if TYPE_CHECKING:
-    from harness.tui.app import HarnessApp
 
-
-async def show_page(app: "HarnessApp", page: Page) -> None:
+async def show_page(app: BaseApp, page: Page) -> None:
     await app.push_screen_wait(Pager(page))
 
 
@@ -28,15 +24,17 @@ class Caption(Drawn):
         self.text = text
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        return self.look.shade([self.look.line(Text(" ") + self.text, width)], width, "raised")
+        return [self.look.shade_line(self.look.line(Text(" ") + self.text, width), width, "raised")]
 
 
 class PageBody(Scroller):
-    found: Place | None = None
+    found: Place | None = None  # the line of the current match
 
     def draw_line(self, place: Place) -> Strip:
         line = super().draw_line(place)
-        return self.look.shade([line], self.size.width - 2, "chosen")[0] if place == self.found else line
+        if place == self.found:
+            return self.look.shade_line(line, self.text_width, "chosen")
+        return line
 
 
 class Pager(Screen[None]):
@@ -50,8 +48,8 @@ class Pager(Screen[None]):
         ("down,j", "lines(1)"),
         ("pageup,b", "pages(-1)"),
         ("pagedown,space", "pages(1)"),
-        ("home,g", "go(0)"),
-        ("end,G", "go(1)"),
+        ("home,g", "first"),
+        ("end,G", "last"),
         ("slash", "search"),
         ("n", "next"),
         ("c", "copy"),
@@ -59,8 +57,10 @@ class Pager(Screen[None]):
 
     def __init__(self, page: Page) -> None:
         super().__init__()
-        self.page, self.parts = page, excerpts(page.text, page.syntax)
-        self.body, self.foot = PageBody(self.parts), Caption(Text())
+        self.page = page
+        self.parts = excerpts(page.text, page.syntax)
+        self.body = PageBody(self.parts)
+        self.foot = Caption(Text())
         self._sought = ""
         self._say("")
 
@@ -76,7 +76,8 @@ class Pager(Screen[None]):
             self.foot.redraw()
 
     def on_text_selected(self) -> None:
-        if text := self.get_selected_text():
+        text = self.get_selected_text()
+        if text:
             self.action_copy(text)
 
     def action_close(self) -> None:
@@ -93,12 +94,16 @@ class Pager(Screen[None]):
     def action_pages(self, count: int) -> None:
         self.body.scroll_pages(count)
 
-    def action_go(self, end: int) -> None:
-        self.body.show((end * len(self.parts), 0))
+    def action_first(self) -> None:
+        self.body.show((0, 0))
+
+    def action_last(self) -> None:
+        self.body.show((len(self.parts), 0))
 
     def action_search(self) -> None:
         def seek(text: str | None) -> None:
-            self._sought, self.body.found = (text or "").casefold(), None
+            self._sought = (text or "").casefold()
+            self.body.found = None
             self.action_next()
 
         self.app.push_screen(Ask("Search this page"), seek)
@@ -106,14 +111,25 @@ class Pager(Screen[None]):
     def action_next(self) -> None:
         if not self._sought or not self.body.places:
             return
-        after = self.body.found or (self.body.places[0][0], self.body.places[0][1] - 1)
-        holding = [index for index, part in enumerate(self.parts) if self._sought in part.text.casefold()]
-        later = (place for index in holding if index >= after[0] for place in self._matches(index) if place > after)
-        self.body.found = next(later, None) or (self._matches(holding[0])[0] if holding else None)
+        top_part, top_line = self.body.places[0]
+        self.body.found = self._match_after(self.body.found or (top_part, top_line - 1))
         self._say("" if self.body.found else "Not found")
         self.body.show(self.body.found or self.body.top)
 
-    def _matches(self, index: int) -> list[Place]:
-        """A match that wraps across lines is shown by the start of its part."""
+    def _match_after(self, after: Place) -> Place | None:
+        """The next match, or the page's first when there is no later one."""
+        holding = [index for index, part in enumerate(self.parts) if self._sought in part.text.casefold()]
+        if not holding:
+            return None
+        for index in holding:
+            if index < after[0]:
+                continue  # finding its lines would mean drawing it
+            for place in self._matches_in(index):
+                if place > after:
+                    return place
+        return self._matches_in(holding[0])[0]
+
+    def _matches_in(self, index: int) -> list[Place]:
+        """The matching lines of a part. If the match wraps across lines, the part's first line stands for it."""
         lines = enumerate(self.body.lines_of(index))
         return [(index, number) for number, line in lines if self._sought in line.text.casefold()] or [(index, 0)]

@@ -9,8 +9,11 @@ from textual.strip import Strip
 
 
 class Deferred(Sequence[Strip]):
+    """Lines of a known number, which are drawn when the first is asked for."""
+
     def __init__(self, length: int, draw: Callable[[], list[Strip]]) -> None:
-        self._length, self._lines = length, cache(draw)
+        self._length = length
+        self._lines = cache(draw)
 
     def __len__(self) -> int:
         return self._length
@@ -20,8 +23,11 @@ class Deferred(Sequence[Strip]):
 
 
 class Chain(Sequence[Strip]):
+    """Several runs of lines as one, without reading any of them."""
+
     def __init__(self, *runs: Sequence[Strip]) -> None:
-        self._runs, self._starts = runs, list(itertools.accumulate(map(len, runs), initial=0))
+        self._runs = runs
+        self._starts = list(itertools.accumulate(map(len, runs), initial=0))
 
     def __len__(self) -> int:
         return self._starts[-1]

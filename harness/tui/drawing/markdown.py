@@ -20,78 +20,98 @@ from harness.tui.drawing.look import Look
 # Without HTML, images and link definitions, `List<T>` and `[k]: v` show as they were typed.
 PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "image"])
 OUTLINER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["reference", "inline"])
-PLAIN_LINKS = Markdown("", hyperlinks=False)  # a link shows where it leads
-PARAGRAPH_RUN = re.compile(r"(?:.+\n?){1,20}")  # a paragraph of hundreds of lines is not laid out anew for each word
+# A long paragraph is drawn in runs of lines, so that a new word lays out only the last run.
+PARAGRAPH_RUN = re.compile(r"(?:.+\n?){1,20}")
 BLANK = Strip([])
 MARGIN = "  "
+OPEN_PARTS = 2  # the last part may yet turn out to belong to the one before it, so both are parsed again
 
 
-class Part(NamedTuple):
+class MarkdownPart(NamedTuple):
+    """A top-level block, or one item of a top-level list."""
+
     source: str
     syntax: str | None  # set for a code block, whose `source` is the code alone
-    gap: bool
+    gap: bool  # a blank line above
     paragraph: bool = False
 
 
-class Document:
-    """Give `lines` the same text, or a longer one that starts with it. They come with a margin beside `width`."""
+class GrowingMarkdown:
+    """Draws one reply as it grows, and keeps the lines of the parts that can no longer change."""
 
     def __init__(self) -> None:
-        self._settled: list[Part] = []
-        self._read = 0  # lines of source that the settled parts cover
-        self._drawn: tuple[Look, int, int, list[Sequence[Strip]]] | None = None
+        self._settled: list[MarkdownPart] = []
+        self._settled_lines = 0  # lines of source that the settled parts cover
+        self._drawn: list[Sequence[Strip]] = []
+        self._drawn_parts = 0  # how many of the settled parts `_drawn` holds
+        self._drawn_for: tuple[Look, int] | None = None
 
     def lines(self, text: str, look: Look, width: int) -> Chain:
+        """`text` must start with the text of the last call. The lines take `width` plus a margin."""
         source = printable(text).split("\n")
-        starts, parts = _outline(source, self._read)
-        if len(parts) > 2:  # the last line may yet turn out to belong to the part before it
-            self._settled += parts[:-2]
-            self._read = starts[-2]
-        count, drawn = self._drawn[2:] if self._drawn and self._drawn[:2] == (look, width) else (0, [])
-        drawn += _draw(self._settled[count:], look, width)
-        self._drawn = (look, width, len(self._settled), drawn)
-        return Chain(*drawn, *_draw(parts[-2:], look, width))
+        starts, parts = _outline(source, self._settled_lines)
+        if len(parts) > OPEN_PARTS:
+            self._settled += parts[:-OPEN_PARTS]
+            self._settled_lines = starts[-OPEN_PARTS]
+        if self._drawn_for != (look, width):
+            self._drawn_for = (look, width)
+            self._drawn = []
+            self._drawn_parts = 0
+        self._drawn += _draw(self._settled[self._drawn_parts :], look, width)
+        self._drawn_parts = len(self._settled)
+        return Chain(*self._drawn, *_draw(parts[-OPEN_PARTS:], look, width))
 
 
-def _outline(source: list[str], first: int) -> tuple[list[int], list[Part]]:
-    starts, parts = list[int](), list[Part]()
+def _outline(source: list[str], first: int) -> tuple[list[int], list[MarkdownPart]]:
+    """Splits the source from line `first` on. Returns the line at which each part starts, and the parts."""
+    starts: list[int] = []
+    parts: list[MarkdownPart] = []
     for token in OUTLINER.parse("\n".join(source[first:])):
-        item = token.type == "list_item_open" and token.level == 1
-        if token.map and (item or (token.level == 0 and not token.type.endswith("list_open"))):
-            start, end = (first + line for line in token.map)
-            gap = bool(first or parts) and not (item and source[start - 1].strip())
-            if token.type in ("fence", "code_block"):
-                parts.append(Part(token.content.rstrip("\n"), token.info.strip().partition(" ")[0], gap))
-            else:
-                parts.append(Part("\n".join(source[start:end]), None, gap, token.type == "paragraph_open"))
-            starts.append(start)
+        is_item = token.type == "list_item_open" and token.level == 1
+        is_block = token.level == 0 and not token.type.endswith("list_open")
+        if not token.map or not (is_item or is_block):
+            continue
+        start, end = (first + line for line in token.map)
+        is_first = not first and not parts
+        is_tight_item = is_item and source[start - 1].strip()
+        gap = not (is_first or is_tight_item)
+        if token.type in ("fence", "code_block"):
+            language = token.info.strip().partition(" ")[0]
+            parts.append(MarkdownPart(token.content.rstrip("\n"), language, gap))
+        else:
+            parts.append(MarkdownPart("\n".join(source[start:end]), None, gap, token.type == "paragraph_open"))
+        starts.append(start)
     return starts, parts
 
 
-def _draw(parts: list[Part], look: Look, width: int) -> Iterator[Sequence[Strip]]:
-    for source, syntax, gap, paragraph in parts:
-        yield [BLANK] * gap
-        if syntax is None:
-            runs = PARAGRAPH_RUN.findall(source) if paragraph else [source]
-            yield from (_prose_lines(run, look, width) for run in runs)
+def _draw(parts: list[MarkdownPart], look: Look, width: int) -> Iterator[Sequence[Strip]]:
+    for part in parts:
+        if part.gap:
+            yield [BLANK]
+        if part.syntax is not None:
+            yield from (_code_lines(piece, part.syntax, look, width) for piece in pieces(part.source))
+        elif part.paragraph:
+            yield from (_prose_lines(run, look, width) for run in PARAGRAPH_RUN.findall(part.source))
         else:
-            yield from (_code_lines(piece, syntax, look, width) for piece in pieces(source))
+            yield _prose_lines(part.source, look, width)
 
 
 @functools.lru_cache(512)
 def _code_lines(code: str, syntax: str, look: Look, width: int) -> Deferred:
-    """With no border or padding, so that a selection copies as it should be pasted."""
+    """Code has no border or padding, so that a selection can be pasted as it is."""
     return Deferred(
-        code_height(code, width),
+        code_height(code, look, width),
         lambda: look.hang(look.shade(code_lines(code, syntax, look, width), width, "raised"), MARGIN),
     )
 
 
 @functools.lru_cache(256)
 def _prose_lines(source: str, look: Look, width: int) -> list[Strip]:
-    lines = look.lines(Prose(source), width)
+    lines = look.lines(ReplyMarkdown(source), width)
     filled = [number for number, line in enumerate(lines) if line.text.strip()]
-    return look.hang(lines[filled[0] : filled[-1] + 1] if filled else look.lines(Text(source), width), MARGIN)
+    if not filled:  # Markdown shows nothing for it, so show it as it was typed
+        return look.hang(look.lines(Text(source), width), MARGIN)
+    return look.hang(lines[filled[0] : filled[-1] + 1], MARGIN)
 
 
 class LeftHeading(Heading):
@@ -114,13 +134,21 @@ class FoldingTable(TableElement):
             yield table
 
 
-class Prose(Markdown):
-    elements = Markdown.elements | {"heading_open": LeftHeading, "fence": NestedCode, "code_block": NestedCode}
-    elements |= {"table_open": FoldingTable}
+class ReplyMarkdown(Markdown):
+    """Rich's Markdown with our parser and highlighting. It keeps the model's line breaks."""
+
+    elements = Markdown.elements | {
+        "heading_open": LeftHeading,
+        "fence": NestedCode,
+        "code_block": NestedCode,
+        "table_open": FoldingTable,
+    }
 
     def __init__(self, source: str) -> None:
-        vars(self).update(vars(PLAIN_LINKS))  # Markdown's own constructor builds a parser each time
+        super().__init__("", hyperlinks=False)  # so that a link shows where it leads
         self.parsed = PARSER.parse(source)
-        for child in (child for token in self.parsed for child in token.children or ()):
-            child.content = printable(child.content)  # an entity can spell a control character
-            child.type = "hardbreak" if child.type == "softbreak" else child.type
+        for token in self.parsed:
+            for child in token.children or ():
+                child.content = printable(child.content)  # an entity can spell a control character
+                if child.type == "softbreak":
+                    child.type = "hardbreak"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from rich.segment import Segment
 from rich.text import Text
 from textual.binding import Binding
 from textual.strip import Strip
@@ -34,16 +35,21 @@ STYLES: dict[Tone, str] = {
 }
 SIGNS = {"added": "success", "removed": "error"}
 LONGEST_BLOCK = 4000  # characters that are wrapped at once
+MIN_WRAPPED_WIDTH = 10  # a hanging indent that would leave less is dropped
 
 
 @dataclass(eq=False, slots=True)
-class Block:
+class ReportBlock:
+    """One line of a report, with the words of a search marked."""
+
     line: Line
     sought: Collection[str] = ()
 
     def draw(self, look: Look, width: int) -> list[Strip]:
         rows = self._wrapped(look, width)
-        return look.shade(rows, width, self.line.tone) if self.line.tone in SIGNS else rows
+        if self.line.tone in SIGNS:
+            return look.shade(rows, width, self.line.tone)
+        return rows
 
     def _wrapped(self, look: Look, width: int) -> list[Strip]:
         line = self.line
@@ -54,16 +60,19 @@ class Block:
             text.highlight_words(self.sought, "reverse", case_sensitive=False)
         if text.cell_len <= width:
             return [Strip(text.render(look.console))]
-        hang = line.hang if line.hang < width - 10 else 0
-        cut = len(Strip(Text(text.plain[:hang]).render(look.console)).crop(0, hang).text) if hang else 0
+        hang = line.hang
+        if hang >= width - MIN_WRAPPED_WIDTH:
+            hang = 0
+        # `hang` counts cells, and a wide character takes two.
+        cut = len(Strip([Segment(text.plain[:hang])]).crop(0, hang).text)
         first, *rest = look.lines(text[cut:], width - hang)
         return [Strip([*text[:cut].render(look.console), *first]), *(Strip.blank(hang) + row for row in rest)]
 
 
-class Lines(Drawn):
+class FixedLines(Drawn):
     """A few lines that are always in view."""
 
-    FITS = True
+    AUTO_HEIGHT = True
 
     def __init__(self, id: str) -> None:
         super().__init__(id)
@@ -74,10 +83,12 @@ class Lines(Drawn):
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        return [row for line in self.lines for row in Block(line).draw(self.look, width)]
+        return [row for line in self.lines for row in ReportBlock(line).draw(self.look, width)]
 
 
-class Pages(Scroller, can_focus=True):
+class ReportView(Scroller, can_focus=True):
+    """Shows one of the VIEWS of a step."""
+
     BINDINGS = [
         Binding("up,k", "lines(-1)"),
         Binding("down,j", "lines(1)"),
@@ -91,24 +102,32 @@ class Pages(Scroller, can_focus=True):
         self.view = next(iter(VIEWS))
         self.sought: Collection[str] = ()
         self.lines: list[Line] = []
-        self._filled_at = 0
+        self._filled_width = 0
 
     def fill(self, keep_place: bool = False) -> None:
         if not self.inspection:
             return
-        self._filled_at = self.size.width
-        self.lines = VIEWS[self.view](self.inspection, self.size.width - 2)
-        self.blocks = [Block(part, self.sought) for line in self.lines for part in _parts(line)]
-        block = min(self.top[0], len(self.blocks) - 1) if keep_place and self.top else 0
+        self._filled_width = self.size.width
+        self.lines = VIEWS[self.view](self.inspection, self.text_width)
+        self.blocks = [ReportBlock(part, self.sought) for line in self.lines for part in _parts(line)]
+        block = 0
+        if keep_place and self.top:
+            block = min(self.top[0], len(self.blocks) - 1)
         self.show((block, 0))
+
+    def clear(self) -> None:
+        self.inspection = None
+        self.lines = []
+        self.blocks = []
+        self.redraw()
 
     def show_last_match(self) -> None:
         for index in reversed(range(len(self.blocks))):
             block = self.blocks[index]
-            if isinstance(block, Block) and self._holds(block.line.text):
+            if isinstance(block, ReportBlock) and self._holds(block.line.text):
                 row = max((at for at, line in enumerate(self.lines_of(index)) if self._holds(line.text)), default=0)
                 self.show((index, row))
-                if self.top == (index, row):
+                if self.top == (index, row):  # show some of what leads up to it
                     self.scroll_lines(-(self.size.height // 3))
                 return
 
@@ -116,7 +135,7 @@ class Pages(Scroller, can_focus=True):
         return any(spelling in text.lower() for spelling in self.sought)
 
     def on_resize(self) -> None:
-        if self.size.width != self._filled_at:
+        if self.size.width != self._filled_width:
             self.fill(keep_place=True)
 
     def action_lines(self, count: int) -> None:

@@ -1,7 +1,6 @@
 """The inspector's screen. It only reads, and only what was stored."""
 
 import bisect
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from rich.text import Text
@@ -9,8 +8,8 @@ from textual import events, work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, Vertical
+from textual.geometry import clamp
 from textual.screen import Screen
-from textual.strip import Strip
 from textual.widgets import Input
 
 from harness.errors import HarnessError
@@ -22,24 +21,15 @@ from harness.inspection.steps import Timeline
 from harness.records.text import counted
 from harness.store.session import Session
 from harness.tui.drawing.look import clickable, hint, one_line
-from harness.tui.inspector.detail import VIEWS, Lines, Pages
-from harness.tui.inspector.timeline import Chart, Chosen, StepList, StepsView
-from harness.tui.widgets.drawn import Drawn
+from harness.tui.inspector.chart import Chart
+from harness.tui.inspector.detail import VIEWS, FixedLines, ReportView
+from harness.tui.inspector.timeline import StepChosen, StepList, StepsView
+from harness.tui.widgets.drawn import SplitLine
 
-WIDE = 110
-TALL = 34
-
-
-class Bar(Drawn):
-    """One line, with a left and a right side."""
-
-    def __init__(self, sides: Callable[[], tuple[Text, Text]], id: str, fill: str = " ") -> None:
-        super().__init__(id)
-        self.sides, self.filler = sides, fill
-
-    def draw(self, width: int, height: int) -> list[Strip]:
-        left, right = self.sides()
-        return [self.look.line(left, width, right, self.filler)]
+WIDE_COLUMNS = 110  # columns from which the steps fit beside the view
+TALL_ROWS = 34  # rows from which there is room for the chart
+MAX_STEP_DIGITS = 9
+PLACEHOLDERS = {"find": "Find the steps that held a line", "step": "Go to step number"}
 
 
 class InspectorScreen(Screen[int | None]):
@@ -47,8 +37,8 @@ class InspectorScreen(Screen[int | None]):
 
     CSS_PATH = "screen.tcss"
     AUTO_FOCUS = "StepList"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE_COLUMNS, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL_ROWS, "-tall")]
     BINDINGS = [
         Binding("escape,q", "close"),
         Binding("left,h", "turn_view(-1)"),
@@ -69,28 +59,31 @@ class InspectorScreen(Screen[int | None]):
 
     def __init__(self, session: Session, can_fork: bool) -> None:
         super().__init__()
-        self.session, self.can_fork = Session(session.path), can_fork  # its own reader: the engine may move on
+        self.session = Session(session.path)  # a reader of its own, because the engine may close its session
+        self.can_fork = can_fork
         self._reader = AsyncExitStack()
         self.timeline = Timeline([])
-        self.number = 0
-        self.found: list[int] = []
+        self.number = 0  # of the chosen step, or 0 while there is none
+        self.found: list[int] = []  # the steps that a search found
         self.note = ""  # what a search found, or what went wrong
-        self.asking = ""
-        self.steps, self.pages, self.facts = StepList(), Pages(), Lines("facts")
+        self.asking = ""  # "find" or "step", while the text field is open
+        self.steps = StepList()
+        self.facts = FixedLines("facts")
+        self.pages = ReportView()
         self.entry = Input(compact=True)
 
     def compose(self) -> ComposeResult:
-        yield Bar(self._title, "title")
-        yield Lines("totals")
+        yield SplitLine(self._title, "title")
+        yield FixedLines("totals")
         yield Chart()
         with Container(id="body"):
             yield self.steps
             with Vertical(id="detail"):
                 yield self.facts
-                yield Bar(self._tabs, "tabs", "─")
+                yield SplitLine(self._tabs, "tabs", "─")
                 yield self.pages
         yield self.entry
-        yield Bar(self._hints, "hints")
+        yield SplitLine(self._hints, "hints")
 
     @work(group="timeline")
     async def on_mount(self) -> None:
@@ -104,7 +97,7 @@ class InspectorScreen(Screen[int | None]):
             return
         if not self.query("#totals"):  # the app closed meanwhile
             return
-        self.query_one("#totals", Lines).show(report.totals(self.timeline.totals()))
+        self.query_one("#totals", FixedLines).show(report.totals(self.timeline.totals()))
         for view in self.query(StepsView):
             view.fill(self.timeline)
         self.choose(latest.number)
@@ -115,7 +108,8 @@ class InspectorScreen(Screen[int | None]):
 
     def choose(self, number: int) -> None:
         self.number = number
-        self.note = self.note if self.found else ""
+        if not self.found:
+            self.note = ""
         for view in self.query(StepsView):
             view.point_at(number, set(self.found))
         self._load(number)
@@ -125,8 +119,7 @@ class InspectorScreen(Screen[int | None]):
         try:
             self.pages.inspection = await inspect_step(self.session, self.timeline, number)
         except HarnessError as error:
-            self.pages.inspection, self.pages.blocks, self.pages.lines = None, [], []
-            self.pages.redraw()
+            self.pages.clear()
             self.facts.show([Line(report.one_line(str(error)), "error")])
         else:
             self.facts.show(report.facts(self.pages.inspection))
@@ -141,10 +134,14 @@ class InspectorScreen(Screen[int | None]):
         except HarnessError as error:
             self._say(str(error))
             return
-        self.found, self.pages.sought = found.steps, spellings(text) if found.steps else ()
+        self.found = found.steps
         if found.steps:
+            self.pages.sought = spellings(text)
             self.pages.view = "Request"
-        self.choose(found.last or (found.steps or [self.number])[-1])
+            self.choose(found.last or found.steps[-1])
+        else:
+            self.pages.sought = ()
+            self.choose(found.last or self.number)
         self._say(report.sightings(found, self.timeline.step().number))
 
     def _fill(self) -> None:
@@ -157,7 +154,7 @@ class InspectorScreen(Screen[int | None]):
         self._redraw_bars()
 
     def _redraw_bars(self) -> None:
-        for bar in self.query(Bar):
+        for bar in self.query(SplitLine):
             bar.redraw()
 
     def _title(self) -> tuple[Text, Text]:
@@ -165,33 +162,41 @@ class InspectorScreen(Screen[int | None]):
         return title, Text(counted(len(self.timeline.steps), "step"), "muted")
 
     def _tabs(self) -> tuple[Text, Text]:
+        chosen_style = "bold primary" if self.pages.has_focus else "bold"
         tabs = Text()
-        lit = "bold primary" if self.pages.has_focus else "bold"
         for number, name in enumerate(VIEWS):
-            label = Text(f"[{name}]", lit) if name == self.pages.view else Text(f" {name} ", "muted")
-            tabs.append(clickable(label, f"screen.view({number})")).append(" " * (number < len(VIEWS) - 1))
-        return tabs.append(" "), Text()
+            label = Text(f" {name} ", "muted")
+            if name == self.pages.view:
+                label = Text(f"[{name}]", chosen_style)
+            tabs.append(clickable(label, f"screen.view({number})"))
+            tabs.append(" ")
+        return tabs, Text()
 
     def _hints(self) -> tuple[Text, Text]:
         if self.asking:
             return Text(), Text()
         if self.note:
-            matches = [hint("n/N", "next, previous")] if self.found else []
-            return one_line(self.note), Text("  ").join([*matches, hint("esc", "clear", "screen.close")])
-        wide = self.size.width >= WIDE
-        hints = [
-            hint("↑↓", "scroll" if self.pages.has_focus else "step"),
-            hint("←→", "view"),
-            hint("tab", "steps" if self.pages.has_focus else "read", "screen.switch"),
-            hint("[ ]", "turn") if wide else None,
+            keys = hint("esc", "clear", "screen.close")
+            if self.found:
+                keys = Text.assemble(hint("n/N", "next, previous"), "  ", keys)
+            return one_line(self.note), keys
+        wide = self.size.width >= WIDE_COLUMNS
+        if self.pages.has_focus:
+            hints = [hint("↑↓", "scroll"), hint("←→", "view"), hint("tab", "steps", "screen.switch")]
+        else:
+            hints = [hint("↑↓", "step"), hint("←→", "view"), hint("tab", "read", "screen.switch")]
+        if wide:
+            hints.append(hint("[ ]", "turn"))
+        hints += [
             hint("/", "find", "screen.ask('find')"),
             hint("g", "go to", "screen.ask('step')"),
             hint("c", "copy", "screen.copy"),
-            hint("f", "fork here" if wide else "fork", "screen.fork") if self.can_fork else None,
         ]
-        return Text("  ").join(filter(None, hints)), hint("esc", "close", "screen.close")
+        if self.can_fork:
+            hints.append(hint("f", "fork here" if wide else "fork", "screen.fork"))
+        return Text("  ").join(hints), hint("esc", "close", "screen.close")
 
-    def on_chosen(self, message: Chosen) -> None:
+    def on_step_chosen(self, message: StepChosen) -> None:
         self.choose(message.number)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
@@ -207,7 +212,7 @@ class InspectorScreen(Screen[int | None]):
         text = event.value.strip()
         if text and self.asking == "find":
             self._find(text)
-        elif text.isdecimal() and len(text) < 10 and int(text) in self.timeline.steps:
+        elif text.isdecimal() and len(text) <= MAX_STEP_DIGITS and int(text) in self.timeline.steps:
             self.choose(int(text))
         elif text:
             self._say(f"There is no step {text}.")
@@ -215,7 +220,7 @@ class InspectorScreen(Screen[int | None]):
     def action_ask(self, what: str) -> None:
         if self.number:
             self.asking, self.entry.value = what, ""
-            self.entry.placeholder = "Find the steps that held a line" if what == "find" else "Go to step number"
+            self.entry.placeholder = PLACEHOLDERS[what]
             self.add_class("-asking")
             self.set_focus(self.entry)
 
@@ -232,7 +237,13 @@ class InspectorScreen(Screen[int | None]):
     def action_move(self, by: int) -> None:
         if self.number:
             numbers = list(self.timeline.steps)
-            self.choose(numbers[min(max(numbers.index(self.number) + by, 0), len(numbers) - 1)])
+            self.choose(numbers[clamp(numbers.index(self.number) + by, 0, len(numbers) - 1)])
+
+    def action_first(self) -> None:
+        self.action_move(-len(self.timeline.steps))
+
+    def action_last(self) -> None:
+        self.action_move(len(self.timeline.steps))
 
     def action_jump(self, direction: int) -> None:
         self._choose_among([step.number for step in self.timeline.steps.values() if step.said], direction)
@@ -241,11 +252,14 @@ class InspectorScreen(Screen[int | None]):
         self._choose_among(self.found, direction)
 
     def _choose_among(self, numbers: list[int], direction: int) -> None:
-        at = (
-            bisect.bisect_right(numbers, self.number) if direction > 0 else bisect.bisect_left(numbers, self.number) - 1
-        )
-        if numbers:
-            self.choose(numbers[at % len(numbers)])
+        """Chooses the next or the previous of `numbers`, going round at the ends."""
+        if not numbers:
+            return
+        if direction > 0:
+            index = bisect.bisect_right(numbers, self.number)
+        else:
+            index = bisect.bisect_left(numbers, self.number) - 1
+        self.choose(numbers[index % len(numbers)])
 
     def action_view(self, number: int) -> None:
         self.pages.view = list(VIEWS)[number % len(VIEWS)]
@@ -262,10 +276,14 @@ class InspectorScreen(Screen[int | None]):
         self.pages.scroll_pages(by)
 
     def action_copy(self) -> None:
-        if inspection := self.pages.inspection:
-            shown = "\n".join(line.text + line.aside for line in self.pages.lines)
-            self.app.copy_to_clipboard(inspection.body.raw if self.pages.view == "Raw" else shown)
-            self._say(f"Copied the {self.pages.view} view of step {self.number}.")
+        if not self.pages.inspection:
+            return
+        if self.pages.view == "Raw":
+            text = self.pages.inspection.body.raw
+        else:
+            text = "\n".join(line.text + line.aside for line in self.pages.lines)
+        self.app.copy_to_clipboard(text)
+        self._say(f"Copied the {self.pages.view} view of step {self.number}.")
 
     def action_fork(self) -> None:
         if self.can_fork and self.number and self.is_active:

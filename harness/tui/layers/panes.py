@@ -1,10 +1,11 @@
 """The four panes. They share the height, and one cursor moves through them all."""
 
 import time
-from typing import TYPE_CHECKING, cast
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import events
+from textual.geometry import clamp
 from textual.strip import Strip
 from textual.timer import Timer
 
@@ -15,168 +16,250 @@ from harness.tui.drawing.look import LAYER_STYLES, dotted, hint, meter
 from harness.tui.layers import rows
 from harness.tui.widgets.drawn import Drawn
 
-if TYPE_CHECKING:
-    from harness.tui.screen import MainScreen
-
-EMPTY = ("", "Goals, rules and your words", "Pins and the code in use", "Command output, until it expires")
-DETAIL_LINES = 9
-WRAPS = 3  # more lines that an entry may take
+LAYERS = range(len(LAYER_NAMES))
+ENTRY_LAYER = 1  # it holds the goals, decisions and rules, which alone may wrap
+EMPTY_HINTS = ("", "Goals, rules and your words", "Pins and the code in use", "Command output, until it expires")
 HEADING = -1  # a cursor's row when it is on the pane's heading
+ENTRY_EXTRA_LINES = 3  # the most that an entry may take beyond its first
+WRAPPED_LINES = 3  # the most that a warning or one fact of the details may take
+WARNINGS_SHARE = 1 / 3  # of the height, at most
+METER_CELLS = 8
+SPACED_HEIGHT = 24  # rows from which a blank line separates the panes
+TALL_HEIGHT = 30  # rows from which the details get their full room
+DETAIL_LINES = 9
+SHORT_DETAIL_LINES = 6
+# When the panes want more lines than there are, each gets lines in proportion to its weight. Ties go in this order.
+PANE_WEIGHTS = {1: 3, 2: 3, 3: 3, 0: 1}
+VISITED_WEIGHT = 6
 
-Spot = tuple[int, int]  # a layer, and a row in it
+
+class Spot(NamedTuple):
+    """A place for the cursor."""
+
+    layer: int
+    row: int  # an index into the layer's rows, or HEADING
 
 
-class Layers(Drawn, can_focus=True):
+PaneLine = tuple[Strip, Spot | None]  # a line, and where a click on it puts the cursor
+
+
+class LayerPanes(Drawn, can_focus=True):
     FOCUS_ON_CLICK = False  # the panes make room for details when they get the focus, which would move the row
     BINDINGS = [("up", "move(-1)"), ("down", "move(1)"), ("left", "jump(-1)"), ("right", "jump(1)")]
 
     def __init__(self) -> None:
         super().__init__()
         self.manifest: Manifest | None = None
-        self.rows: list[list[Row]] = [[], [], [], []]
-        self._merged: list[dict[int, Row]] = [{}, {}, {}, {}]
-        self.cursor: Spot = (1, HEADING)
-        self._first = [0, 0, 0, 0]  # each pane's first row in view
+        self.rows: list[list[Row]] = [[] for _ in LAYERS]
+        self.cursor = Spot(ENTRY_LAYER, HEADING)
+        self._merged: list[dict[int, Row]] = [{} for _ in LAYERS]  # with one row for all reads of a file
+        self._first_shown = [0 for _ in LAYERS]  # each pane's first row in view
         self._spots: list[Spot | None] = []  # by line
-        self._tick: Timer | None = None
-
-    @property
-    def main(self) -> "MainScreen":
-        return cast("MainScreen", self.screen)
+        self._countdown_timer: Timer | None = None
 
     @property
     def row(self) -> Row | None:
-        layer, index = self.cursor
-        return None if index == HEADING else self.rows[layer][index]
+        """The row under the cursor."""
+        return self._row_at(self.cursor)
+
+    def _row_at(self, spot: Spot | None) -> Row | None:
+        if spot is None or spot.row == HEADING:
+            return None
+        return self.rows[spot.layer][spot.row]
 
     def _is_visited(self, layer: int) -> bool:
-        return self.has_focus and self.cursor[0] == layer
+        return self.has_focus and self.cursor.layer == layer
+
+    def _is_chosen(self, spot: Spot) -> bool:
+        return self.has_focus and spot == self.cursor
 
     def _listed(self, layer: int) -> dict[int, Row]:
-        """By their place in `rows`. Each read has a row of its own only where it can be acted on."""
-        return dict(enumerate(self.rows[layer])) if self._is_visited(layer) else self._merged[layer]
+        """A pane's rows, by their index in `rows`. Reads are listed singly only where they can be acted on."""
+        if self._is_visited(layer):
+            return dict(enumerate(self.rows[layer]))
+        return self._merged[layer]
 
     def update(self, manifest: Manifest | None) -> None:
-        """The cursor stays on its row wherever that moves, so that a key never hits another."""
-        held, (layer, _) = self.row, self.cursor
-        self.manifest, self.rows = manifest, rows.by_layer(manifest) if manifest else [[], [], [], []]
-        self._merged = list(map(rows.one_a_file, self.rows))
-        names = (row.id or row.title for row in self.rows[layer])
-        self.cursor = (
-            layer,
-            next((at for at, name in enumerate(names) if held and name == (held.id or held.title)), HEADING),
-        )
+        """The cursor follows its row, or goes to the heading if the row is gone, so a key never hits another."""
+        chosen = self.row
+        self.manifest = manifest
+        if manifest:
+            self.rows = rows.by_layer(manifest)
+        else:
+            self.rows = [[] for _ in LAYERS]
+        self._merged = [rows.one_a_file(layer_rows) for layer_rows in self.rows]
+        self.cursor = self._find(self.cursor.layer, chosen)
         self.redraw()
+
+    def _find(self, layer: int, wanted: Row | None) -> Spot:
+        if wanted:
+            for index, row in enumerate(self.rows[layer]):
+                if (row.id or row.title) == (wanted.id or wanted.title):
+                    return Spot(layer, index)
+        return Spot(layer, HEADING)
+
+    # Drawing
 
     def draw(self, width: int, height: int) -> list[Strip]:
         now = time.time()
-        warnings = self.manifest.warnings if self.manifest else ()
-        foot = [line for text in warnings for line in self._wrapped(Text(printable(text), "warning"), width)[:3]]
-        foot = self._details(width) if self.has_focus else foot[: height // 3]
-        spaced = height - len(foot) >= 24
-        lines: list[tuple[Strip, Spot | None]] = []
-        entries = (row for row in self.rows[1][:height] if row.entry)
-        wraps = sum(len(rows.draw(row, self.look, width, False, WRAPS, 0)) - 1 for row in entries)
-        for layer, room in enumerate(self._shares(height - len(foot) - 4 - 3 * spaced, wraps)):
-            lines += [(Strip([]), None)] * (spaced and layer > 0)
-            lines.append((self._heading(layer, width), (layer, HEADING)))
-            lines += self._pane(layer, room, wraps * (layer == 1), width, now)
-        self._spots = [spot for _, spot in lines]
-        self._count_down(now)
-        return [line for line, _ in lines] + [Strip([])] * (height - len(lines) - len(foot)) + foot
+        foot = self._foot(width, height)
+        panes = self._panes(width, height - len(foot), self._lines_for_wrapping(width, height), now)
+        self._spots = [spot for _, spot in panes]
+        self._schedule_countdown(now)
+        filler = [Strip([])] * (height - len(panes) - len(foot))
+        return [line for line, _ in panes] + filler + foot
 
-    def _shares(self, room: int, wraps: int) -> list[int]:
-        """Lines for each pane: equal shares of what there is, and what one does not need goes to the others."""
-        listed = (self._listed(layer).values() for layer in range(4))
-        wanted = [max((len if self._is_visited(at) else rows.worth_showing)(held), 1) for at, held in enumerate(listed)]
-        wanted[1] += wraps
-        shares = [0, 0, 0, 0]
-        while room > 0 and (short := [layer for layer in (1, 2, 3, 0) if shares[layer] < wanted[layer]]):
-            weights = {layer: 6 if self._is_visited(layer) else 3 if layer else 1 for layer in short}
-            shares[min(short, key=lambda layer: shares[layer] / weights[layer])] += 1
-            room -= 1
+    def _lines_for_wrapping(self, width: int, height: int) -> int:
+        """How many more lines the entries would take if each were shown whole."""
+        entries = [row for row in self.rows[ENTRY_LAYER][:height] if row.entry]
+        return sum(len(rows.draw(row, self.look, width, False, ENTRY_EXTRA_LINES, 0)) - 1 for row in entries)
+
+    def _panes(self, width: int, height: int, wrap_lines: int, now: float) -> list[PaneLine]:
+        spaced = height >= SPACED_HEIGHT
+        room = height - len(LAYERS)  # each has a heading
+        if spaced:
+            room -= len(LAYERS) - 1
+        lines: list[PaneLine] = []
+        for layer, share in enumerate(self._share_out(room, wrap_lines)):
+            if spaced and layer > 0:
+                lines.append((Strip([]), None))
+            lines.append((self._heading(layer, width), Spot(layer, HEADING)))
+            lines += self._pane(layer, share, wrap_lines if layer == ENTRY_LAYER else 0, width, now)
+        return lines
+
+    def _share_out(self, room: int, wrap_lines: int) -> list[int]:
+        """Deals `room` lines to the panes, one at a time. What one pane does not need goes to the others."""
+        wanted = [self._lines_wanted(layer) for layer in LAYERS]
+        wanted[ENTRY_LAYER] += wrap_lines
+        weights = dict(PANE_WEIGHTS)
+        if self.has_focus:
+            weights[self.cursor.layer] = VISITED_WEIGHT
+        shares = [0 for _ in LAYERS]
+        for _ in range(room):
+            wanting = [layer for layer in weights if shares[layer] < wanted[layer]]
+            if not wanting:
+                break
+            neediest = min(wanting, key=lambda layer: shares[layer] / weights[layer])
+            shares[neediest] += 1
         return shares
 
-    def _pane(self, layer: int, room: int, wraps: int, width: int, now: float) -> list[tuple[Strip, Spot | None]]:
-        listed = self._listed(layer)
-        places, held = list(listed), list(listed.values())
-        if not held:
-            return [(self.look.line(Text(f"  {EMPTY[layer]}", "thought"), width), None)] if room else []
-        spare = max(min(wraps, room - min(len(held), sum(bool(row.entry) for row in held) + 1)), 0)
-        room -= spare
-        count = room - (len(held) > room > 1)
-        first = min(self._first[layer], max(len(held) - count, 0))
+    def _lines_wanted(self, layer: int) -> int:
+        listed = self._listed(layer).values()
+        if not listed:
+            return 1  # for its hint
         if self._is_visited(layer):
-            first = max(min(first, self.cursor[1]), self.cursor[1] - count + 1, 0)
-        self._first[layer] = first
-        shown = range(first, min(first + count, len(held)))
-        lines: list[tuple[Strip, Spot | None]] = []
-        for at in shown:
-            row, spot = held[at], (layer, places[at])
+            return len(listed)
+        return max(rows.worth_showing(listed), 1)
+
+    def _pane(self, layer: int, room: int, wrap_lines: int, width: int, now: float) -> list[PaneLine]:
+        """The rows of one pane in `room` lines, of which up to `wrap_lines` may go to wrapping its entries."""
+        listed = list(self._listed(layer).items())
+        if not room:
+            return []
+        if not listed:
+            return [(self.look.line(Text(f"  {EMPTY_HINTS[layer]}", "thought"), width), None)]
+
+        # Entries wrap only into lines that are left once each has one, with one more for the rest of the pane.
+        entry_count = sum(1 for _, row in listed if row.entry)
+        spare = max(min(wrap_lines, room - min(len(listed), entry_count + 1)), 0)
+        room -= spare
+        has_more_line = len(listed) > room > 1
+        count = room - 1 if has_more_line else room
+        first = self._scroll_pane(layer, len(listed), count)
+
+        lines: list[PaneLine] = []
+        for index, row in listed[first : first + count]:
+            spot = Spot(layer, index)
             clock = int(now) + 1 if rows.counts_down(row, now) else 0
-            drawn = rows.draw(row, self.look, width, self._is_chosen(spot), min(spare, WRAPS), clock)
+            drawn = rows.draw(row, self.look, width, self._is_chosen(spot), min(spare, ENTRY_EXTRA_LINES), clock)
             lines += [(line, spot) for line in drawn]
             spare -= len(drawn) - 1
-        if count < room:
-            below = len(held) - shown.stop
-            hidden = dotted(f"↑ {first} more" if first else "", f"↓ {below} more" if below else "")
-            lines.append((self.look.line(Text("  ") + hidden, width), (layer, places[min(shown.stop, len(held) - 1)])))
+        if has_more_line:
+            next_index, _ = listed[min(first + count, len(listed) - 1)]
+            more = _more_text(above=first, below=len(listed) - first - count)
+            lines.append((self.look.line(more, width), Spot(layer, next_index)))
         return lines
+
+    def _scroll_pane(self, layer: int, total: int, count: int) -> int:
+        """Returns the first of `count` rows to show, such that the pane is full and the cursor is in view."""
+        first = min(self._first_shown[layer], max(total - count, 0))
+        if self._is_visited(layer):
+            first = max(min(first, self.cursor.row), self.cursor.row - count + 1, 0)
+        self._first_shown[layer] = first
+        return first
 
     def _heading(self, layer: int, width: int) -> Strip:
         left = Text.assemble((f"L{layer} ", f"bold {LAYER_STYLES[layer]}"), (LAYER_NAMES[layer], "bold"))
         right = Text()
         if self.manifest:
             tokens, budget = self.manifest.tokens[layer], self.manifest.budgets[layer]
-            bar = meter(tokens / max(budget, 1), 8, "error" if tokens > budget else LAYER_STYLES[layer])
-            used = (thousands(tokens), "error" if tokens > budget else "")
-            right = Text.assemble(used, (f"/{thousands(budget)} ", "muted"), bar)
-        return rows.marked([(left, right)], self.look, width, self._is_chosen((layer, HEADING)))[0]
+            alarm = "error" if tokens > budget else ""
+            bar = meter(tokens / max(budget, 1), METER_CELLS, alarm or LAYER_STYLES[layer])
+            right = Text.assemble((thousands(tokens), alarm), (f"/{thousands(budget)} ", "muted"), bar)
+        return rows.marked([(left, right)], self.look, width, self._is_chosen(Spot(layer, HEADING)))[0]
 
-    def _is_chosen(self, spot: Spot) -> bool:
-        return self.has_focus and spot == self.cursor
+    def _foot(self, width: int, height: int) -> list[Strip]:
+        """The details while the panes have the keyboard, and otherwise any warnings."""
+        if self.has_focus:
+            return self._details(width)
+        if not self.manifest:
+            return []
+        warnings = [Text(printable(text), "warning") for text in self.manifest.warnings]
+        return self._wrapped(warnings, width)[: int(height * WARNINGS_SHARE)]
 
     def _details(self, width: int) -> list[Strip]:
-        row = self.row
-        names = [*(rows.commands(row) if row else ()), "add"]
-        words = {"pin": "unpin"} if row and rows.commands(row).get("pin", "").startswith("/unpin") else {}
-        words |= {"drop": "retire"} if row and row.entry else {}
-        hints = [hint(self.keymap.label(name), words.get(name, name), f"row({name!r})") for name in names]
-        keys = [Text()]
-        for text in hints:
-            keys += [Text()] * (keys[-1].cell_len + text.cell_len > width - 2)
-            keys[-1] += text + "  "
-        about = [line for text in (rows.details(row) if row else ()) for line in self._wrapped(text, width)[:3]]
-        room = (DETAIL_LINES if self.size.height >= 30 else DETAIL_LINES - 3) - 1 - len(keys)
-        lines = [*about[:room], *[Strip([])] * (room - len(about))]
-        return [
-            self.look.line(Text(), width, fill="─"),
-            *lines,
-            *(self.look.line(Text(" ") + k, width + 2) for k in keys),
-        ]
+        """Why the row under the cursor is there, and its keys. The height is fixed, so the panes keep still."""
+        rule = self.look.line(Text(), width, fill="─")
+        keys = self._key_lines(width)
+        height = DETAIL_LINES if self.size.height >= TALL_HEIGHT else SHORT_DETAIL_LINES
+        room = height - 1 - len(keys)
+        about = []
+        if self.row:
+            about = self._wrapped(rows.details(self.row), width)
+        filler = [Strip([])] * (room - len(about))
+        return [rule, *about[:room], *filler, *keys]
 
-    def _wrapped(self, text: Text, width: int) -> list[Strip]:
-        return self.look.hang(self.look.lines(text, width - 2), " ")
+    def _key_lines(self, width: int) -> list[Strip]:
+        gap = "  "
+        lines = [Text()]
+        for action, word in _action_words(self.row).items():
+            key = hint(self.keymap.label(action), word, f"app.perform({action!r})")
+            if lines[-1].cell_len + key.cell_len > width - len(gap):
+                lines.append(Text())
+            lines[-1] += key + gap
+        # The last gap may pass the edge, where it must not be cut to an ellipsis.
+        return [self.look.line(Text(" ") + line, width + len(gap)) for line in lines]
 
-    def _count_down(self, now: float) -> None:
-        """Wakes once a second, and only while a countdown is in view."""
-        shown = (self.rows[spot[0]][spot[1]] for spot in self._spots if spot and spot[1] != HEADING)
-        if not self._tick and any(rows.counts_down(row, now) for row in shown):
-            self._tick = self.set_timer(1, self._ticked)
+    def _wrapped(self, texts: list[Text], width: int) -> list[Strip]:
+        """Wraps each text between margins of one column."""
+        lines = []
+        for text in texts:
+            lines += self.look.hang(self.look.lines(text, width - 2)[:WRAPPED_LINES], " ")
+        return lines
 
-    def _ticked(self) -> None:
-        self._tick = None
+    def _schedule_countdown(self, now: float) -> None:
+        """Redraws in a second, but only while a countdown is in view."""
+        in_view = filter(None, map(self._row_at, self._spots))
+        if not self._countdown_timer and any(rows.counts_down(row, now) for row in in_view):
+            self._countdown_timer = self.set_timer(1, self._count_down)
+
+    def _count_down(self) -> None:
+        self._countdown_timer = None
         self.redraw()
 
+    # The mouse and the keyboard
+
     def on_blur(self) -> None:
-        self._first = [0, 0, 0, 0]
+        self._first_shown = [0 for _ in LAYERS]
         self.redraw()
 
     async def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
         if event.chain > 1 and not event.style.meta.get("action"):
-            self.action_row("open")
-        elif offset and offset.y < len(self._spots) and (spot := self._spots[offset.y]):
+            await self.run_action("app.perform('open')")
+            return
+        offset = event.get_content_offset(self)
+        spot = self._spot_on_line(offset.y) if offset else None
+        if spot:
             self.cursor = spot
             self.focus()
             self.redraw()
@@ -188,30 +271,47 @@ class Layers(Drawn, can_focus=True):
         self._wheel(event.y, 1)
 
     def _wheel(self, y: int, count: int) -> None:
+        spot = self._spot_on_line(y)
         if self.has_focus:
             self.action_move(count)
-        elif y < len(self._spots) and (spot := self._spots[y]):
-            self._first[spot[0]] = max(self._first[spot[0]] + count, 0)
+        elif spot:
+            self._first_shown[spot.layer] = max(self._first_shown[spot.layer] + count, 0)
             self.redraw()
 
+    def _spot_on_line(self, y: int) -> Spot | None:
+        if y < len(self._spots):
+            return self._spots[y]
+        return None
+
     def action_move(self, count: int) -> None:
-        spots = [(layer, at) for layer, held in enumerate(self.rows) for at in range(HEADING, len(held))]
-        self.cursor = spots[max(min(spots.index(self.cursor) + count, len(spots) - 1), 0)]
+        spots = [Spot(layer, index) for layer in LAYERS for index in range(HEADING, len(self.rows[layer]))]
+        self.cursor = spots[clamp(spots.index(self.cursor) + count, 0, len(spots) - 1)]
         self.redraw()
 
     def action_jump(self, count: int) -> None:
-        layer = (self.cursor[0] + count) % 4
-        self.cursor = layer, 0 if self.rows[layer] else HEADING
+        layer = (self.cursor.layer + count) % len(LAYERS)
+        self.cursor = Spot(layer, 0 if self.rows[layer] else HEADING)
         self.redraw()
 
-    def action_row(self, action: str) -> None:
-        row = self.row
-        if action == "add":
-            self.main.open_dialog("add", self.cursor[0])
-        elif row and (command := rows.commands(row).get(action)):
-            if action == "edit":
-                self.main.open_dialog("amend", row.entry)
-            elif action == "drop" and row.entry and row.entry.kind == "prohibition":
-                self.main.open_dialog("lift", row.entry)
+
+def _more_text(above: int, below: int) -> Text:
+    parts = []
+    if above:
+        parts.append(f"↑ {above} more")
+    if below:
+        parts.append(f"↓ {below} more")
+    return Text("  ") + dotted(*parts)
+
+
+def _action_words(row: Row | None) -> dict[str, str]:
+    """The actions that suit a row, each with the word for its hint."""
+    words = {}
+    if row:
+        for action, slash_command in rows.commands(row).items():
+            if slash_command.startswith("/unpin"):
+                words[action] = "unpin"
+            elif action == "drop" and row.entry:
+                words[action] = "retire"
             else:
-                self.main.app.submit(command)
+                words[action] = action
+    return words | {"add": "add"}

@@ -5,21 +5,27 @@ so that no sentence in progress and no doubled Enter can approve anything.
 """
 
 import time
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.strip import Strip
 from textual.widget import Widget
 
-from harness.agent.protocol import Answer, Question
+from harness.agent.protocol import Answer, Choice, Question
 from harness.frontend.answers import typed_answer
 from harness.records.text import printable
+from harness.tui.drawing.code import has_several_files
 from harness.tui.drawing.look import clickable, dotted, hint, one_line
 from harness.tui.widgets.drawn import Drawn, Paragraph
 from harness.tui.widgets.excerpt import excerpts
-from harness.tui.widgets.scroller import Scroller
+from harness.tui.widgets.scroller import Drawable, Scroller
 
 SETTLE_SECONDS = 0.4  # an Enter this soon after the question, or after another Enter, was meant for something else
+MAX_HEIGHT_PERCENT = 70  # of the terminal, so that the conversation keeps some room
+ROWS_AROUND_BODY = 8  # the border, title, choices and hints
+MIN_BODY_ROWS = 3
+CHOICE_MARGINS = 6  # columns for a choice's mark and letter, and a space on the right
 
 
 class Approval(Widget):
@@ -31,11 +37,13 @@ class Approval(Widget):
 
     def __init__(self, question: Question, draft: str) -> None:
         super().__init__()
-        self.question, self.draft = question, draft
+        self.question = question
+        self.draft = draft
         self.cursor = 0
-        self.body = Body(excerpts(question.body, question.syntax, question.body.count("\n+++ ") > 1))
-        self.choices = Choices(self)
-        self._interrupted_typing = bool(draft)
+        self.choices = ChoiceLines(self)
+        parts = excerpts(question.body, question.syntax, name_files=has_several_files(question.body))
+        self.body = QuestionBody(parts, view_moved=self.choices.redraw)
+        self._interrupted_typing = bool(draft)  # the draft was begun before the question came
         self._quiet_since = time.monotonic()
 
     def compose(self) -> ComposeResult:
@@ -45,68 +53,95 @@ class Approval(Widget):
             yield self.body
         yield self.choices
 
-    def typed(self, draft: str) -> None:
+    def set_draft(self, draft: str) -> None:
         self.draft = draft
-        self._interrupted_typing &= bool(draft)
+        if not draft:
+            self._interrupted_typing = False
         self.choices.redraw()
 
     def move(self, count: int) -> None:
         self.cursor = (self.cursor + count) % len(self.question.choices)
         self.choices.redraw()
 
-    def pending(self) -> Answer | None:
+    def pending_answer(self) -> Answer | None:
         """What Enter would answer. None when the draft is a message."""
-        marked, text = self.question.choices[self.cursor], self.draft.strip()
+        text = self.draft.strip()
         if text and self._interrupted_typing:
             return None
-        if answer := typed_answer(self.question, text):
-            return answer
-        return Answer(self.question.id, marked.id, text) if not text or (marked.takes_text and self.cursor) else None
+        typed = typed_answer(self.question, text)
+        if typed:
+            return typed
+        marked = self.question.choices[self.cursor]
+        text_is_reason = marked.takes_text and self.cursor > 0  # the user moved the mark to a choice that takes one
+        if text and not text_is_reason:
+            return None
+        return Answer(self.question.id, marked.id, text)
 
-    def settled(self) -> bool:
-        """Whether an Enter or a click now is deliberate. A held key never is."""
-        quiet, self._quiet_since = time.monotonic() - self._quiet_since, time.monotonic()
-        return quiet >= SETTLE_SECONDS
+    def register_press(self) -> bool:
+        """Notes an Enter or a click, and returns whether it came after a pause. A held key never does."""
+        now = time.monotonic()
+        deliberate = now - self._quiet_since >= SETTLE_SECONDS
+        self._quiet_since = now
+        return deliberate
 
 
-class Body(Scroller):
+class QuestionBody(Scroller):
+    """The diff or command that a question is about."""
+
+    def __init__(self, parts: Sequence[Drawable], view_moved: Callable[[], None]) -> None:
+        super().__init__(parts)
+        self.view_moved = view_moved
+
     def on_resize(self) -> None:
-        """As tall as its text, while the conversation keeps some room."""
-        self.styles.height = len(self._places_from((0, 0), max(self.app.size.height * 7 // 10 - 8, 3)))
-        self.call_after_refresh(self._moved_view)
+        """Grows as tall as its text, up to a limit."""
+        limit = max(self.app.size.height * MAX_HEIGHT_PERCENT // 100 - ROWS_AROUND_BODY, MIN_BODY_ROWS)
+        self.styles.height = len(self._places_from((0, 0), limit))
+        self.call_after_refresh(self.view_moved)
 
     def redraw(self) -> None:
         super().redraw()
-        self._moved_view()
+        self.view_moved()
 
-    def _moved_view(self) -> None:
-        if isinstance(self.parent, Approval):
-            self.parent.choices.redraw()
+    def can_scroll(self, direction: int) -> bool:
+        if direction > 0:
+            return not self.at_end
+        return self.top != (0, 0)
 
 
-class Choices(Drawn):
-    FITS = True
+class ChoiceLines(Drawn):
+    """The choices and their hints. The mark shows what Enter would answer, so it follows the draft too."""
+
+    AUTO_HEIGHT = True
 
     def __init__(self, approval: Approval) -> None:
         super().__init__()
         self.approval = approval
 
     def draw(self, width: int, height: int) -> list[Strip]:
-        look, keys, answer = self.look, self.keymap, self.approval.pending()
-        more = Text() if self.approval.body.at_end else Text(f"↓ more: {keys.label('page_down')}", "warning")
-        lines = [look.line(more, width)]
+        answer = self.approval.pending_answer()
+        more = Text()
+        if not self.approval.body.at_end:
+            more = Text(f"↓ more: {self.keymap.label('page_down')}", "warning")
+        lines = [self.look.line(more, width)]
         for choice in self.approval.question.choices:
-            chosen = answer is not None and answer.choice == choice.id
-            label = one_line(choice.label, "bold" if chosen else "")
-            extra = f"  type “{choice.key} …” to say why" if choice.takes_text else ""
-            text = Text.assemble(label, (extra, "muted"))
-            action = f"screen.answer({self.approval.question.id}, {choice.id!r})"
-            mark = f"{'›' if chosen else ' '} {printable(choice.key)}  "
-            drawn = look.hang(look.lines(clickable(text, action), width - 6), mark, "bold primary")
-            lines += look.shade(drawn, width - 1, "chosen") if chosen else drawn
-        send, stop = keys.label("send"), hint(keys.label("interrupt"), "stops")
+            lines += self._draw_choice(choice, width, chosen=answer is not None and answer.choice == choice.id)
+        lines.append(self.look.line(self._hints(answer), width))
+        return lines
+
+    def _draw_choice(self, choice: Choice, width: int, chosen: bool) -> list[Strip]:
+        text = Text.assemble(one_line(choice.label, "bold" if chosen else ""))
+        if choice.takes_text:
+            text.append(f"  type “{choice.key} …” to say why", "muted")
+        action = f"screen.answer({self.approval.question.id}, {choice.id!r})"
+        lines = self.look.lines(clickable(text, action), width - CHOICE_MARGINS)
+        letter = printable(choice.key)
+        if chosen:
+            return self.look.shade(self.look.hang(lines, f"› {letter}  ", "bold primary"), width - 1, "chosen")
+        return self.look.hang(lines, f"  {letter}  ", "bold primary")
+
+    def _hints(self, answer: Answer | None) -> Text:
+        send = self.keymap.label("send")
+        stop = hint(self.keymap.label("interrupt"), "stops")
         if answer:
-            hints = dotted(hint("↑↓", "or a letter chooses"), hint(send, "confirms"), stop)
-        else:
-            hints = dotted(hint(send, "sends your draft; the question waits"), stop)
-        return [*lines, look.line(hints, width)]
+            return dotted(hint("↑↓", "or a letter chooses"), hint(send, "confirms"), stop)
+        return dotted(hint(send, "sends your draft; the question waits"), stop)

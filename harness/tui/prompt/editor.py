@@ -1,36 +1,41 @@
 """The draft: a text area with history, completion and folded pastes."""
 
-from typing import TYPE_CHECKING, cast
+import re
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.content import Content
 from textual.widgets import TextArea
 
 from harness.frontend.describe import PLACEHOLDER
-from harness.tui.prompt.menu import Menu
-from harness.tui.prompt.pastes import MARK, Pastes
+from harness.tui.base import BaseApp
+from harness.tui.prompt.menu import CompletionMenu
+from harness.tui.prompt.pastes import PASTE_MARK, Pastes
 
 if TYPE_CHECKING:
     from harness.frontend.completion import Completer
-    from harness.tui.screen import MainScreen
 
-EDITABLE = (300, 30_000)  # lines and characters of a returned text; more is folded like a paste
+# A text that is put into the prompt is folded like a paste when it is larger than this.
+EDITABLE_LINES = 300
+EDITABLE_CHARACTERS = 30_000
+MENTION = re.compile(r"(?<!\S)@\S+")
+COMMAND_PREFIX = re.compile(r"^/[\w:-]+(?!\S)|^!!?")
 
 
 class Prompt(TextArea):
-    def __init__(self, menu: Menu) -> None:
-        super().__init__(placeholder=Content(PLACEHOLDER), compact=True, highlight_cursor_line=False)
-        self.cursor_blink = self.match_cursor_bracket = False
-        self.menu, self.pastes = menu, Pastes()
-        self.completer: Completer | None = None
-        self.earlier: list[str] = []
-        self._recalled = 0  # how far back in `earlier` the draft came from
-        self._unsent = ""
-        self._completed = ""
+    app: BaseApp
 
-    @property
-    def main(self) -> "MainScreen":
-        return cast("MainScreen", self.screen)
+    def __init__(self, menu: CompletionMenu) -> None:
+        super().__init__(placeholder=Content(PLACEHOLDER), compact=True, highlight_cursor_line=False)
+        self.cursor_blink = False
+        self.match_cursor_bracket = False
+        self.menu = menu
+        self.pastes = Pastes()
+        self.completer: Completer | None = None
+        self.earlier: list[str] = []  # earlier prompts, oldest first
+        self._recalled = 0  # how far back in `earlier` the draft came from
+        self._unsent = ""  # the draft that a recalled prompt replaced
+        self._completed = ""  # the text for which the menu is up to date
 
     @property
     def draft(self) -> str:
@@ -41,16 +46,19 @@ class Prompt(TextArea):
         return self.get_text_range((0, 0), self.cursor_location)
 
     def set_draft(self, text: str) -> None:
-        self.replace(self.pastes.fold(text, *EDITABLE), (0, 0), self.document.end, maintain_selection_offset=False)
+        shown = self.pastes.fold(text, EDITABLE_LINES, EDITABLE_CHARACTERS)
+        self.replace(shown, (0, 0), self.document.end, maintain_selection_offset=False)
         self._completed = self.before_cursor
-        self.menu.offer("", [])
+        self.menu.close()
 
     def give_back(self, text: str) -> None:
-        """Ahead of whatever was typed meanwhile."""
+        """Puts `text` ahead of whatever was typed meanwhile."""
         self.set_draft("\n".join(filter(None, [text, self.draft])))
 
     def take(self) -> str:
-        draft, self._recalled = self.draft, 0
+        """Empties the prompt, and returns the draft with its pastes unfolded."""
+        draft = self.draft
+        self._recalled = 0
         self.set_draft("")
         return draft
 
@@ -59,39 +67,43 @@ class Prompt(TextArea):
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)
-        styles = self.main.app.look.styles
-        line.highlight_regex(MARK, styles["secondary"])
-        line.highlight_regex(r"(?<!\S)@\S+" + (r"|^/[\w:-]+(?!\S)|^!!?" if line_index == 0 else ""), styles["primary"])
+        styles = self.app.look.styles
+        line.highlight_regex(PASTE_MARK, styles["secondary"])
+        line.highlight_regex(MENTION, styles["primary"])
+        if line_index == 0:
+            line.highlight_regex(COMMAND_PREFIX, styles["primary"])
         return line
 
     async def menu_key(self, key: str) -> bool:
-        """Whether the completions took the key."""
+        """Offers a key to the completions, and returns whether they took it."""
         menu = self.menu
         if key == "tab" and self.completer and self._completed != self.before_cursor:
             await self._offer()
-        if not menu.completions:
+        if menu.highlighted is None:
             return False
-        if key in ("up", "down"):
-            menu.move(1 if key == "down" else -1)
+        if key == "up":
+            menu.action_cursor_up()
+        elif key == "down":
+            menu.action_cursor_down()
         elif key == "escape":
-            menu.offer("", [])
+            menu.close()
         elif key in ("tab", "enter") and menu.typed == self.before_cursor:
-            chosen = menu.completions[menu.cursor]
-            if key == "enter" and menu.typed[chosen.start :] == chosen.insert.rstrip():
+            chosen = menu.completions[menu.highlighted]
+            typed_in_full = menu.typed[chosen.start :] == chosen.insert.rstrip()
+            if key == "enter" and typed_in_full:
                 return False
-            self.complete(menu.cursor)
+            self.complete(menu.highlighted)
         else:
             return False
         return True
 
     def complete(self, index: int) -> None:
         if self.menu.typed == self.before_cursor and index < len(self.menu.completions):
-            start, insert, *_ = self.menu.completions[index]
-            lines = self.menu.typed[:start].split("\n")
-            self.replace(
-                insert, (len(lines) - 1, len(lines[-1])), self.cursor_location, maintain_selection_offset=False
-            )
-        self.menu.offer("", [])
+            completion = self.menu.completions[index]
+            kept_lines = self.menu.typed[: completion.start].split("\n")
+            start = (len(kept_lines) - 1, len(kept_lines[-1]))
+            self.replace(completion.insert, start, self.cursor_location, maintain_selection_offset=False)
+        self.menu.close()
 
     def on_text_area_selection_changed(self) -> None:
         if self.completer and self._completed != self.before_cursor:
@@ -110,29 +122,20 @@ class Prompt(TextArea):
 
     def paste(self, pasted: str) -> None:
         text = self.pastes.take(pasted)
-        attached = text.startswith("@") and not pasted.startswith("@")
-        if attached and self.before_cursor[-1:].strip():
-            text = text[1:] if self.before_cursor.endswith("@") else f" {text}"
+        became_mention = text.startswith("@") and not pasted.startswith("@")
+        if became_mention and self.before_cursor.endswith("@"):
+            text = text.removeprefix("@")
+        elif became_mention and self.before_cursor[-1:].strip():
+            text = f" {text}"
         self.type(text)
 
-    def action_send(self) -> None:
-        if self.before_cursor.endswith("\\") and self.cursor_at_end_of_line:
-            self.action_delete_left()
-            self.action_newline()
-        else:
-            self.main.send_draft(queue=False)
-
-    async def action_queue(self) -> None:
-        if not self.text:
-            await self.main.app.controls.perform("layers")
-        elif self.main.busy:
-            self.main.send_draft(queue=True)
-
-    def action_newline(self) -> None:
+    def continue_line(self) -> bool:
+        """Turns a backslash at the end of the line into a line break, and returns whether there was one."""
+        if not (self.before_cursor.endswith("\\") and self.cursor_at_end_of_line):
+            return False
+        self.action_delete_left()
         self.type("\n")
-
-    def action_edit_last(self) -> None:
-        self.main.app.submit("/edit")
+        return True
 
     def action_undo(self) -> None:
         if self.history.undo_stack:
@@ -140,7 +143,9 @@ class Prompt(TextArea):
             self.undo()
 
     def action_delete_left(self) -> None:
-        if self.selection.is_empty and (mark := self.pastes.mark_at_end(self.before_cursor)):
+        """Deletes a paste's mark as a whole."""
+        mark = self.pastes.mark_at_end(self.before_cursor)
+        if mark and self.selection.is_empty:
             row, column = self.cursor_location
             self.delete((row, column - len(mark)), (row, column))
         else:
@@ -155,10 +160,14 @@ class Prompt(TextArea):
             super().action_cursor_down(select)
 
     def _recall(self, count: int) -> bool:
+        """Goes `count` prompts further back, and returns whether there was one."""
         if not 0 <= self._recalled + count <= len(self.earlier):
             return False
         if not self._recalled:
             self._unsent = self.draft
         self._recalled += count
-        self.set_draft(self.earlier[-self._recalled] if self._recalled else self._unsent)
+        if self._recalled:
+            self.set_draft(self.earlier[-self._recalled])
+        else:
+            self.set_draft(self._unsent)
         return True

@@ -1,47 +1,42 @@
 """The completions above the prompt."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.text import Text
 from textual.strip import Strip
 
-from harness.tui.drawing.look import clickable
-from harness.tui.widgets.drawn import Drawn
+from harness.tui.widgets.options import MarkedList
 
 if TYPE_CHECKING:
     from harness.frontend.completion import Completion
 
-ROWS = 8
+MAX_ROWS = 8
+MARK = " › "
+COLUMN_GAP = 2
 
 
-class Menu(Drawn):
-    FITS = True
-
+class CompletionMenu(MarkedList):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(MARK)
         self.completions: list[Completion] = []
         self.typed = ""  # the text that they complete
-        self.cursor = 0
 
     def offer(self, typed: str, completions: "list[Completion]") -> None:
-        if completions or self.completions:
-            self.typed, self.completions, self.cursor = typed, completions, 0
-            self.redraw()
+        if not completions and not self.completions:
+            return  # as for most keys, which must not cost a layout
+        self.typed = typed
+        self.completions = completions
+        self.styles.height = min(len(completions), MAX_ROWS)
+        label_width = max((cell_len(completion.label) for completion in completions), default=0)
+        self.show(partial(self._draw_completion, completion, label_width) for completion in completions)
 
-    def move(self, count: int) -> None:
-        self.cursor = (self.cursor + count) % len(self.completions)
-        self.redraw()
+    def close(self) -> None:
+        self.offer("", [])
 
-    def draw(self, width: int, height: int) -> list[Strip]:
-        first = max(min(self.cursor - ROWS // 2, len(self.completions) - ROWS), 0)
-        shown = list(enumerate(self.completions))[first : first + ROWS]
-        column = min(max((cell_len(completion.label) for _, completion in shown), default=0), width // 2)
-        lines = []
-        for index, (_, _, label, detail) in shown:
-            chosen = index == self.cursor
-            padding = " " * (max(column - cell_len(label), 0) + 2)
-            text = Text.assemble((" › " if chosen else "   ", "primary"), label, padding, (detail, "muted"))
-            line = self.look.line(clickable(text, f"screen.complete({index})"), width)
-            lines += self.look.shade([line], width, "chosen") if chosen else [line]
-        return lines
+    def _draw_completion(self, completion: "Completion", label_width: int, width: int) -> Strip:
+        column = min(label_width, width // 2)
+        padding = " " * (max(column - cell_len(completion.label), 0) + COLUMN_GAP)
+        text = Text.assemble(" " * len(MARK), completion.label, padding, (completion.detail, "muted"))
+        return self.app.look.line(text, width)

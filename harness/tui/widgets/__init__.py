@@ -1,1 +1,1 @@
-"""Widgets that draw by line, so that a change of content needs no new layout."""
+"""General widgets. Most draw by line, so that a change of content needs no new layout."""

@@ -8,6 +8,7 @@ from harness.store.catalog import Catalog
 from harness.tui.app import HarnessApp
 from harness.tui.inspector.screen import InspectorScreen
 from tests.support.recorded import lockout, record
+from tests.tui.driving import screen_lines
 
 
 class Inspecting:
@@ -21,7 +22,7 @@ class Inspecting:
         while any(worker.node is self.app.screen and not worker.is_finished for worker in self.app.workers):
             await self.pilot.pause(0.01)
         await self.pilot.pause()
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        return "\n".join(screen_lines(self.app))
 
 
 @contextlib.asynccontextmanager
