@@ -4,6 +4,7 @@ from harness.agent.protocol import NeedsModel, Page
 from harness.config import config_folder, load_settings
 from harness.llm.discovery import PROVIDERS
 from harness.store.catalog import Catalog
+from harness.tui.dialogs.base import Picked, Picker, PickerItem
 from tests.support.providers import Provider
 from tests.tui import fake
 from tests.tui.driving import driving
@@ -51,6 +52,25 @@ async def test_a_secret_in_a_new_title_is_not_stored(root, monkeypatch):
         await user.send(f" with {secret}")
         await user.sees("Sessions", "login with")
     assert secret not in Catalog(root).summaries()[0].title
+
+
+async def test_a_long_list_opens_on_the_current_item_stops_at_its_ends_and_takes_a_click(root):
+    items = [PickerItem(str(number), f"[/b] item {number}", "[red]detail") for number in range(1000)]
+    picks = []
+    async with driving(FakeEngine(root), (80, 24)) as user:
+        await user.app.push_screen(Picker("Items", items, current="995"), picks.append)
+        await user.sees("› [/b] item 995", "[red]detail", "996 of 1,000")
+        await user.press("pagedown", "down")
+        await user.sees("› [/b] item 999")
+        await user.press("x", "enter")
+        await user.sees("Nothing here")
+        await user.pilot.click("Picker MarkedList", offset=(5, 0))
+        await user.press("backspace")
+        await user.sees("› [/b] item 0")
+        await user.press(*"77")
+        await user.sees("› [/b] item 77")
+        await user.pilot.click("Picker MarkedList", offset=(5, 1))
+        await user.until(lambda: picks == [Picked("177")])
 
 
 async def test_the_model_and_effort_are_picked_or_typed(root):

@@ -70,6 +70,21 @@ async def test_completion_of_commands_and_files(root):
         assert user.submitted == ["/undo ", "see @login.py ", "/undo"]
 
 
+async def test_the_completions_wrap_round_and_take_a_click(root):
+    for name in ("[b]a.py", "login.py"):
+        (root / name).touch()
+    async with driving(FakeEngine(root)) as user:
+        await user.press("@")
+        await user.sees("› [b]a.py")
+        await user.press("up")
+        await user.sees("› login.py")
+        await user.press("down")
+        await user.sees("› [b]a.py")
+        await user.click("login.py")
+        await user.until(lambda: user.draft == "@login.py ")
+        await user.loses("[b]a.py")
+
+
 async def test_history_is_recalled_searched_and_stored_without_secrets(root, monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", "k9Xw2pLq7Zr4Tn8v")
     for text in ("fix the login", "run the tests"):

@@ -59,7 +59,8 @@ class Chart(StepsView):
         return [*self._plot, Strip(axis.render(self.look.console)).simplify(), self.look.line(self._legend(), width)]
 
     def _bars(self, height: int) -> list[Strip]:
-        labels = [thousands(self.largest), *[""] * (height - 1)]
+        labels = [""] * height
+        labels[0] = thousands(self.largest)
         rows = [[Segment(f"{label} ".rjust(AXIS_WIDTH), self.look.styles["muted"])] for label in labels]
         colours = self._colours()
         for steps in self.columns:
