@@ -154,7 +154,7 @@ BASH = Tool(
     "bash",
     "Run a shell command, with no stdin. `timeout` is in seconds.",
     Arguments,
-    {"command": "string", "timeout": "integer"},
+    {"command": "string", "timeout": "number"},
     lambda arguments: arguments.command,
     run,
 )
