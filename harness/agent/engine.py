@@ -1,4 +1,4 @@
-"""The engine: takes operations from a front end, one at a time, and gives back events."""
+"""The engine: takes operations from a front end, and gives back events."""
 
 import asyncio
 import re
@@ -7,63 +7,49 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.agent import startup
-from harness.agent.conversation import NO_MODEL, Conversation, Project
-from harness.agent.launch import Launch
-from harness.agent.loop.turn import Turn
-from harness.agent.protocol import (
-    Answer,
-    Closed,
-    Draft,
-    Interrupt,
-    NeedsModel,
-    Notice,
-    Opened,
-    Operation,
-    Signal,
-    Submit,
-)
-from harness.agent.shell import run_shell
+from harness.agent.conversation import Conversation
+from harness.agent.models import NO_MODEL
+from harness.agent.sessions import Sessions
 from harness.agent.slash import registry
-from harness.agent.slash.command import CommandInfo
+from harness.agent.slash.command import CommandInfo, SlashContext
 from harness.agent.status import StatusFeed
+from harness.agent.turn import Turn
+from harness.agent.user_shell import run_shell
 from harness.config import Settings
-from harness.context.memory import Memory
 from harness.errors import HarnessError
 from harness.llm import loading
 from harness.records.events import Event, Sent
-from harness.retrieval.project import Retrieval
-from harness.secrets.settings import credentials, secrets_for
-from harness.store.catalog import Catalog
+from harness.session.inbox import Inbox, Input
+from harness.session.project import Launch, Project
+from harness.session.protocol import Answer, Closed, Draft, Interrupt, NeedsModel, Notice, Operation, Signal, Submit
 from harness.store.session import Session
-from harness.tools.mcp_client import McpClients
-from harness.workspace.exec import sandbox
-from harness.workspace.exec.processes import Processes
 
 SUMMARY_PATIENCE = 5.0  # seconds that a headless run waits for its summary call
-QUIT = "/quit"
 
 
 class Engine:
-    conversation: Conversation
+    """It handles one input at a time. A turn or a `!command` goes on beside that, as its one piece of work."""
 
     def __init__(self, root: Path, settings: Settings, launch: Launch | None = None) -> None:
-        self.root, self.launch = root.resolve(), launch or Launch()
-        self.secrets, self.catalog, self._status = (
-            secrets_for(self.root, settings),
-            Catalog(self.root),
-            StatusFeed(self),
-        )
-        library = Retrieval(self.root, settings, self.secrets, self._status.notice)
-        processes, mcp = Processes(self.root, self.secrets), McpClients(settings.mcp_servers, self.root)
-        self.project = Project(self.root, settings, self.launch, self.secrets, library, processes, mcp)
-        self._inbox: asyncio.Queue[Submit | None] = asyncio.Queue()
+        self.root = root.resolve()
+        self.project = Project(self.root, settings, launch or Launch(), lambda: self._status.refresh_from_thread())
+        self.catalog = self.project.catalog
+        self.secrets = self.project.secrets
+        self._inbox = Inbox()
         self._outbox: asyncio.Queue[Event | Signal] = asyncio.Queue()
-        self._queued: list[Submit] = []
-        self._work: asyncio.Task[None] | None = None  # a turn or a shell command
+        self._sessions = Sessions(self.project, self._inbox, self._publish)
+        self._status: StatusFeed = StatusFeed(self._sessions, lambda: self.is_busy)
+        self._work: asyncio.Task[None] | None = None
         self._handling: asyncio.Task[None] | None = None
-        self._held: AsyncExitStack | None = None  # the open session's file and lock
-        self._is_prepared = False  # whether this turn has brought the checkpoints up to date
+        self._is_quitting = False
+        self._surveyed_turn: tuple[str, int] | None = None
+
+    @property
+    def conversation(self) -> Conversation:
+        return self._sessions.current
 
     @property
     def settings(self) -> Settings:
@@ -71,40 +57,11 @@ class Engine:
 
     @property
     def session(self) -> Session:
-        return self.conversation.journal.session
+        return self.conversation.runtime.log.session
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._work or self._handling or self._queued or not self._inbox.empty())
-
-    def waiting(self) -> list[str]:
-        """What the user has sent that has not been taken up yet."""
-        steering = [typed or text for text, typed in self.conversation.steering]
-        return steering + [submit.text for submit in self._queued if submit.text != QUIT]
-
-    def send(self, operation: Operation) -> None:
-        match operation:
-            case Answer():
-                self.conversation.questions.answer(operation)
-            case Interrupt():
-                self._interrupt()
-            case Submit(text="/quit" | "/exit", queue=False, literal=False):
-                self._interrupt()
-                self.quit()
-            case Submit():
-                self._inbox.put_nowait(operation)
-
-    async def events(self) -> AsyncIterator[Event | Signal]:
-        while not isinstance(event := await self._outbox.get(), Closed):
-            yield event
-        yield event
-
-    def commands(self) -> list[CommandInfo]:
-        return registry.listing(self.root)
-
-    async def symbol_names(self, fragment: str, limit: int) -> list[str]:
-        library = self.project.library
-        return await asyncio.to_thread(lambda: library.code.symbol_names(fragment, limit) if library.code.ready else [])
+        return bool(self._work or self._handling) or not self._inbox.is_empty
 
     async def run(self) -> None:
         error = ""
@@ -118,61 +75,54 @@ class Engine:
         finally:
             self._outbox.put_nowait(Closed(error))
 
+    def send(self, operation: Operation) -> None:
+        match operation:
+            case Answer():
+                self.conversation.runtime.questions.answer(operation)
+            case Interrupt():
+                self._interrupt()
+            case Submit() if operation.text.strip():
+                is_quit = operation.text in ("/quit", "/exit") and not operation.literal
+                if is_quit and not operation.queue:
+                    self._interrupt()
+                self._inbox.put(
+                    Input(operation.text, "now", operation.literal, operation.queue, survives_interrupt=is_quit)
+                )
+
+    async def events(self) -> AsyncIterator[Event | Signal]:
+        while True:
+            event = await self._outbox.get()
+            yield event
+            if isinstance(event, Closed):
+                return
+
+    def commands(self) -> list[CommandInfo]:
+        return registry.listing(self.root)
+
+    async def symbol_names(self, fragment: str, limit: int) -> list[str]:
+        def names() -> list[str]:
+            index = self.project.retrieval.code
+            return index.symbol_names(fragment, limit) if index.ready else []
+
+        return await asyncio.to_thread(names)
+
     def quit(self) -> None:
-        self._inbox.put_nowait(None)
+        self._is_quitting = True
+        self._inbox.wake()
 
     def signal(self, signal: Signal) -> None:
-        self.conversation.journal.signal(signal)
-
-    async def open(self, session: Session) -> None:
-        """Takes `session` in place of the open one, which stays open if this fails."""
-        async with AsyncExitStack() as held:
-            held.enter_context(self.catalog.claim(session))
-            history = await (await held.enter_async_context(session)).events()
-            conversation = Conversation(
-                self.project, session, await asyncio.to_thread(Memory.of, history), self._publish
-            )
-            if self._held:
-                conversation.approvals.mode = self.conversation.approvals.mode
-                await self.conversation.close(0)
-                await self._release()
-            self.conversation, self._held = conversation, held.pop_all()
-        self._outbox.put_nowait(Opened(session.id, history))
-        await asyncio.sleep(0)  # the front end draws it sooner if the tokenizer is not loading beside it
-        await conversation.take_up()
-
-    async def configure(self, settings: Settings) -> None:
-        self.secrets.remember(credentials(settings))
-        if settings.mcp_servers != self.settings.mcp_servers:
-            await self.project.mcp.close()
-            self.project.mcp = self.conversation.bench.mcp = McpClients(settings.mcp_servers, self.root)
-        await self.conversation.use_model(settings)
-        self.project.settings = self.conversation.bench.settings = settings
-        self.conversation.approvals.permissions = settings.permissions
-
-    def say(self, text: str, typed: str = "") -> None:
-        """Starts a turn, or steers the one that runs."""
-        conversation = self.conversation
-        if self._work:
-            conversation.steering.append((text, typed))
-        elif conversation.has_model:
-            self._is_prepared = False
-            self._begin(Turn(conversation).run(conversation.intake.accept(text, typed)))
-        else:
-            self.signal(NeedsModel())
-            raise HarnessError(NO_MODEL)
+        self.conversation.runtime.signal(signal)
 
     async def _start(self, cleanup: AsyncExitStack) -> None:
-        if not self.launch.speaker:
-            settings = startup.as_resumed(self.settings, self.launch, self.catalog)
-            self.project.settings = await startup.with_a_model(settings)
-        self._queued += await startup.open_first_session(self)
-        _head_start(self.project.library.start)
+        launch = self.project.launch
+        if not launch.client:
+            await startup.find_model(self.project)
+        await startup.open_first_session(self._sessions)
+        _in_background(self.project.retrieval.start)
         self._status.start()
-        if not self.launch.speaker:
+        if not launch.client:
             loading.warm()  # only now, as it shares the interpreter with opening a long session
-        cleanup.callback(asyncio.create_task(self._probe()).cancel)
-        if not self.launch.unattended:
+        if not launch.unattended:
             from harness.workspace.files.watcher import Watcher
 
             watcher = Watcher(self.root, self._files_changed)
@@ -180,57 +130,68 @@ class Engine:
             cleanup.callback(watcher.stop)
 
     async def _serve(self) -> None:
-        while True:
+        while not self._is_quitting:
             self._status.refresh()
-            submit = self._queued.pop(0) if self._queued and not self._work else await self._inbox.get()
-            if submit is None:
-                return
-            if not submit.text.strip():
-                continue
-            if self._work and (submit.queue or registry.needs_quiet(submit.text)):
-                self._queued.append(submit)
+            if self._work:
+                input = self._inbox.take("now")
             else:
-                self._handling = asyncio.create_task(self._handle(submit))
+                input = self._inbox.take("steer", "after", "now")
+            if input is None:
+                await self._inbox.wait()
+            elif self._work and (input.waits_for_work or registry.waits_for_turn(input.text)):
+                self._inbox.put(replace(input, when="after"))
+            else:
+                self._handling = asyncio.create_task(self._handle(input))
                 await asyncio.wait([self._handling])
                 self._handling = None
 
-    async def _handle(self, submit: Submit) -> None:
-        text = submit.text
-        found = None if submit.literal else registry.find(text)
+    async def _handle(self, input: Input) -> None:
+        text = input.text
+        slash_call = None if input.literal else registry.find(text)
         try:
-            if found:
-                await registry.run(self, found[0], self.conversation.bench.clean(found[1]))
-            elif submit.literal or text.startswith("!["):  # that is Markdown
-                self.say(text)
+            if slash_call:
+                await slash_call.run(SlashContext(self._sessions, self._say, self.quit))
+            elif input.literal or text.startswith("!["):  # that is Markdown
+                self._say(text, input.typed)
             elif text.startswith("!"):
                 self._begin(run_shell(self.conversation, text))
             elif expanded := registry.expand(self.root, text):
-                self.say(expanded, text)
+                self._say(expanded, typed=text)
             else:
-                self.say(text)
+                self._say(text)
         except Exception as error:
-            self.signal(Notice(self.conversation.explain(error), "error"))
-            if not found and not re.fullmatch(r"/\S+", text):  # a mistyped command is not worth keeping
-                self.signal(Draft(text))
+            self.signal(Notice(self.conversation.runtime.explain(error), "error"))
+            is_mistyped_command = re.fullmatch(r"/\S+", text)
+            if not (slash_call or is_mistyped_command):
+                self.signal(Draft(input.typed or text))
+
+    def _say(self, text: str, typed: str = "") -> None:
+        """Starts a turn, or steers the one that runs."""
+        conversation = self.conversation
+        if self._work:
+            self._inbox.steer(text, typed)
+        elif conversation.models.is_chosen:
+            self._begin(Turn(conversation).run(conversation.intake.accept(text, typed)))
+        else:
+            self.signal(NeedsModel())
+            raise HarnessError(NO_MODEL)
 
     def _begin(self, work: Coroutine[None, None, None]) -> None:
         self._work = asyncio.create_task(work)
         self._work.add_done_callback(self._work_ended)
 
     def _work_ended(self, _: asyncio.Task[None]) -> None:
-        conversation, self._work = self.conversation, None
-        conversation.recover()  # a turn that is cancelled before it starts cannot close itself
-        self._queued[:0] = [Submit(typed or text, literal=not typed) for text, typed in conversation.steering]
-        conversation.steering.clear()
-        self._inbox.put_nowait(Submit(""))  # wakes `_serve`
+        self._work = None
+        self.conversation.close_open_turn()  # a turn that is cancelled before it starts cannot close itself
+        self._inbox.wake()
 
     def _interrupt(self) -> None:
-        if not self._held:
+        if not self._sessions.is_open:
             return
-        if waiting := self.waiting():
+        waiting = self._inbox.waiting()
+        if waiting:
             self.signal(Draft("\n\n".join(waiting)))
-        self._queued = [submit for submit in self._queued if submit.text == QUIT]
-        self.conversation.steering.clear()
+        self._inbox.discard_waiting()
         for task in filter(None, (self._work, self._handling)):
             if not task.cancelling():
                 task.cancel()
@@ -238,43 +199,36 @@ class Engine:
     def _publish(self, batch: list[Event | Signal]) -> None:
         for each in batch:
             self._outbox.put_nowait(each)
-        if not self._is_prepared and any(isinstance(each, Sent) for each in batch):
-            self._is_prepared = True  # while the model thinks: any sooner would slow the launch
-            _head_start(self.conversation.bench.checkpoints.prepare)
-        if any(isinstance(each, Event | Notice) for each in batch) or not batch:
+        if any(isinstance(each, Sent) for each in batch):
+            self._survey_once_a_turn()
+        if not batch or any(isinstance(each, Event | Notice) for each in batch):
             self._status.refresh()
 
+    def _survey_once_a_turn(self) -> None:
+        """Brings the checkpoints up to date while the model thinks, so that the turn's first command need not."""
+        runtime = self.conversation.runtime
+        turn = (self.session.id, runtime.memory.turn)
+        if turn != self._surveyed_turn:
+            self._surveyed_turn = turn
+            _in_background(runtime.checkpoints.prepare)
+
     def _files_changed(self, paths: set[str]) -> None:
-        self.project.library.changed(paths)
-        self._status.notice(paths)
-
-    async def _probe(self) -> None:
-        self._status.sandbox = self.settings.permissions.sandbox and (await sandbox.probe()).on
-        self._status.refresh()
-
-    async def _release(self) -> None:
-        held, self._held = self._held, None
-        assert held
-        await held.aclose()
-        if not self.session.summary.title:  # nothing happened in it
-            self.catalog.delete(self.session)
+        self.project.retrieval.changed(paths)
+        self._status.refresh_from_thread(paths)
 
     async def _shut_down(self) -> None:
         self._interrupt()
         self._status.stop()
-        if running := list(filter(None, (self._work, self._handling))):
+        running = list(filter(None, (self._work, self._handling)))
+        if running:
             await asyncio.wait(running)
-        await asyncio.gather(self.project.processes.close(), self.project.mcp.close())
-        await asyncio.to_thread(self.project.library.close)
-        if self._held:
-            is_done = self.launch.unattended and self.conversation.journal.memory.outcome == "done"
-            try:
-                await self.conversation.close(SUMMARY_PATIENCE if is_done else 0)
-            finally:
-                await self._release()
+        await self.project.close()
+        if self._sessions.is_open:
+            is_finished_run = self.project.launch.unattended and self.conversation.runtime.memory.outcome == "done"
+            await self._sessions.close(SUMMARY_PATIENCE if is_finished_run else 0)
 
 
-def _head_start(work: Callable[[], None]) -> None:
+def _in_background(work: Callable[[], None]) -> None:
     """In a thread that quitting does not wait for. If it fails, so does the real use, which reports it."""
 
     def quietly() -> None:

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from harness.agent import notes
-from harness.agent.intake import pins
+from harness.agent.conversation import Conversation
 from harness.context import speech, summary
 from harness.context.memory import Memory
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
-from harness.records.events import Captured, EntrySet, TaskEnded, Told
+from harness.llm.tokens import count
+from harness.records.events import Captured, EntrySet, TaskEnded
 from harness.records.items import Entry, Item
 from harness.records.marks import marker
 from harness.records.text import clip
-from harness.tools.bench import Bench, count
+from harness.session.runtime import Runtime
 
 REASON = "carried over from another session"
 
@@ -62,35 +62,33 @@ class HandOver:
         advice = "Code, output and long pastes stay behind. To change this, say no and use /drop, /amend or /decide."
         return "\n\n".join([*blocks, advice])
 
-    async def deliver(self, bench: Bench) -> list[str]:
-        """Into a new session. Ids stay as they were, so that entries still point at their messages.
-
-        Returns the pinned files.
-        """
-        own_entries = list(bench.memory.entries.values())  # from flags and the mode
+    async def deliver(self, conversation: Conversation) -> None:
+        """Into a new session. Ids stay as they were, as entries and replies refer to them."""
+        runtime = conversation.runtime
+        own_entries = list(runtime.memory.entries.values())  # from flags and the mode
         for item in self.earlier_words:
-            bench.log.record(Captured(item))
+            runtime.record(Captured(item))
         if self.earlier_words:
-            bench.log.record(TaskEnded(REASON))
+            runtime.record(TaskEnded(REASON))
         for item in self.task_words:
-            bench.log.record(Captured(item))
-        self._deliver_entries(bench, own_entries)
+            runtime.record(Captured(item))
+        self._deliver_entries(runtime, own_entries)
         facts = {"changed": self.changed_files, "ran the tests with": self.test_run}
         told = [f"there you {what} {value}" for what, value in facts.items() if value]
-        notes.tell_model(bench, "the hand-over", "; ".join(["this goes on from another session", *told]))
-        pinned = []
+        runtime.tell_model("the hand-over", "; ".join(["this goes on from another session", *told]))
         for target in self.pins:
             try:
-                pinned += await pins.pin(bench, target)
+                await conversation.pin(target)
             except HarnessError as error:
-                bench.log.record(Told(str(error), "warning"))
-        return pinned
+                runtime.tell_user(str(error), "warning")
 
-    def _deliver_entries(self, bench: Bench, own_entries: list[Entry]) -> None:
+    def _deliver_entries(self, runtime: Runtime, own_entries: list[Entry]) -> None:
         known = {(entry.text, entry.paths) for entry in own_entries}
-        for entry in self.entries:
-            if (entry.text, entry.paths) not in known:
-                bench.log.record(EntrySet(replace(entry, id=bench.memory.new_id("e"))))
+        taken = {entry.id for entry in own_entries}
+        new = [entry for entry in self.entries if (entry.text, entry.paths) not in known]
+        for entry in sorted(new, key=lambda entry: entry.id in taken):
+            id = runtime.memory.new_id("e") if entry.id in taken else entry.id
+            runtime.record(EntrySet(replace(entry, id=id)))
 
 
 def _carried(tracked: TrackedItem) -> Item:

@@ -1,52 +1,68 @@
-"""Exporting, renaming and deleting a session, for the command line, the picker and slash commands alike."""
+"""Holds the open session, and swaps it for another."""
 
-from pathlib import Path
-from typing import Literal
+import asyncio
+from contextlib import AsyncExitStack
 
-from harness.errors import HarnessError
-from harness.records.text import clip, printable
-from harness.secrets import Secrets
-from harness.store.catalog import Catalog
+from harness.agent.conversation import Conversation
+from harness.context.fold import memory_of
+from harness.session.event_log import EventLog, Publish
+from harness.session.inbox import Inbox
+from harness.session.project import Project
+from harness.session.protocol import Opened
+from harness.session.runtime import Runtime
+from harness.store import transfer
 from harness.store.session import Session
 
-SHORTEST_NAME = 6
-Format = Literal["markdown", "jsonl"]
 
+class Sessions:
+    current: Conversation  # once `is_open`
 
-async def exported(session: Session, form: Format) -> bytes:
-    from harness.store import markdown, transfer
+    def __init__(self, project: Project, inbox: Inbox, publish: Publish) -> None:
+        self.project = project
+        self._inbox = inbox
+        self._publish = publish
+        self._held: AsyncExitStack | None = None  # the open session's file and lock
 
-    if form == "jsonl":
-        return b"".join([line async for line in transfer.export_lines(session)])
-    return markdown.render(session.summary, await session.events()).encode()
+    @property
+    def is_open(self) -> bool:
+        return self._held is not None
 
+    async def open(self, session: Session) -> None:
+        """Takes `session` in place of the open one, which stays open if this fails."""
+        async with AsyncExitStack() as held:
+            held.enter_context(self.project.catalog.claim(session))
+            await held.enter_async_context(session)
+            history = await session.events()
+            log = EventLog(session, await asyncio.to_thread(memory_of, history), self._publish)
+            conversation = Conversation(Runtime(self.project, log, self._inbox))
+            if self.is_open:
+                conversation.runtime.approvals.mode = self.current.runtime.approvals.mode
+                await self.current.close(summary_seconds=0)
+                await self._release()
+            self.current = conversation
+            self._held = held.pop_all()
+        self._publish([Opened(session.id, history)])
+        await asyncio.sleep(0)  # the front end draws it sooner if the tokenizer is not loading beside it
+        await conversation.prepare()
 
-async def export_session(session: Session, path: Path, form: Format | None = None, replace: bool = False) -> None:
-    """Writes an open session to a new file, by default in the format that the file's name suggests."""
-    data = await exported(session, form or ("jsonl" if path.suffix.lower() in (".jsonl", ".json") else "markdown"))
-    try:
-        with path.open("wb" if replace else "xb") as file:
-            file.write(data)
-    except FileExistsError:
-        raise HarnessError(f"{path} exists already; give another name") from None
-    except OSError as error:
-        raise HarnessError(f"cannot write {path}: {error.strerror}") from None
+    async def open_new(self) -> None:
+        await self.open(self.project.catalog.create())
 
+    async def open_fork_of(self, session: Session) -> None:
+        """For a session that is open elsewhere."""
+        async with session:
+            await self.open(await transfer.fork(self.project.catalog, session))
 
-async def rename_session(catalog: Catalog, name: str, title: str, secrets: Secrets) -> None:
-    if not (title := clip(printable(secrets.mask(title)), 200)):
-        raise HarnessError("a title cannot be empty")
-    await catalog.rename(name, title)
+    async def close(self, summary_seconds: float) -> None:
+        try:
+            await self.current.close(summary_seconds)
+        finally:
+            await self._release()
 
-
-def delete_session(root: Path, name: str) -> str:
-    """Removes a session and its checkpoints, unless it is open somewhere. Returns its whole id."""
-    from harness.workspace.checkpoints import Checkpoints
-
-    if len(name) < SHORTEST_NAME:
-        raise HarnessError(f"to delete a session, give at least {SHORTEST_NAME} characters of its id")
-    catalog = Catalog(root)
-    session = catalog.find(name)
-    catalog.delete(session)
-    Checkpoints(root, session.id).forget()
-    return session.id
+    async def _release(self) -> None:
+        held, self._held = self._held, None
+        assert held
+        await held.aclose()
+        session = self.current.runtime.log.session
+        if not session.summary.title:  # nothing happened in it
+            self.project.catalog.delete(session)

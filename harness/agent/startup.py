@@ -1,28 +1,31 @@
 """From launch to the first session: the model, the session to open, and the flags that shape it."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
-from harness.agent.intake import pins
-from harness.agent.launch import Launch
-from harness.agent.protocol import NeedsModel, Notice, Submit
+from harness.agent.sessions import Sessions
 from harness.config import Settings
 from harness.config.loading import untrusted_settings
 from harness.llm import discovery
-from harness.store import transfer
-from harness.store.catalog import Catalog, InUse
+from harness.session.inbox import Input
+from harness.session.project import Project
+from harness.session.protocol import NeedsModel, Notice
+from harness.store.catalog import InUse
 
-if TYPE_CHECKING:
-    from harness.agent.engine import Engine
+
+async def find_model(project: Project) -> None:
+    await project.configure(await with_a_model(_as_resumed(project)))
 
 
-def as_resumed(settings: Settings, launch: Launch, catalog: Catalog) -> Settings:
+def _as_resumed(project: Project) -> Settings:
     """A session keeps its model, unless another is set."""
+    settings, launch = project.settings, project.launch
     if settings.model or settings.api_base or not (launch.resume or launch.latest):
         return settings
-    earlier = next((each.reached_by for each in catalog.summaries() if (launch.resume or "") in each.id), {})
-    return replace(settings, **{name: getattr(settings, name) or value for name, value in earlier.items()})
+    for summary in project.catalog.summaries():
+        if (launch.resume or "") in summary.id:
+            earlier = {name: getattr(settings, name) or value for name, value in summary.reached_by.items()}
+            return replace(settings, **earlier)
+    return settings
 
 
 async def with_a_model(settings: Settings) -> Settings:
@@ -31,39 +34,49 @@ async def with_a_model(settings: Settings) -> Settings:
         return settings
     if settings.api_base:
         served = await discovery.served_models(settings.api_base)
-        return replace(settings, model=served[0].name) if served else settings
-    choice = await discovery.discover()
-    return replace(settings, model=choice.model, api_base=choice.api_base) if choice else settings
+        if served:
+            return replace(settings, model=served[0].name)
+        return settings
+    found = await discovery.discover()
+    if found:
+        return replace(settings, model=found.model, api_base=found.api_base)
+    return settings
 
 
-async def open_first_session(engine: "Engine") -> list[Submit]:
-    """Returns what the engine should do before anything that the user has typed."""
-    launch, first = engine.launch, await _open(engine)
-    for target in launch.pins:
-        engine.conversation.rules.touch(await pins.pin(engine.conversation.bench, target))
-    if withheld := untrusted_settings(engine.root):
-        how = "`harness config trust`" if launch.unattended else "/trust"
-        engine.signal(Notice(f"This project's {', '.join(withheld)} will be ignored until you use {how}.", "warning"))
-    if not engine.conversation.has_model:
-        engine.signal(NeedsModel())
-    return first
+async def open_first_session(sessions: Sessions) -> None:
+    project = sessions.project
+    await _open(sessions)
+    conversation = sessions.current
+    for target in project.launch.pins:
+        await conversation.pin(target)
+    withheld = untrusted_settings(project.root)
+    if withheld:
+        how = "`harness config trust`" if project.launch.unattended else "/trust"
+        _warn(sessions, f"This project's {', '.join(withheld)} will be ignored until you use {how}.")
+    if not conversation.models.is_chosen:
+        conversation.runtime.signal(NeedsModel())
 
 
-async def _open(engine: "Engine") -> list[Submit]:
-    launch, catalog = engine.launch, engine.catalog
+async def _open(sessions: Sessions) -> None:
+    launch, catalog = sessions.project.launch, sessions.project.catalog
     if not (launch.resume or (launch.latest and catalog.summaries())):
-        await engine.open(catalog.create())
+        await sessions.open_new()
         if launch.latest:
-            engine.signal(Notice("This project has no session to continue, so this is a new one.", "warning"))
-        return []
+            _warn(sessions, "This project has no session to continue, so this is a new one.")
+        return
     session = catalog.find(launch.resume)
     try:
-        await engine.open(session)
+        await sessions.open(session)
     except InUse as error:
-        if not launch.unattended:
-            await engine.open(catalog.create())
-            return [Submit(f"/resume {session.id}")]  # which offers a fork
-        async with session:
-            await engine.open(await transfer.fork(catalog, session))
-        engine.signal(Notice(f"{error}, so this run continues a fork of it: {engine.session.id}.", "warning"))
-    return []
+        if launch.unattended:
+            await sessions.open_fork_of(session)
+            fork_id = sessions.current.runtime.log.session.id
+            _warn(sessions, f"{error}, so this run continues a fork of it: {fork_id}.")
+        else:
+            await sessions.open_new()
+            # That command offers a fork, and "after" is taken ahead of anything that the user has typed.
+            sessions.current.runtime.inbox.put(Input(f"/resume {session.id}", "after"))
+
+
+def _warn(sessions: Sessions, text: str) -> None:
+    sessions.current.runtime.signal(Notice(text, "warning"))

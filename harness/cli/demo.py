@@ -41,10 +41,10 @@ def _demo(root: Path, settings: "Settings", **options: Any) -> "Demo":
 def _print(demo: "Demo") -> int:
     import asyncio
 
-    from harness.agent.protocol import Draft, Signal
     from harness.demo.guide import play_through
     from harness.plain.transcript import Transcript
     from harness.records.events import Event
+    from harness.session.protocol import Draft, Signal
 
     transcript = Transcript(lambda text, _style: print(text, flush=True))
 

@@ -104,8 +104,8 @@ async def _model(_: Path, settings: "Settings") -> Findings:
             raise HarnessError(f"nothing answers at {route.host}; start the server, or correct `api_base`")
         if route.prefix == OLLAMA and not {route.model, f"{route.model}:latest"} & set(served):
             raise HarnessError(f"Ollama has no {route.model} that calls tools; try `ollama pull {route.model}`")
-    for notice in await model.notices():
-        yield Finding("note", notice)
+    for warning in await model.warnings():
+        yield Finding("note", warning)
 
 
 async def _listens(api_base: str) -> bool:
@@ -188,7 +188,7 @@ async def _mcp(root: Path, settings: "Settings") -> Findings:
 
     from msgspec.structs import replace
 
-    from harness.tools.mcp_client import McpClients
+    from harness.session.mcp_client import McpClients
 
     async def examined(name: str) -> Finding:
         try:

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _export(args: argparse.Namespace) -> None:
-    from harness.agent.sessions import export_session, exported
+    from harness.agent.stored_sessions import export_session, exported
     from harness.store.catalog import Catalog
 
     async with Catalog(Path.cwd()).find(args.session) as session:

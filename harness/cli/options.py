@@ -11,7 +11,7 @@ from harness.errors import HarnessError
 if TYPE_CHECKING:
     from harness.agent.engine import Engine
     from harness.config import Settings
-    from harness.frontend.engine import Engine as AnyEngine
+    from harness.frontend.engine import AnyEngine
 
 
 def add_session_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def engine_of(
     args: argparse.Namespace, settings: "Settings", *, unattended: bool = False, yes: bool = False
 ) -> "Engine":
     from harness.agent.engine import Engine
-    from harness.agent.launch import Launch
+    from harness.session.project import Launch
 
     launch = Launch(args.resume, args.latest, tuple(args.pin), tuple(args.forbid), unattended, yes, flags_of(args))
     return Engine(Path.cwd(), settings, launch)

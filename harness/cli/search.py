@@ -13,7 +13,7 @@ from harness.records.text import printable
 
 if TYPE_CHECKING:
     from harness.retrieval.code.index import CodeIndex
-    from harness.retrieval.code.results import Hit, Place
+    from harness.retrieval.code.results import Hit, SymbolPlace
 
 DEFAULT_FILES = 8  # when `max_files` is 0
 
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             for name, text in batch:
                 print(json.dumps({"id": name, "paths": [hit.path for hit in index.search(text, limit)]}))
             return 0
-        found: list[Hit] | list[Place]
+        found: list[Hit] | list[SymbolPlace]
         if args.definitions or args.callers:
             look_up = index.callers if args.callers else index.definitions
             found = look_up(query, args.limit or MOST_PLACES)
@@ -90,7 +90,7 @@ def _hit(hit: "Hit", explain: bool) -> list[str]:
     return lines
 
 
-def _place(place: "Place") -> str:
+def _place(place: "SymbolPlace") -> str:
     lines = ",".join(map(str, place.calls)) or f"{place.first}-{place.last}"
     return f"{place.path}:{lines}  {place.signature}"
 

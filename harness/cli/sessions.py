@@ -43,7 +43,7 @@ def _list(args: argparse.Namespace) -> None:
 def _rename(args: argparse.Namespace) -> None:
     import asyncio
 
-    from harness.agent.sessions import rename_session
+    from harness.agent.stored_sessions import rename_session
     from harness.secrets import Secrets
     from harness.store.catalog import Catalog
 
@@ -51,7 +51,7 @@ def _rename(args: argparse.Namespace) -> None:
 
 
 def _delete(args: argparse.Namespace) -> None:
-    from harness.agent.sessions import delete_session
+    from harness.agent.stored_sessions import delete_session
 
     print(f"Deleted {delete_session(Path.cwd(), args.session)}.")
 

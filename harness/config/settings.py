@@ -71,7 +71,7 @@ class Weights(Section, frozen=True):
     tags: Amount = 5.0
 
 
-class Knowledge(Section, frozen=True):
+class KnowledgeSettings(Section, frozen=True):
     top_k: Count = 3
     weights: Weights = Weights()
     collection: str = "default"
@@ -86,6 +86,7 @@ class Permissions(Section, frozen=True):
     forbid: tuple[str, ...] = ()  # globs
     sandbox: bool = True
     writable: tuple[str, ...] = ()  # more folders that sandboxed commands may write to
+    pass_env: tuple[str, ...] = ()  # provider keys that commands may have, by the variable's name
 
 
 class Limits(Section, frozen=True):
@@ -121,7 +122,7 @@ class Settings(Section, frozen=True):
     check_command: str | None = None
     context_mode: ContextMode = ContextMode()
     retrieval: RetrievalSettings = field(default_factory=RetrievalSettings)
-    knowledge: Knowledge = Knowledge()
+    knowledge: KnowledgeSettings = KnowledgeSettings()
     permissions: Permissions = Permissions()
     limits: Limits = Limits()
     mcp_servers: dict[str, McpServer] = field(default={}, name="mcpServers")

@@ -20,10 +20,13 @@ def request(memory: Memory) -> Request:
     return Request((*memory.messages[: memory.first_unsent], *memory.unsent_messages()), memory.tools)
 
 
-def manifest(memory: Memory, budget: Budget, now: float, stale: Collection[str] = ()) -> Manifest:
+def manifest(
+    memory: Memory, budget: Budget, now: float, tool_count: int, tool_tokens: int, stale: Collection[str]
+) -> Manifest:
     """`stale` names the files that have changed on disk and are not yet corrected."""
     maker = _RowMaker(memory, budget, now, stale)
-    rows = list(maker.rows_in_request())
+    rows = [Row("", 0, "tools", f"{tool_count} tools", maker.scaled(tool_tokens), "always sent")]
+    rows += maker.rows_in_request()
     system, session, task, transient = (sum(row.tokens for row in rows if row.layer == layer) for layer in range(4))
     tokens = (system, session, task, transient)
     rows += map(maker.item_row, itertools.islice(reversed(memory.gone.values()), GONE_ROWS))
@@ -50,8 +53,6 @@ class _RowMaker:
 
     def rows_in_request(self) -> Iterator[Row]:
         memory = self._memory
-        if self._share("tools"):
-            yield Row("", 0, "tools", f"{len(memory.tools)} tools", self._share("tools"), "always sent")
         yield from map(self._entry_row, memory.entries.values())
         yield from map(self.item_row, memory.items.values())
         if memory.changed:

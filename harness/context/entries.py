@@ -149,10 +149,9 @@ def ending_with_task(memory: Memory, by_user: bool) -> list[Entry]:
     for entry in memory.entries.values():
         source = memory.find(entry.source)
         is_over = source is None or source.task < memory.task
-        holds_for_task = entry.scope == "task" or (entry.kind == "goal" and entry.quote == entry.text)
         # A model may take a side question for a new task, and that must not cost the checklist.
         is_spared = entry.enforced or (entry.kind == "open" and not by_user)
         is_ticked_off = entry.kind == "open" and entry.state == "done"
-        if is_over and (is_ticked_off or (entry.is_active and holds_for_task and not is_spared)):
+        if is_over and (is_ticked_off or (entry.is_active and entry.scope == "task" and not is_spared)):
             ended.append(replace(entry, state="ended", in_hand=False))
     return ended

@@ -166,7 +166,7 @@ class _Review:
         newer_tokens = 0
         for tracked in by_last_use(self._undecided()):
             idle = self.memory.idle_steps(tracked)
-            if tracked.kind == "passage" and latest_message and tracked.order > latest_message.order:
+            if tracked.kind == "passage" and latest_message and tracked.last_used >= latest_message.last_used:
                 self.fates[tracked.id] = Fate("stays", "stays while its message is being answered")
                 continue
             if idle <= keep_steps:

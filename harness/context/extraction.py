@@ -8,16 +8,17 @@ from harness.records.messages import Message, Request
 
 PROMPT = """\
 You keep a coding session's notes. Read what is new, and answer only with JSON: {"changes": [], "new_task": false}
-To add: {"kind", "text", "quote", "scope": "task|session", "paths": [], "confidence": 0-1}
-kind: goal (the overall aim, one for each task), decision (a choice, preference or constraint that later work must \
-respect), prohibition, open (work put off until later), pin (asked to keep a file in context; text is its path).
-text: one plain statement that is clear alone, in the user's language. quote: the user's exact words. \
-paths: only files that they forbid changing.
-Note only what still binds once this request is done. Not details of the request, one-off instructions, bug reports, \
-questions, venting, pasted text or guesses.
-To close a note that is finished or overruled: {"id", "state": "done|rejected", "quote"}
-new_task: the last message starts separate work, with its own goal. Follow-ups and side questions do not."""
-BACKGROUND_TOKENS = 700  # of what the user was answering, less the length of their own words,
+To add: {"kind", "text", "quote", "scope": "session|task", "paths": [], "confidence": 0-1}
+kind: goal (what the user wants from the task; only when a task starts), decision (a choice, preference or constraint \
+of theirs), prohibition, open (work that they put off; not the assistant's plan), pin (they ask to keep a file in \
+context; text is its path).
+text: one fact, clear alone, in the user's language. quote: the user's exact words. scope: task only if it plainly \
+lapses with this task. paths: only files that they forbid changing.
+Beside the goal, note only what must bind later requests. Not details of this request or instructions just for it, bug \
+reports, questions, venting, pasted text or guesses.
+To close a note: {"id", "state": "done|superseded|rejected", "quote"}. Close what is finished, replaced or overruled.
+new_task: the last message turns from the goal to separate work. Follow-ups and side questions do not."""
+BACKGROUND_TOKENS = 1200  # of what the user was answering, less the length of their own words,
 LEAST_BACKGROUND = 300  # but at least this
 BACKGROUND_ITEMS = 6
 LEAST_EXCERPT = 60

@@ -61,7 +61,7 @@ def captioned(tracked: TrackedItem, text: str) -> str:
     return text
 
 
-class Layout:
+class RequestLayout:
     def __init__(self, memory: Memory, contents: Contents, files: code.Files, count: Count) -> None:
         self._memory = memory
         self._contents = contents
@@ -137,10 +137,10 @@ class Layout:
         contents = self._contents
         sections = {
             "Session notes": "\n".join(contents.entries),
-            "Files changed in this session": contents.changed_files,
+            "Files you changed, with all edits summed": contents.changed_files,
             "The last test run": contents.test_run,
             "Code in view, as it is on disk now": self._code(),
-            "Recent work": self._recent_work(stub_room),
+            "Recent calls and references": self._recent_work(stub_room),
         }
         blocks = [f"## {title}\n{body}" for title, body in sections.items() if body]
         if blocks:

@@ -5,8 +5,9 @@ from msgspec import json
 from harness.context import code, expiry, speech, summary, system, trimming
 from harness.context.budget import Budget
 from harness.context.dialogue import IMAGE_TOKENS, MESSAGE_OVERHEAD, Dialogue, Room
-from harness.context.layout import Contents, Layout, captioned
-from harness.context.memory import MESSAGE_TOKENS, Memory
+from harness.context.fold import MESSAGE_TOKENS
+from harness.context.layout import Contents, RequestLayout, captioned
+from harness.context.memory import Memory
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
 from harness.records.events import Departure, Placed, Repacked
@@ -134,7 +135,7 @@ class _Packer:
 
     def event(self, reason: str) -> Repacked:
         stub_room = LEAST_STUB_TOKENS + min(int(self.free * STUB_SHARE), MOST_STUB_TOKENS)
-        messages = Layout(self.memory, self.contents, self.files, self.count).messages(stub_room)
+        messages = RequestLayout(self.memory, self.contents, self.files, self.count).messages(stub_room)
         placed = tuple(self._placed(id, size) for id, size in self.sizes.items())
         left = tuple(self._departure(each) for each in self.memory.items.values() if each.id not in self.sizes)
         before = self.memory.tokens if self.memory.messages else 0

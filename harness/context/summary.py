@@ -3,6 +3,7 @@
 from harness.context.memory import Memory
 from harness.records.items import SURE, Entry
 from harness.records.marks import Count
+from harness.records.output import testing_part
 from harness.records.text import clip
 
 LISTED_CHANGES = 40
@@ -15,11 +16,9 @@ def entry_line(entry: Entry) -> str:
         notes.append(f"the tools refuse {', '.join(entry.paths)}")
     elif entry.paths:
         notes.append(f"likely covers {', '.join(entry.paths)}")
-    if not entry.is_active:
-        notes.append(_ending(entry))
-    elif entry.confidence < SURE:
+    if entry.is_active and entry.confidence < SURE:
         notes.append("unsure: ask before relying on it")
-    return f"- {entry.label}: {entry.text} ({'; '.join(notes)})"
+    return f"- {_standing(entry)}: {entry.text} ({'; '.join(notes)})"
 
 
 def _origin(entry: Entry) -> str:
@@ -30,12 +29,19 @@ def _origin(entry: Entry) -> str:
     return "the user's words"
 
 
-def _ending(entry: Entry) -> str:
+def _standing(entry: Entry) -> str:
+    if entry.is_active:
+        return entry.label
     if entry.state == "done" and entry.kind in ("goal", "open"):
-        return "done"
-    if entry.successor:
-        return f"{entry.state} by {entry.successor}: no longer applies"
-    return f"{entry.state}: no longer applies"
+        return "Done"
+    standing = f"No longer applies, {entry.state}"
+    if entry.successor.startswith("m"):
+        standing += f" by the later message {entry.successor}"
+    elif entry.successor:
+        standing += f" by {entry.successor}"
+    if entry.kind == "prohibition" and not entry.is_statement:
+        standing += ", the ban on"
+    return standing
 
 
 def in_reading_order(entries: list[Entry]) -> list[Entry]:
@@ -102,4 +108,4 @@ def last_test_run(memory: Memory) -> str:
     later = (tracked for tracked in memory.history() if tracked.order > run.order)
     has_changed = any(tracked.call and tracked.call.changed for tracked in later)
     when = "before your latest changes" if has_changed else "with no change of yours since"
-    return f"{run.call.subject}\n→ {run.call.outcome or last_line} ({run.id}, {when})"
+    return f"{testing_part(run.call.subject)}\n→ {run.call.outcome or last_line} ({run.id}, {when})"

@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.agent.engine import Engine
-from harness.agent.launch import Launch
-from harness.agent.protocol import Answer, Closed, Draft, Notice, Operation, Question, Signal, Status, Submit
 from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.demo.recording import Recording
 from harness.demo.story import Scene, load_story
 from harness.errors import HarnessError
 from harness.records.events import Event, TurnEnded
+from harness.session.project import Launch
+from harness.session.protocol import Answer, Closed, Draft, Notice, Operation, Question, Signal, Status, Submit
 
 NEXT = CommandInfo("next", "", "Send the demo's next line")
 
@@ -23,7 +23,7 @@ class Demo(Engine):
     def __init__(self, root: Path, settings: Settings, pace: float = 1) -> None:
         """`pace` scales the time that replies take."""
         self.story, self.recording = load_story(), Recording(root, self._history, pace)
-        super().__init__(root, settings, Launch(speaker=lambda: self.recording))
+        super().__init__(root, settings, Launch(client=lambda: self.recording))
         self.is_finished = False
         self._number = 0
         self._scene: Scene | None = None
@@ -84,7 +84,7 @@ class Demo(Engine):
         yield Notice(f"Demo {self._number}/{len(scenes)}: {scene.guide}")
 
     async def _history(self) -> list[Event]:
-        await self.conversation.journal.settle()
+        await self.conversation.runtime.log.flush()
         return await self.session.events()
 
 

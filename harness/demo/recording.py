@@ -52,7 +52,7 @@ class Recording:
     async def info(self) -> ModelInfo:
         return ModelInfo(self.name, WINDOW, cache_seconds=None)
 
-    async def notices(self) -> list[str]:
+    async def warnings(self) -> list[str]:
         return []
 
     async def ready(self) -> None:
@@ -78,7 +78,7 @@ class Recording:
         self._owed = calls or self._owed
         return Reply(reply.text, tuple(ToolCall(id, c.tool, json.dumps(c.arguments)) for id, c in calls.items()))
 
-    def _aside(self, history: list[Event]) -> story.Reply | None:
+    def _aside(self, history: list[Event]) -> story.ScriptedReply | None:
         """What must be said in place of the next recorded reply."""
         results = {event.call_id: event for event in history if isinstance(event, ToolFinished)}
         for id, call in list(self._owed.items()):
@@ -88,9 +88,11 @@ class Recording:
         message = next(event for event in reversed(history) if isinstance(event, UserSaid))
         is_new, self._answered = message != self._answered, message
         if self.is_over or (is_new and message.item.text.strip() not in (self.cue, self._scene.line)):
-            return story.Reply(OFF_SCRIPT)
+            return story.ScriptedReply(OFF_SCRIPT)
         if self._last_change and not self._last_change.is_on_disk(self._root):
-            return story.Reply(DIVERGED)
+            return story.ScriptedReply(DIVERGED)
+        if self._owed and is_new:
+            return story.ScriptedReply("Trying again.", tuple(self._owed.values()))
         if self._owed:
-            return story.Reply("Trying again.", tuple(self._owed.values())) if is_new else story.Reply(PAUSED)
+            return story.ScriptedReply(PAUSED)
         return None

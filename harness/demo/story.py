@@ -31,7 +31,7 @@ class Call(Section, frozen=True):
         return result is not None and result.status == self.status and self.shows in result.item.text
 
 
-class Reply(Section, frozen=True):
+class ScriptedReply(Section, frozen=True):
     text: str
     calls: tuple[Call, ...] = ()
 
@@ -39,7 +39,7 @@ class Reply(Section, frozen=True):
 class Scene(Section, frozen=True):
     guide: str
     line: str  # what the user sends: a command, or a message that `replies` answer
-    replies: tuple[Reply, ...] = ()
+    replies: tuple[ScriptedReply, ...] = ()
     appends: dict[str, str] = {}  # path -> what the user's editor adds as the scene opens
     awaits_expiry: bool = False
 

@@ -1,6 +1,6 @@
 """Reads a typed line as the answer to a question."""
 
-from harness.agent.protocol import Answer, Question
+from harness.session.protocol import Answer, Question
 
 LETTER_OF_WORD = {"yes": "y", "no": "n"}
 

@@ -14,7 +14,7 @@ from harness.agent.slash.command import CommandInfo
 from harness.frontend.describe import one_line
 
 if TYPE_CHECKING:
-    from harness.frontend.engine import Engine
+    from harness.frontend.engine import AnyEngine
 
 MAX_TARGETS = 30
 MAX_SYMBOLS = 8
@@ -35,7 +35,7 @@ class Completion(NamedTuple):
 
 
 class Completer:
-    def __init__(self, engine: "Engine", extra: Sequence[CommandInfo] = ()) -> None:
+    def __init__(self, engine: "AnyEngine", extra: Sequence[CommandInfo] = ()) -> None:
         """`extra` holds the commands that only this front end has."""
         self.engine = engine
         self.extra = extra

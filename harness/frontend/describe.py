@@ -3,10 +3,10 @@
 import math
 import time
 
-from harness.agent.protocol import Notice, Retrying, Signal, Status
 from harness.records.events import Captured, EntrySet, Event, FileChanged, Repacked, Told, ToolFinished, TurnEnded
 from harness.records.items import Entry
 from harness.records.text import clip, counted, dollars, printable, thousands
+from harness.session.protocol import Notice, Retrying, Signal, Status
 
 PLACEHOLDER = "Ask anything, @file, /command, !shell"
 SUBJECT_LENGTH = 100

@@ -4,16 +4,16 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from harness.agent.protocol import Operation, Signal
 from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.records.events import Event
 from harness.secrets import Secrets
+from harness.session.protocol import Operation, Signal
 from harness.store.catalog import Catalog
 from harness.store.session import Session
 
 
-class Engine(Protocol):
+class AnyEngine(Protocol):
     root: Path
     catalog: Catalog
     secrets: Secrets

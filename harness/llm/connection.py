@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from harness.llm.failures import explain
-from harness.llm.replies import Draft
+from harness.llm.replies import ReplyDraft
 from harness.llm.route import Route
 from harness.llm.servers import http_client
 from harness.records.messages import Json
@@ -86,7 +86,7 @@ class ProviderConnection:
         _register_local_model(route)
         _hook_shared_client(route)  # the first time loads certificates, which should not happen on the event loop
 
-    async def send(self, call: Json, on_sent: Callable[[bytes], None], draft: Draft) -> None:
+    async def send(self, call: Json, on_sent: Callable[[bytes], None], draft: ReplyDraft) -> None:
         """Makes one attempt, and streams its answer into `draft`."""
         async with self._attempt(on_sent) as attempt, aclosing(self._chunks(call, attempt)) as chunks:
             async for chunk in chunks:

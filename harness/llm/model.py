@@ -10,7 +10,7 @@ from harness.llm import loading, table
 from harness.llm.errors import ModelError
 from harness.llm.failures import TransientError, UnreachableError
 from harness.llm.options import options_for
-from harness.llm.replies import Draft
+from harness.llm.replies import ReplyDraft
 from harness.llm.route import OLLAMA, Route
 from harness.records.messages import Json, ModelInfo, Reply, Request
 from harness.records.text import counted
@@ -38,6 +38,22 @@ class Listener(Protocol):
 
     def retrying(self, reason: str, seconds: float) -> None:
         """The attempt failed, and its text is void."""
+
+
+class ModelClient(Protocol):
+    """What the agent needs of a model. `Model` is the real one; the demo's recording is another."""
+
+    name: str
+
+    async def info(self) -> ModelInfo: ...
+
+    async def warnings(self) -> list[str]: ...
+
+    async def ready(self) -> None: ...
+
+    async def stream(self, request: Request, listener: Listener) -> Reply: ...
+
+    async def close(self) -> None: ...
 
 
 class Model:
@@ -68,16 +84,16 @@ class Model:
             return replace(info, cache_seconds=None)
         return info
 
-    async def notices(self) -> list[str]:
+    async def warnings(self) -> list[str]:
         """What the user should know about this model and these settings."""
         route = await self._routed()
-        notices = []
+        warnings = []
         if not (self._window or route.facts.get("max_input_tokens")):
             assumed = f"{table.UNKNOWN_WINDOW:,} tokens"
-            notices.append(f"The window of {self.name} is unknown, so {assumed} is assumed. Set --context-window.")
+            warnings.append(f"The window of {self.name} is unknown, so {assumed} is assumed. Set --context-window.")
         if self._effort and not route.supports("reasoning"):
-            notices.append(f"{self.name} does not reason, so reasoning_effort is not sent.")
-        return notices
+            warnings.append(f"{self.name} does not reason, so reasoning_effort is not sent.")
+        return warnings
 
     async def ready(self) -> None:
         """Returns when a call can start at once."""
@@ -133,7 +149,7 @@ class Model:
             effort=self._effort,
             cache_key=self._cache_key,
         )
-        draft = Draft(listener.text, listener.reasoning)
+        draft = ReplyDraft(listener.text, listener.reasoning)
         await connection.send(address | options, listener.sent, draft)
         state = await asyncio.to_thread(draft.state) if draft.has_state else {}
         self._call_ids.update(call.id for message in request.messages for call in message.calls)

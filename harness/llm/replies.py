@@ -51,7 +51,7 @@ class DraftCall:
     arguments: list[str] = field(default_factory=list)
 
 
-class Draft:
+class ReplyDraft:
     def __init__(self, on_text: Callable[[str], None], on_reasoning: Callable[[str], None]) -> None:
         self.text, self.reasoning = Text(on_text), Text(on_reasoning)
         self.calls: list[DraftCall] = []

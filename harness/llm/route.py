@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from harness.config.keys import key_for
 from harness.llm import servers, table
 from harness.llm.errors import ModelError
 from harness.llm.providers import PROVIDERS, provider
@@ -69,7 +70,7 @@ class Route:
         litellm_insists = account in PROVIDERS or (self.local and self.prefix != OLLAMA)
         if litellm_insists and not account.keys:
             return "none"  # a placeholder, for a server that needs no key
-        return os.environ.get(account.key, "").strip() or None
+        return key_for(account.key)
 
     def supports(self, ability: str) -> bool:
         """A model that is not in litellm's table is assumed able, unless its server says otherwise."""

@@ -8,7 +8,11 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from harness.agent.protocol import (
+from harness.frontend import describe
+from harness.records.events import Event, Replied, Sent, ToolFinished, TurnEnded
+from harness.records.messages import Usage
+from harness.records.text import clip, printable
+from harness.session.protocol import (
     Closed,
     NeedsModel,
     Notice,
@@ -21,10 +25,6 @@ from harness.agent.protocol import (
     Status,
     Submit,
 )
-from harness.frontend import describe
-from harness.records.events import Event, Replied, Sent, ToolFinished, TurnEnded
-from harness.records.messages import Usage
-from harness.records.text import clip, printable
 
 Outcome = Literal["done", "error", "usage", "limit", "refused", "interrupted"]
 EXIT_CODES: dict[Outcome, int] = {"done": 0, "error": 1, "usage": 2, "limit": 3, "refused": 4, "interrupted": 130}

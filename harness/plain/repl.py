@@ -8,7 +8,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from harness.agent.protocol import (
+from harness.config import Settings
+from harness.errors import HarnessError
+from harness.frontend import describe
+from harness.frontend.answers import typed_answer
+from harness.frontend.prompt_history import PromptHistory
+from harness.plain.terminal import Terminal
+from harness.plain.transcript import Transcript
+from harness.records.events import Event, TurnEnded, UserSaid
+from harness.records.text import printable
+from harness.session.protocol import (
     Closed,
     Draft,
     Interrupt,
@@ -22,19 +31,10 @@ from harness.agent.protocol import (
     Status,
     Submit,
 )
-from harness.config import Settings
-from harness.errors import HarnessError
-from harness.frontend import describe
-from harness.frontend.answers import typed_answer
-from harness.frontend.prompt_history import PromptHistory
-from harness.plain.terminal import Terminal
-from harness.plain.transcript import Transcript
-from harness.records.events import Event, TurnEnded, UserSaid
-from harness.records.text import printable
 
 if TYPE_CHECKING:
     from harness.frontend.completion import Completer, Completion
-    from harness.frontend.engine import Engine
+    from harness.frontend.engine import AnyEngine
 
 KEYS_HELP = (
     "Enter sends, or steers while the agent works. Alt+Enter queues. Esc interrupts. Ctrl+J starts a line.\n"
@@ -42,7 +42,7 @@ KEYS_HELP = (
 )
 
 
-def run_repl(settings: Settings, make_engine: Callable[[], "Engine"], prompt: str, replay: bool) -> int:
+def run_repl(settings: Settings, make_engine: Callable[[], "AnyEngine"], prompt: str, replay: bool) -> int:
     if not sys.stdin.isatty():
         raise HarnessError("--plain needs a terminal to type in; `harness run` takes piped input")
     print("harness in line mode. /help lists the commands and keys.", flush=True)
@@ -63,7 +63,7 @@ class Repl:
         self.history = PromptHistory(Path.cwd())
         self.terminal = Terminal(self, [printable(text) for text in self.history.load()])
         self.transcript = Transcript(self.terminal.write)
-        self.engine: Engine | None = None
+        self.engine: AnyEngine | None = None
         self.completer: Completer | None = None
         self.status: Status | None = None
         self.question: Question | None = None
@@ -73,7 +73,7 @@ class Repl:
         self.drafts: list[str] = []  # held back while something else is being typed
         self.typed: asyncio.Queue[Operation] = asyncio.Queue()  # it may be typed before the engine is ready
 
-    async def run(self, make_engine: Callable[[], "Engine"], prompt: str) -> int:
+    async def run(self, make_engine: Callable[[], "AnyEngine"], prompt: str) -> int:
         tasks = [asyncio.create_task(self.terminal.run())]
         try:
             await asyncio.sleep(0)  # the prompt is drawn before the engine is imported
@@ -103,7 +103,7 @@ class Repl:
             with contextlib.suppress(OSError):
                 self.terminal.flush()
 
-    async def forward(self, engine: "Engine") -> None:
+    async def forward(self, engine: "AnyEngine") -> None:
         """Sends what is typed to the engine, except for the slash commands that are answered here."""
         from harness.plain import screen_commands
 

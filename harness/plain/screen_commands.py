@@ -3,16 +3,16 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from harness.agent.protocol import Notice, Page
 from harness.agent.slash.command import CommandInfo
 from harness.errors import HarnessError
 from harness.inspection.steps import Timeline
 from harness.plain import inspection
 from harness.plain.sessions import session_table
+from harness.session.protocol import Notice, Page
 from harness.store.session import Session
 
 if TYPE_CHECKING:
-    from harness.frontend.engine import Engine
+    from harness.frontend.engine import AnyEngine
 
 INSPECT = CommandInfo("inspect", "[list | find TEXT | [diff | raw] STEP]", "Show what the model saw")
 PLAIN_SLASH_COMMANDS = [INSPECT]
@@ -20,7 +20,7 @@ LISTED_SESSIONS = 20
 MAX_STEP_DIGITS = 9
 
 
-async def answer(engine: "Engine", text: str) -> Page | Notice | None:
+async def answer(engine: "AnyEngine", text: str) -> Page | Notice | None:
     """Returns None for whatever is the engine's to answer."""
     try:
         match text.split(maxsplit=1):

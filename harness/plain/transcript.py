@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from harness.agent.protocol import Delta, Notice, Opened, Output, Page, Question, Signal
 from harness.frontend import describe
 from harness.records.events import (
     Event,
@@ -17,6 +16,7 @@ from harness.records.events import (
     Withdrawn,
 )
 from harness.records.text import counted, printable
+from harness.session.protocol import Delta, Notice, Opened, Output, Page, Question, Signal
 
 RESUMED_MESSAGES = 10
 SENTENCES = re.compile(r".{80,}(?:[.!?] |[。！？])")  # enough whole sentences to fill a line

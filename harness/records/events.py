@@ -10,6 +10,8 @@ from harness.records.messages import Message, ModelInfo, Record, Reply, ToolSpec
 
 Purpose = Literal["step", "summary"]
 Outcome = Literal["done", "interrupted", "limit", "error"]
+ToolStatus = Literal["ok", "failed", "refused", "interrupted", "unknown"]
+Level = Literal["info", "warning", "error"]
 
 
 class Logged(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -90,13 +92,14 @@ class ToolFinished(Logged, frozen=True, tag="ToolFinished"):
     tool: str
     subject: str
     item: Item  # `item.text` is the result
-    status: Literal["ok", "failed", "refused", "interrupted", "unknown"] = "ok"
+    status: ToolStatus = "ok"
     summary: str = ""  # "+12 -1", "exit 1"
     diff: str = ""
     changed: dict[str, tuple[int, int]] = {}  # path -> lines added and removed, where known
     untrimmed_tokens: int = 0
     base: str = ""  # the version of the file that an edit was made to
     written: tuple[Item, ...] = ()  # code that a command changed; the model gets it at the next repack
+    could_write: bool = False  # a command that does more than read
     ran_tests: bool = False
     ends_task: bool = False  # once the turn is over
 
@@ -181,7 +184,7 @@ class Told(Logged, frozen=True, tag="Told"):
     """A line for the user that belongs in the conversation. The model does not get it."""
 
     text: str
-    level: Literal["info", "warning", "error"] = "info"
+    level: Level = "info"
 
 
 class TurnEnded(Logged, frozen=True, tag="TurnEnded"):

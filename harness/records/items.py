@@ -111,6 +111,7 @@ class Entry(Record, frozen=True):
     scope: Scope = "session"
     in_hand: bool = False  # the open item that the model is working on
     is_statement: bool = False  # a prohibition that says its own "not"; any other only names what is forbidden
+    is_plan_mode: bool = False  # it stands for the mode, and ends with it
 
     @property
     def is_active(self) -> bool:
@@ -118,7 +119,7 @@ class Entry(Record, frozen=True):
 
     @property
     def label(self) -> str:
-        if self.kind == "prohibition" and not (self.is_statement or self.quote):
+        if self.kind == "prohibition" and not self.is_statement:
             return "Banned"
         if self.in_hand and self.is_active:
             return "Doing"

@@ -26,7 +26,9 @@ def ends_of(text: str, tokens: int, count: Count) -> str:
         return text
     characters = len(text) * tokens // size
     start = characters * 2 // 3
-    return f"{text[:start]} … {text[len(text) - (characters - start) :]}"
+    head = text[:start]
+    tail = text[len(text) - (characters - start) :]
+    return f"{re.sub(r'[A-Za-z]{1,30}$', '', head)}[…]{re.sub(r'^[A-Za-z]{1,30}', '', tail)}"
 
 
 def shortened(text: str, tokens: int, count: Count, id: str) -> str:

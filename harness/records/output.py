@@ -19,7 +19,7 @@ _TALLY = re.compile(
     re.MULTILINE,
 )
 _TEST_COMMAND = re.compile(
-    r"(?:^|[;&|(] *|\b(?:run|-m|exec|npx|python3?|bash|sh) )(?:\w+=\S+ )*"
+    r"(?:^|[;&|(] *|\b(?:run|exec|npx|python3?(?: -m)?|bash|sh) )(?:\w+=\S+ )*"
     r"[\w./-]*?(?:test|rspec)[\w./-]*(?<!\btest)(?: |$)"
     r"|\b(?:npm|pnpm|yarn|bun|deno|go|cargo|mvn|gradlew?|make|dotnet|swift|mix|rails|rake|run|manage\.py) test\b"
 )
@@ -28,6 +28,15 @@ TALLY_WITHIN = 3000  # characters of the end
 
 def ran_tests(command: str, output: str) -> bool:
     return bool(_TALLY.search(output[-TALLY_WITHIN:]) or _TEST_COMMAND.search(command[-TALLY_WITHIN:]))
+
+
+def testing_part(command: str) -> str:
+    """Without the script that a command may run before the tests."""
+    lines = command.strip().split("\n")
+    follows_heredoc = len(lines) > 2 and "<<" in command
+    if follows_heredoc and _TEST_COMMAND.search(lines[-1]):
+        return lines[-1]
+    return command
 
 
 def is_error_line(line: str) -> bool:

@@ -19,6 +19,7 @@ from harness.records.items import Item
 from harness.records.manifest import Manifest
 from harness.records.text import clip
 from harness.store import content, schema
+from harness.store.upgrades import upgraded
 
 EVENTS = msgspec.json.Decoder(Event)
 REMEMBERED_KEYS = 20_000  # of stored content, so that it is not compressed and written again
@@ -248,7 +249,7 @@ def _compress(data: bytes) -> bytes:
 
 
 def _decode_events(rows: list[tuple[bytes]]) -> list[Event]:
-    return [EVENTS.decode(zlib.decompress(data)) for (data,) in rows]
+    return [upgraded(EVENTS.decode(zlib.decompress(data))) for (data,) in rows]
 
 
 def _decode_content(rows: list[tuple[str, bytes]]) -> dict[str, str]:

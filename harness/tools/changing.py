@@ -1,12 +1,12 @@
-"""What `edit` and `write` share: checks, approval, the checkpoint and the report."""
+"""What `edit` and `write` share: the checkpoint, the write itself and the report."""
 
 import asyncio
 
 from harness.errors import HarnessError
 from harness.records.marks import MARKER
 from harness.retrieval.code.syntax import new_errors
-from harness.tools import file_sync
-from harness.tools.bench import Bench, Call
+from harness.session import file_sync
+from harness.session.runtime import Runtime
 from harness.tools.tool import Result
 from harness.workspace.files import edits
 from harness.workspace.files.linediff import changed_blocks
@@ -17,59 +17,63 @@ CONTEXT_LINES = 3
 MOST_ERRORS = 5
 
 
-async def carry_out(call: Call, place: Place, change: edits.Change, given: str, *, approved: bool = False) -> Result:
+def refuse_copied_markers(change: edits.Change, given: str) -> None:
+    for found in MARKER.findall(given):
+        if found not in change.old_text:
+            raise HarnessError(f"Not written: {found[:100]} is our marker for text left out. Supply the real text.")
+
+
+async def apply(runtime: Runtime, place: Place, change: edits.Change, given: str) -> Result:
     """`given` is the text that the model supplied, which its call keeps in view."""
-    bench = call.bench
-    if copied := next((found for found in MARKER.findall(given) if found not in change.old_text), None):
-        raise HarnessError(f"Not written: {copied[:100]} is our marker for text left out. Supply the real text.")
-    if not approved:
-        await bench.gate.write(place, change)
-    errors = asyncio.get_running_loop().run_in_executor(None, _new_errors, place.name, change)  # beside the write
-    await call.commit()
-    base = await _apply(bench, place, change)
-    await file_sync.sync_file(bench, place.name, "edit")
-    bench.library.changed({place.name})
+    path = place.name
+    await file_sync.sync_file(runtime, path)
+    base = ""
+    if change.before and path in runtime.memory.read_versions:
+        base = runtime.snapshots.take(path).version
+    await asyncio.to_thread(_write, runtime, change)
+    await file_sync.sync_file(runtime, path, "edit")
+    runtime.retrieval.changed({path})
 
+    first, last = _changed_lines(change)
     summary = f"+{change.added} -{change.removed}"
-    new_lines = lines_of(change.new_text)
-    blocks = changed_blocks(lines_of(change.old_text), new_lines)
-    first, last = (blocks[0].new_start + 1, blocks[-1].new_end) if blocks else (1, 0)
-    report = f"{'Created' if change.before is None else 'Changed'} {place.name}:{first}-{max(first, last)} ({summary})."
-    text = "\n".join(filter(None, [report, change.note, *await errors]))
-    result = Result(text, summary, subject=place.name, diff=change.diff, base=base)
-    result.changed = {place.name: (change.added, change.removed)}
+    verb = "Created" if change.before is None else "Changed"
+    lines = [f"{verb} {path}:{first}-{max(first, last)} ({summary})."]
+    if change.note:
+        lines.append(change.note)
+    span = None
     if len(change.after) <= file_sync.LARGEST_FOLLOWED:
-        snapshot = await file_sync.capture(bench, place.name)
-        # The call shows all of `given`, unchanged lines too.
-        before = "\n".join(new_lines[: max(first - given.count("\n") - 2, 0)])
-        if given and (start := change.new_text.find(given, len(before))) >= 0:
-            line = change.new_text.count("\n", 0, start) + 1
-            first, last = min(first, line), max(last, line + given.count("\n"))
+        errors = await asyncio.to_thread(new_errors, path, change.old_text, change.new_text)
+        lines += [f"New syntax error at line {line}: {message}" for line, message in errors[:MOST_ERRORS]]
+        snapshot = await file_sync.capture(runtime, path)
+        first, last = _including(given, change.new_text, first, last)
         first, last = max(first - CONTEXT_LINES, 1), min(last + CONTEXT_LINES, len(snapshot.lines))
-        result.span = file_sync.span_of(bench, place.name, snapshot, first, last)
-    return result
+        span = file_sync.span_of(runtime, path, snapshot, first, last)
+    changed = {path: (change.added, change.removed)}
+    return Result("\n".join(lines), summary, subject=path, span=span, changed=changed, diff=change.diff, base=base)
 
 
-async def _apply(bench: Bench, place: Place, change: edits.Change) -> str:
-    """Returns the version that was changed, if the model had read one."""
-    await file_sync.sync_file(bench, place.name)
-    is_known = place.name in bench.memory.read_versions and change.before
-    base = bench.snapshots.take(place.name).version if is_known else ""
-    await asyncio.to_thread(_write, bench, change)
-    return base
-
-
-def _write(bench: Bench, change: edits.Change) -> None:
-    step = bench.checkpoints.record_edit(bench.memory.turn, change.path, change.before, change.after)
+def _write(runtime: Runtime, change: edits.Change) -> None:
+    step = runtime.checkpoints.record_edit(runtime.memory.turn, change.path, change.before, change.after)
     try:
         edits.apply(change)
     except HarnessError:
-        bench.checkpoints.retract(step)
+        runtime.checkpoints.retract(step)
         raise
 
 
-def _new_errors(name: str, change: edits.Change) -> list[str]:
-    errors = (
-        new_errors(name, change.old_text, change.new_text) if len(change.after) <= file_sync.LARGEST_FOLLOWED else []
-    )
-    return [f"New syntax error at line {line}: {message}" for line, message in errors[:MOST_ERRORS]]
+def _changed_lines(change: edits.Change) -> tuple[int, int]:
+    blocks = changed_blocks(lines_of(change.old_text), lines_of(change.new_text))
+    if not blocks:
+        return 1, 0
+    return blocks[0].new_start + 1, blocks[-1].new_end
+
+
+def _including(given: str, text: str, first: int, last: int) -> tuple[int, int]:
+    """Widens the range to all of `given`, as the call shows its unchanged lines too."""
+    height = given.count("\n")
+    text_above = "\n".join(lines_of(text)[: max(first - height - 2, 0)])
+    start = text.find(given, len(text_above))
+    if not given or start < 0:
+        return first, last
+    line = text.count("\n", 0, start) + 1
+    return min(first, line), max(last, line + height)

@@ -1,51 +1,53 @@
 """The code that a command changed. It counts as the model's own, so a repack keeps it as it keeps an edit."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+import asyncio
 
 from harness.context.expiry import OWN_CHANGE_LINES
 from harness.errors import HarnessError
+from harness.llm.tokens import count
 from harness.records import hunks
 from harness.records.items import Span
 from harness.secrets import is_secret_file
-from harness.tools import file_sync
-from harness.tools.bench import Bench, count
+from harness.session import file_sync
+from harness.session.runtime import Runtime
 from harness.workspace.files.linediff import changed_blocks
 from harness.workspace.files.reading import decode, lines_of
 
+LISTED_PATHS = 20
 MOST_FILES = 12  # more are a checkout, a build or a formatter's sweep
 MOST_TOKENS = 4000
 CONTEXT_LINES = 3
 
-
-@dataclass
-class CommandChanges:
-    counts: dict[str, tuple[int, int]]  # path -> lines added and removed, where known
-    spans: list[Span] = field(default_factory=list)
+LineCounts = dict[str, tuple[int, int]]  # path -> lines added and removed, where known
 
 
-async def examine(bench: Bench, paths: list[str], before: dict[str, bytes]) -> CommandChanges:
-    """`before` holds the earlier content of those paths that are worth a look; a new file's is empty."""
-    changes = CommandChanges(dict.fromkeys(paths, (0, 0)))
+async def examine(runtime: Runtime, command: str, paths: list[str], ran_tests: bool) -> tuple[LineCounts, list[Span]]:
+    counts: LineCounts = dict.fromkeys(paths[:LISTED_PATHS], (0, 0))
+    spans: list[Span] = []
+    if not (runtime.manages_context and 0 < len(paths) <= MOST_FILES):
+        return counts, spans
+    before = await asyncio.to_thread(runtime.checkpoints.before_latest_command)
     line_room, token_room = OWN_CHANGE_LINES, MOST_TOKENS
-    for path, data in sorted(before.items(), key=lambda pair: not pair[1]):  # files that were there come first
-        if is_secret_file(path) or len(data) > file_sync.LARGEST_FOLLOWED:
+    for path in sorted(before, key=lambda path: not before[path]):  # files that were there come first
+        is_by_product = ran_tests and not before[path] and path not in command  # such as a coverage report
+        if is_by_product or is_secret_file(path):
             continue
-        with suppress(HarnessError, OSError):  # it is gone, or is not text
-            if (bench.root / path).stat().st_size > file_sync.LARGEST_FOLLOWED:
+        try:
+            if max(len(before[path]), (runtime.root / path).stat().st_size) > file_sync.LARGEST_FOLLOWED:
                 continue
-            snapshot = await file_sync.capture(bench, path)
-            old = lines_of(bench.clean(decode(data))) if data else []
-            blocks = changed_blocks(old, snapshot.lines)
-            added = sum(block.new_end - block.new_start for block in blocks)
-            removed = sum(block.old_end - block.old_start for block in blocks)
-            changes.counts[path] = (added, removed)
-            for group in hunks.grouped(blocks, CONTEXT_LINES):
-                shown = hunks.with_context(group, CONTEXT_LINES, len(old))
-                lines = snapshot.lines[shown.new_start : shown.new_end]
-                if not lines or len(lines) > line_room or count("\n".join(lines)) > token_room:
-                    continue
+            snapshot = await file_sync.capture(runtime, path)
+            old = lines_of(runtime.redact(decode(before[path])))
+        except (HarnessError, OSError):
+            continue  # it is gone, or is not text
+        blocks = changed_blocks(old, snapshot.lines)
+        added = sum(block.new_end - block.new_start for block in blocks)
+        removed = sum(block.old_end - block.old_start for block in blocks)
+        counts[path] = (added, removed)
+        for group in hunks.grouped(blocks, CONTEXT_LINES):
+            shown = hunks.with_context(group, CONTEXT_LINES, len(old))
+            lines = snapshot.lines[shown.new_start : shown.new_end]
+            if 0 < len(lines) <= line_room and count("\n".join(lines)) <= token_room:
                 line_room -= len(lines)
                 token_room -= count("\n".join(lines))
-                changes.spans.append(file_sync.span_of(bench, path, snapshot, shown.new_start + 1, shown.new_end))
-    return changes
+                spans.append(file_sync.span_of(runtime, path, snapshot, shown.new_start + 1, shown.new_end))
+    return counts, spans

@@ -1,43 +1,53 @@
 """Replaces one piece of a file's text."""
 
-from functools import partial
-
 from msgspec import Struct
 
+from harness.session.needs import Reading, Writing
+from harness.session.runtime import Runtime
 from harness.tools import changing
-from harness.tools.bench import Call
-from harness.tools.tool import Result, Tool
-from harness.workspace.files.edits import Conflict, plan_edit
+from harness.tools.tool import Action, OnOutput, Result, Tool
+from harness.workspace.files.edits import Change, Conflict, plan_edit
 from harness.workspace.files.paths import locate
 
 
-class Arguments(Struct):
+class EditArguments(Struct):
     path: str
     old_text: str
     new_text: str
     replace_all: bool = False
 
 
-async def run(call: Call, arguments: Arguments) -> Result:
-    bench = call.bench
-    bench.gate.check_path(arguments.path)
-    place = locate(bench.root, arguments.path)
-    await bench.gate.read(place)  # a failed match shows the nearest lines
-    plan = partial(plan_edit, place.path, arguments.old_text, arguments.new_text, bench.secrets, arguments.replace_all)
-    change = plan()
-    try:
-        return await changing.carry_out(call, place, change, arguments.new_text)
-    except Conflict:  # the user saved meanwhile; the same edit may still fit their text
-        again = plan()
-        is_same = (again.added, again.removed, again.note) == (change.added, change.removed, change.note)
-        return await changing.carry_out(call, place, again, arguments.new_text, approved=is_same)
+async def plan(runtime: Runtime, arguments: EditArguments) -> Action:
+    """Finding the text is an action of its own, because a failed match shows the nearest lines."""
+    place = locate(runtime.root, arguments.path)
+
+    def planned_change() -> Change:
+        secrets = runtime.project.secrets
+        change = plan_edit(place.path, arguments.old_text, arguments.new_text, secrets, arguments.replace_all)
+        changing.refuse_copied_markers(change, arguments.new_text)
+        return change
+
+    async def find(_: OnOutput) -> Action:
+        change = planned_change()
+        return Action(Writing(place, change), lambda _: apply_or_replan(change))
+
+    async def apply_or_replan(change: Change) -> Result | Action:
+        try:
+            return await changing.apply(runtime, place, change, arguments.new_text)
+        except Conflict:  # the user saved meanwhile; the same edit may still fit their text
+            again = planned_change()
+            is_same = (again.added, again.removed, again.note) == (change.added, change.removed, change.note)
+            need = Writing(place, again, as_approved=is_same)
+            return Action(need, lambda _: changing.apply(runtime, place, again, arguments.new_text))
+
+    return Action(Reading(place, to_change=arguments.path), find)
 
 
 EDIT = Tool(
     "edit",
     "Replace exact text that occurs once in a file.",
-    Arguments,
-    {"path": "string", "old_text": "string", "new_text": "string", "replace_all": "boolean"},
-    lambda arguments: arguments.path,
-    run,
+    EditArguments,
+    subject=lambda arguments: arguments.path,
+    plan=plan,
+    only_reads=False,
 )

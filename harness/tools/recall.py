@@ -11,11 +11,13 @@ from harness.context.repack import room_for_result
 from harness.context.summary import entry_line
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
+from harness.llm.tokens import count, fitting
 from harness.records.marks import marker
+from harness.session import file_sync, needs
+from harness.session.runtime import Runtime
 from harness.store.session import Session
-from harness.tools import file_sync, read, recall_search
-from harness.tools.bench import Bench, Call, count
-from harness.tools.tool import Result, Tool
+from harness.tools import read, recall_search
+from harness.tools.tool import Action, Result, Tool
 from harness.workspace.files.reading import lines_of
 
 UNASKED_TOKENS = 8000
@@ -24,37 +26,42 @@ ID_RANGE = re.compile(r"([a-z]\d{1,9}) ?[-–] ?([a-z]\d{1,9})")
 FOLDED_AT = 4000  # characters; so that all of a very long line can be paged through
 
 
-class Arguments(Struct):
+class RecallArguments(Struct):
     id: str = ""
     query: str = ""
     offset: int = 1
     limit: int = 0
 
 
-async def run(call: Call, arguments: Arguments) -> Result:
-    bench, id = call.bench, arguments.id.strip("[] ")
-    job = JOB_ID.fullmatch(id)
-    if job:
-        return Result(bench.processes.read(int(job[1])) or "(no output)", trimming="log")
-    passage = bench.library.knowledge.passage(id) if id.startswith("k") else None
-    if passage:
-        return Result(f"[{passage.id}] {passage.title} ({passage.source})\n{passage.content}")
-    tracked = bench.memory.find(id)
+async def plan(runtime: Runtime, arguments: RecallArguments) -> Action:
+    id = arguments.id.strip("[] ")
+    tracked = runtime.memory.find(id)
     span = tracked and (tracked.span or tracked.item.span)
     if span and not arguments.query:
         # Code is recalled as it is now: its old text could only mislead.
         first = max(arguments.offset, span.first)
-        return await read.run(call, read.Arguments(span.path, first, arguments.limit or span.last - first + 1))
-    room = room_for_result(bench.memory, bench.budget, count)
+        return await read.plan(runtime, read.ReadArguments(span.path, first, arguments.limit or span.last - first + 1))
+    return Action(needs.Nothing(), lambda _: _recall_in_session(runtime, id, arguments))
+
+
+async def _recall_in_session(runtime: Runtime, id: str, arguments: RecallArguments) -> Result:
+    job = JOB_ID.fullmatch(id)
+    if job:
+        return Result(runtime.project.processes.read(int(job[1])) or "(no output)", trimming="log")
+    passage = runtime.retrieval.knowledge.passage(id) if id.startswith("k") else None
+    if passage:
+        return Result(f"[{passage.id}] {passage.title} ({passage.source})\n{passage.content}")
+    tracked = runtime.memory.find(id)
+    room = room_for_result(runtime.memory, runtime.budget, count)
     if arguments.limit <= 0:
         room = min(room, UNASKED_TOKENS)
-    text = await recall(bench.memory, bench.log.session, arguments, room)
-    if tracked and _shows_changed_files(bench, tracked):
+    text = await recall(runtime.memory, runtime.log.session, arguments, room)
+    if tracked and _shows_changed_files(runtime, tracked):
         text = f"{marker('as it was then; files that it shows have changed since')}\n{text}"
     return Result(text, trimming="none")
 
 
-async def recall(memory: Memory, session: Session, arguments: Arguments, tokens: int = UNASKED_TOKENS) -> str:
+async def recall(memory: Memory, session: Session, arguments: RecallArguments, tokens: int = UNASKED_TOKENS) -> str:
     id, query = arguments.id.strip("[] "), arguments.query.strip()
     if not (id or query):
         raise HarnessError("Give an `id`, a `query`, or both.")
@@ -72,7 +79,7 @@ async def recall(memory: Memory, session: Session, arguments: Arguments, tokens:
     wanted = lines[first - 1 :]
     if arguments.limit > 0:
         wanted = wanted[: arguments.limit]
-    shown = wanted[: read.fitting(wanted, tokens)]
+    shown = wanted[: fitting(wanted, tokens)]
     return "\n".join([marker(f"{heading}, lines {first}-{first + len(shown) - 1} of {len(lines)}"), *shown])
 
 
@@ -118,17 +125,17 @@ def _folded(text: str) -> list[str]:
     return [line[start : start + FOLDED_AT] for line in lines for start in range(0, len(line) or 1, FOLDED_AT)]
 
 
-def _shows_changed_files(bench: Bench, tracked: TrackedItem) -> bool:
+def _shows_changed_files(runtime: Runtime, tracked: TrackedItem) -> bool:
     then = tracked.item.quotes
-    now = file_sync.quotes_in(bench, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
+    now = file_sync.quotes_in(runtime, shlex.join(then), "\n".join(line for lines in then.values() for line in lines))
     return any(lines.keys() - now.get(path, {}).keys() for path, lines in then.items())
 
 
 RECALL = Tool(
     "recall",
     "Get back cut or evicted text by id or id range (offset and limit in lines), or search it all.",
-    Arguments,
-    {"id": "string", "query": "string", "offset": "integer", "limit": "integer"},
-    lambda arguments: f"{arguments.id} {arguments.query}".strip(),
-    run,
+    RecallArguments,
+    subject=lambda arguments: f"{arguments.id} {arguments.query}".strip(),
+    plan=plan,
+    only_reads=True,
 )

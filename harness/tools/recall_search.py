@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from harness.context import code, layout
 from harness.context.tracked import TrackedItem
+from harness.llm.tokens import count
 from harness.records.marks import marker
 from harness.retrieval.text import terms
-from harness.tools.bench import count
 
 MOST_TOKENS = 3000
 MOST_MATCHES = 20
@@ -18,7 +18,7 @@ LONGEST_LINE = 500  # characters
 
 
 @dataclass(frozen=True)
-class Match:
+class RecallMatch:
     score: int
     tracked: TrackedItem
     lines: list[str]
@@ -31,13 +31,13 @@ def search(texts: list[tuple[TrackedItem, list[str]]], query: str, tokens: int) 
     # A stem can end in a letter that the word does not have.
     hints = [query, *(term[: max(len(term) - 1, 3)] for term in wanted)]
     likely = re.compile("|".join(map(re.escape, hints)), re.IGNORECASE)
-    matches: list[Match] = []
+    matches: list[RecallMatch] = []
     for tracked, lines in texts:
         subject = [(0, tracked.call.subject)] if tracked.call else []
         for index, line in [*subject, *enumerate(lines)]:
             score = _score(line, query, wanted) if likely.search(line) else 0
             if score:
-                matches.append(Match(score, tracked, lines, index))
+                matches.append(RecallMatch(score, tracked, lines, index))
         matches = sorted(matches, key=lambda match: -match.score)[:MOST_MATCHES]
     good = [match for match in matches if match.score * 2 > matches[0].score]
     return _report(good, likely, min(tokens, MOST_TOKENS)) or "Nothing found."
@@ -49,7 +49,7 @@ def _score(line: str, query: str, wanted: set[str]) -> int:
     return len(wanted.intersection(terms(line)))
 
 
-def _report(matches: list[Match], likely: re.Pattern[str], room: int) -> str:
+def _report(matches: list[RecallMatch], likely: re.Pattern[str], room: int) -> str:
     shown: dict[TrackedItem, set[int]] = {}
     lines_of = {match.tracked: match.lines for match in matches}
     omitted = []
@@ -72,18 +72,18 @@ def _report(matches: list[Match], likely: re.Pattern[str], room: int) -> str:
     return "\n".join(parts)
 
 
-def _comes_whole(match: Match) -> bool:
+def _comes_whole(match: RecallMatch) -> bool:
     item = match.tracked.item
     return not item.original and item.tokens <= (WHOLE_OUTPUT if item.kind == "output" else WHOLE_WORDS)
 
 
-def _surroundings(match: Match) -> range:
+def _surroundings(match: RecallMatch) -> range:
     if _comes_whole(match):
         return range(len(match.lines))
     return range(max(match.index - LINES_BEFORE, 0), min(match.index + LINES_AFTER + 1, len(match.lines)))
 
 
-def _narrowed(match: Match, line: str, likely: re.Pattern[str]) -> str:
+def _narrowed(match: RecallMatch, line: str, likely: re.Pattern[str]) -> str:
     if len(line) <= LONGEST_LINE or _comes_whole(match):
         return line
     found = likely.search(line)

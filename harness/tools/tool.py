@@ -1,18 +1,23 @@
-"""What a tool is, and what it gives back."""
+"""What a tool is. It does nothing by itself: it plans an action, which the dispatcher approves, runs and records."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from types import UnionType
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
 from harness.errors import HarnessError
+from harness.records.events import ToolStatus
 from harness.records.items import Span
 from harness.records.messages import Json, ToolSpec
-from harness.tools.bench import Call
+from harness.session.needs import Need
+from harness.session.runtime import Runtime
 
 Arguments = TypeVar("Arguments", bound=msgspec.Struct)
+OnOutput = Callable[[str], None]  # shows a running command's output to the user
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 @dataclass
@@ -20,45 +25,73 @@ class Result:
     """With a `span` it is code, and goes to L2. Anything else is output: it goes to L3, trimmed if it is long."""
 
     text: str
-    summary: str = ""
-    status: Literal["ok", "failed", "refused", "interrupted", "unknown"] = "ok"
+    summary: str = ""  # for the user: "+3 -1", "exit 1"
+    status: ToolStatus = "ok"
     subject: str = ""  # when it is known better than before the call
     span: Span | None = None
-    diff: str = ""
-    base: str = ""  # the version of the file that was changed
-    changed: dict[str, tuple[int, int]] = field(default_factory=dict)
     trimming: Literal["log", "text", "none"] = "text"
-    failure: bool = False
     footer: str = ""  # follows the text, and is never trimmed
+    failure: bool = False
+
+    changed: dict[str, tuple[int, int]] = field(default_factory=dict)  # path -> lines added and removed
+    diff: str = ""
+    base: str = ""  # the version of the file that was edited
     written: list[Span] = field(default_factory=list)  # code that a command changed
+    could_write: bool = False  # a command, which may also have changed files that we do not scan
     ran_tests: bool = False
     ends_task: bool = False
 
 
 @dataclass(frozen=True)
+class Action:
+    """`run` is called only once `needs` is approved. It gives the result, or a further action with needs of its own."""
+
+    needs: Need
+    run: Callable[[OnOutput], Awaitable["Result | Action"]]
+
+
+@dataclass(frozen=True)
 class Tool(Generic[Arguments]):
-    """Every word of a schema is paid for at every step, so they say only what a name cannot."""
+    """Every word of a schema is paid for at every step, so descriptions say only what a name cannot."""
 
     name: str
     description: str
-    arguments: type[Arguments]
-    properties: dict[str, str | Json]  # name -> type, or a whole schema
-    subject: Callable[[Arguments], str]
-    run: Callable[[Call, Arguments], Awaitable[Result]]
+    arguments: type[Arguments]  # the schema is derived from it
+    subject: Callable[[Arguments], str]  # what the user sees of a call
+    plan: Callable[[Runtime, Arguments], Awaitable[Action]]  # must have no effects
+    only_reads: bool | Callable[[Runtime, Arguments], Awaitable[bool]]  # then it may run beside others that do
+    is_slow: bool = False  # it waits for something, so it is shown while it runs
 
     @cached_property
     def spec(self) -> ToolSpec:
-        properties = {name: {"type": kind} if isinstance(kind, str) else kind for name, kind in self.properties.items()}
-        schema: Json = {"type": "object", "properties": properties}
-        if required := [field.name for field in msgspec.structs.fields(self.arguments) if field.required]:
+        fields = msgspec.structs.fields(self.arguments)
+        schema: Json = {"type": "object", "properties": {each.name: _schema_of(each.type) for each in fields}}
+        required = [each.name for each in fields if each.required]
+        if required:
             schema["required"] = required
         return ToolSpec(self.name, self.description, schema)
 
     def parse(self, text: str) -> Arguments:
         try:
-            given: dict[str, Any] = {
-                name: value for name, value in msgspec.json.decode(text).items() if value is not None
-            }
+            given = {name: value for name, value in msgspec.json.decode(text).items() if value is not None}
             return msgspec.convert(given, self.arguments, strict=False)
         except msgspec.DecodeError as error:
-            raise HarnessError(f"Bad arguments for {self.name}({', '.join(self.properties)}): {error}") from None
+            names = ", ".join(self.arguments.__struct_fields__)
+            raise HarnessError(f"Bad arguments for {self.name}({names}): {error}") from None
+
+    async def reads_only(self, runtime: Runtime, arguments: Arguments) -> bool:
+        if callable(self.only_reads):
+            return await self.only_reads(runtime, arguments)
+        return self.only_reads
+
+
+def _schema_of(annotation: Any) -> Json:
+    """In the small part of JSON Schema that every provider takes. Of a union, only the first type is offered."""
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return {"type": "string", "enum": list(members)}
+    if origin is list:
+        return {"type": "array", "items": _schema_of(members[0])}
+    if origin is UnionType:
+        return _schema_of(members[0])
+    return {"type": JSON_TYPES[annotation]}

@@ -3,45 +3,49 @@
 from msgspec import Struct
 
 from harness.errors import HarnessError
+from harness.session.needs import Writing
+from harness.session.runtime import Runtime
 from harness.tools import changing
-from harness.tools.bench import Bench, Call
-from harness.tools.tool import Result, Tool
+from harness.tools.tool import Action, Tool
 from harness.workspace.files.edits import plan_write
 from harness.workspace.files.paths import Place, locate
 
 FILE_CLOCK_LAG = 0.01  # seconds
 
 
-class Arguments(Struct):
+class WriteArguments(Struct):
     path: str
     content: str
 
 
-async def run(call: Call, arguments: Arguments) -> Result:
-    bench = call.bench
-    bench.gate.check_path(arguments.path)
-    place = locate(bench.root, arguments.path)
-    change = plan_write(place.path, arguments.content, bench.secrets)
-    if change.before is not None and _changed_unseen(bench, place):
+async def plan(runtime: Runtime, arguments: WriteArguments) -> Action:
+    runtime.approvals.check_may_change(arguments.path)  # a refusal says more than any error below
+    place = locate(runtime.root, arguments.path)
+    change = plan_write(place.path, arguments.content, runtime.project.secrets)
+    if change.before is not None and _changed_unseen(runtime, place):
         raise HarnessError(f"Not written: {place.name} changed since you saw it. Read it again, and keep that change.")
-    return await changing.carry_out(call, place, change, arguments.content)
+    changing.refuse_copied_markers(change, arguments.content)
+    return Action(Writing(place, change), lambda _: changing.apply(runtime, place, change, arguments.content))
 
 
-def _changed_unseen(bench: Bench, place: Place) -> bool:
-    memory = bench.memory
-    if version := memory.read_versions.get(place.name):
-        return version != bench.snapshots.take(place.name).version
+def _changed_unseen(runtime: Runtime, place: Place) -> bool:
+    memory = runtime.memory
+    version = memory.read_versions.get(place.name)
+    if version:
+        return version != runtime.snapshots.take(place.name).version
     # With no version to compare: has anyone else written it since output showed it, or since this reply began?
-    shown = [tracked.time for tracked in memory.of_kind("output") if place.name in tracked.item.quotes]
-    since = max(shown[-1] if shown else (memory.last_request_time or 0) - FILE_CLOCK_LAG, bench.last_command)
-    return place.path.stat().st_ctime > since
+    known_at = (memory.last_request_time or 0) - FILE_CLOCK_LAG
+    for tracked in memory.of_kind("output"):
+        if place.name in tracked.item.quotes:
+            known_at = tracked.time
+    return place.path.stat().st_ctime > max(known_at, memory.last_command_time)
 
 
 WRITE = Tool(
     "write",
     "Create or overwrite a file.",
-    Arguments,
-    {"path": "string", "content": "string"},
-    lambda arguments: arguments.path,
-    run,
+    WriteArguments,
+    subject=lambda arguments: arguments.path,
+    plan=plan,
+    only_reads=False,
 )

@@ -14,7 +14,12 @@ from textual import events
 from textual.screen import Screen
 from textual.worker import Worker
 
-from harness.agent.protocol import (
+from harness.config import Settings
+from harness.errors import HarnessError
+from harness.frontend import describe
+from harness.records.events import Event, TurnEnded
+from harness.records.text import clip, counted, printable
+from harness.session.protocol import (
     Closed,
     NeedsModel,
     Notice,
@@ -26,18 +31,13 @@ from harness.agent.protocol import (
     Status,
     Submit,
 )
-from harness.config import Settings
-from harness.errors import HarnessError
-from harness.frontend import describe
-from harness.records.events import Event, TurnEnded
-from harness.records.text import clip, counted, printable
 from harness.tui.base import Arguments, BaseApp
 from harness.tui.controls import Controls
 from harness.tui.keys import APP_SLASH_COMMANDS
 from harness.tui.screen import MainScreen
 
 if TYPE_CHECKING:
-    from harness.frontend.engine import Engine
+    from harness.frontend.engine import AnyEngine
 
 HOLD_KEYS_SECONDS = 2  # the longest that keys wait for a dialog to appear
 DIALOG_POLL_SECONDS = 0.01
@@ -51,7 +51,7 @@ class HarnessApp(BaseApp):
     ENABLE_COMMAND_PALETTE = False
     TITLE = "harness"
 
-    def __init__(self, settings: Settings, make_engine: "Callable[[], Engine]", prompt: str = "") -> None:
+    def __init__(self, settings: Settings, make_engine: "Callable[[], AnyEngine]", prompt: str = "") -> None:
         super().__init__(settings)
         self.failure: BaseException | None = None  # raised once the terminal is restored
         self.main = MainScreen()
@@ -108,7 +108,7 @@ class HarnessApp(BaseApp):
         async for event in self.engine.events():
             self._receive(event)
 
-    def _load_engine(self) -> "Engine":
+    def _load_engine(self) -> "AnyEngine":
         """Runs in a thread, and does the slow imports there so that typing stays quick."""
         from harness.frontend.completion import Completer
         from harness.frontend.prompt_history import PromptHistory
@@ -241,7 +241,7 @@ class HarnessApp(BaseApp):
         self.refresh(layout=True)
 
 
-def run_app(settings: Settings, make_engine: "Callable[[], Engine]", prompt: str) -> int:
+def run_app(settings: Settings, make_engine: "Callable[[], AnyEngine]", prompt: str) -> int:
     """Runs the app until the user quits, and returns the exit code."""
     sys.setswitchinterval(THREAD_SWITCH_SECONDS)  # a key must not wait long behind a thread that imports or indexes
     started_in = Path.cwd().resolve()

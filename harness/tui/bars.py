@@ -7,10 +7,10 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.timer import Timer
 
-from harness.agent.protocol import Delta, Question, Retrying, Settled, Signal, Status
 from harness.frontend import describe
 from harness.records.events import Event, Replied, Sent, ToolStarted, TurnEnded
 from harness.records.text import counted, thousands
+from harness.session.protocol import Delta, Question, Retrying, Settled, Signal, Status
 from harness.tui.drawing.look import LAYER_STYLES, clickable, dotted, hint, one_line
 from harness.tui.widgets.drawn import Drawn
 

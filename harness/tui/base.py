@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, ParamSpec
 
 from textual.app import App
 
-from harness.agent.protocol import Notice, Operation, Status, Submit
 from harness.config import Settings
 from harness.errors import HarnessError
+from harness.session.protocol import Notice, Operation, Status, Submit
 from harness.tui.drawing.look import Look
 from harness.tui.keys import Keymap
 from harness.tui.themes import load_theme
 
 if TYPE_CHECKING:
-    from harness.frontend.engine import Engine
+    from harness.frontend.engine import AnyEngine
 
 Arguments = ParamSpec("Arguments")
 
@@ -29,7 +29,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.settings = settings
         self.keymap = Keymap(settings.ui.keys)
         self.settings_problems = list(self.keymap.problems)
-        self.engine: Engine | None = None  # it is built after the first frame
+        self.engine: AnyEngine | None = None  # it is built after the first frame
         self.status: Status | None = None  # the engine's latest
         self.session_opened = asyncio.Event()
         self.animation_level = "none"
@@ -45,7 +45,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.register_theme(theme)
         self.theme = name
 
-    async def opened(self) -> "Engine":
+    async def opened(self) -> "AnyEngine":
         """Waits until the engine has opened its session, and returns it."""
         await self.session_opened.wait()
         assert self.engine

@@ -5,7 +5,7 @@ import time
 
 from textual import events
 
-from harness.agent.protocol import Answer, Interrupt, Page
+from harness.session.protocol import Answer, Interrupt, Page
 from harness.tui.base import BaseApp
 from harness.tui.keys import ACTIONS, ARROW_STEPS, SLASH_ACTIONS
 from harness.tui.layers import rows

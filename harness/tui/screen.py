@@ -8,8 +8,8 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import OptionList, Static
 
-from harness.agent.protocol import Answer, Draft, Notice, Question, Settled, Signal, Status
 from harness.records.events import Event
+from harness.session.protocol import Answer, Draft, Notice, Question, Settled, Signal, Status
 from harness.tui.bars import ActivityBar, HeaderBar, StatusLine
 from harness.tui.base import BaseApp
 from harness.tui.conversation.view import ConversationView

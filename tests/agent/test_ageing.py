@@ -133,7 +133,7 @@ async def test_each_named_definition_comes_whole_if_short_and_none_pushes_out_an
     (root / "tax.py").write_text("def add_tax(amount):\n    return 'taxed'\n")
     (root / "big.py").write_text("def send_all(mail):\n" + "    deliver(mail, 'slowly')\n" * 300)
     async with running(root, model := Scripted()) as app:
-        app.engine.project.library.code.update()
+        app.engine.project.retrieval.code.update()
         await app.send("total in cart.py disagrees with add_tax and send_all")
     assert all(text in model.texts[0] for text in ("'sum it'", "'taxed'", "1-301 def send_all(mail)"))
     assert not any(text in model.texts[0] for text in ("unasked", "slowly"))

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from harness.agent.protocol import Notice, Status
 from harness.records.events import FileChanged, Told, TurnEnded
+from harness.session.protocol import Notice, Status
 from tests.support.driver import Scripted, numbered, running
 from tests.support.providers import call, say
 

@@ -7,10 +7,10 @@ import re
 import msgspec
 import pytest
 
-from harness.agent.protocol import Interrupt
-from harness.context.memory import Memory
+from harness.context.fold import memory_of
 from harness.llm.tokens import count
 from harness.records.events import Repacked, TurnEnded
+from harness.session.protocol import Interrupt
 from tests.support.driver import Scripted, running, text_of
 from tests.support.providers import call, say
 
@@ -94,7 +94,7 @@ class World(Scripted):
         assert request.messages[-1].role != "assistant"
         assert count(text) + count(msgspec.json.encode(request.tools).decode()) < self._info.window * 0.9
         assert all(rule in text for rule in self.rules)
-        await self.app.engine.conversation.journal.settle()
+        await self.app.engine.conversation.runtime.log.flush()
         repacks = len(await self.app.engine.session.events(Repacked))
         if self.requests and repacks == self.repacks:
             assert request.messages[: len(self.requests[-1].messages)] == self.requests[-1].messages
@@ -140,6 +140,6 @@ async def test_every_request_keeps_the_promises(root, seed):
                         await world.app.send(f"/drop {tracked.item.id}")
                 else:
                     assert world.app.last(TurnEnded).outcome != "error"
-            memory, replayed = world.app.memory, Memory.of(await world.app.engine.session.events())
+            memory, replayed = world.app.memory, memory_of(await world.app.engine.session.events())
             assert (replayed.messages, replayed.tokens) == (memory.messages, memory.tokens)
     assert len(world.requests) > 15

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from harness.agent.protocol import Delta, Draft, Interrupt, Output, Retrying, Submit
 from harness.records.events import Failed, ModelChosen, Replied, Sent, TurnEnded, UserSaid
+from harness.session.protocol import Delta, Draft, Interrupt, Output, Retrying, Submit
 from tests.support.driver import Scripted, numbered, running
 from tests.support.providers import Provider, call, fail, raw_call, say, think
 from tests.support.sql import sql
@@ -184,7 +184,7 @@ async def test_rereading_files_that_never_fit_together_stops_with_the_spend(root
 
 async def test_a_full_disk_is_a_clear_error_and_nothing_runs_unrecorded(root):
     async def fill_the_disk(_):
-        await app.engine.conversation.journal.settle()
+        await app.engine.conversation.runtime.log.flush()
         await sql(app.engine.session, "PRAGMA max_page_count = 1")
         return say(numbered("filler", 5000)) + call("write", path="a.txt", content="x")
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from harness.agent.protocol import Page, Question
+from harness.session.protocol import Page, Question
 from tests.support.driver import Scripted, numbered, running
 from tests.support.providers import call, say
 

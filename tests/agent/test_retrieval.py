@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.agent.protocol import Page
 from harness.cli.main import dispatch
 from harness.records.events import Told
+from harness.session.protocol import Page
 from tests.support.driver import Scripted, running
 from tests.support.providers import call, say
 
@@ -23,7 +23,7 @@ def shop(root):
 
 async def test_a_message_brings_references_without_bodies_and_small_talk_brings_none(shop):
     async with running(shop, model := Scripted()) as app:
-        app.engine.project.library.code.update()
+        app.engine.project.retrieval.code.update()
         await app.send("Thanks, hello!")
         status = await app.send("lockout.py locks an account after too few bad passwords")
     references = [row for row in status.manifest.rows if row.kind == "reference"]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.agent.protocol import Draft
 from harness.config import config_folder
 from harness.llm.errors import ModelError
 from harness.llm.tokens import count
+from harness.session.protocol import Draft
 from tests.support.driver import Scripted, numbered, running
 from tests.support.providers import call, say
 

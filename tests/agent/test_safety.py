@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.agent.protocol import Notice, Page, Question, Submit
 from harness.config import data_folder
 from harness.records.events import Told
+from harness.session.protocol import Notice, Page, Question, Submit
 from harness.store.transfer import export_lines
 from harness.workspace.exec.sandbox import probe
 from tests.support.driver import Scripted, running
@@ -215,7 +215,7 @@ async def test_project_settings_wait_for_trust(root):
 async def test_an_mcp_tool_is_approved_and_its_credentials_are_masked(root):
     server = {
         "command": sys.executable,
-        "args": [str(Path(__file__).parents[1] / "tools/mcp_server.py")],
+        "args": [str(Path(__file__).parents[1] / "session/mcp_server.py")],
         "env": {"SERVICE_TOKEN": PASSWORD},
     }
     use = call("mcp", server="desk", tool="echo", arguments=json.dumps({"words": f"key {PASSWORD}"}))

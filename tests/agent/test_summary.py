@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.agent.protocol import Opened, Question
 from harness.records.events import Told
+from harness.session.protocol import Opened, Question
 from tests.support.driver import Scripted, numbered, running, text_of
 from tests.support.providers import call, say
 
@@ -84,7 +84,7 @@ async def test_a_later_quote_that_shares_no_word_closes_an_entry_which_stays_mar
         for line in ("Plan it. Don’t write code yet.", "do stage 1", "/repack", "ok"):
             await app.send(line)
     assert entries(app) == [("prohibition", "Write no code yet.", "user", "rejected")]
-    assert "rejected by m2: no longer applies" in model.texts[-1]
+    assert "No longer applies, rejected by the later message m2: Write no code yet." in model.texts[-1]
 
 
 async def test_a_tasks_entries_end_with_it_but_a_models_guess_costs_no_checklist_and_no_words(root):
@@ -111,9 +111,9 @@ async def test_open_items_are_a_checklist_in_order_with_one_in_hand(root):
     async with running(root, model := Scripted(*script)) as app:
         for line in ("Go.", "/repack", "ok"):
             await app.send(line)
-    lines = [line.partition(" (")[0] for line in model.texts[-1].split("\n") if line.startswith("- ")]
-    assert lines == ["- Open: Parse", "- Doing: Check", "- Open: Print"]
-    assert "Parse (e1; inferred, not the user's words; done)" in model.texts[-1]
+    notes = model.texts[-1].partition("## Session notes")[2].partition("##")[0]
+    lines = [line.partition(" (")[0] for line in notes.split("\n") if line.startswith("- ")]
+    assert lines == ["- Done: Parse", "- Doing: Check", "- Open: Print"]
 
 
 @pytest.mark.parametrize("mode", ["ask", "auto-edit", "auto"])
@@ -165,11 +165,13 @@ async def test_the_user_amends_retires_and_restores_entries_and_their_words_stay
     async with running(root, model := Scripted(side=side)) as app:
         for line in ("Never use globals.", "/todo Test expiry", "/amend e2 Test the expiry", "/drop e1", "ok"):
             await app.send(line)
-        assert 'said "Never use globals."; retired: no longer applies' in model.texts[-1]
+        assert (
+            'No longer applies, retired: No global state. (e1; the user said "Never use globals.")' in model.texts[-1]
+        )
         assert "Open: Test the expiry" in model.texts[-1]
         for line in ("/restore e1", "/repack", "ok"):
             await app.send(line)
-    assert "no longer applies" not in model.texts[-1]
+    assert "No longer applies" not in model.texts[-1]
 
 
 async def test_a_hand_over_has_every_rule_the_plan_and_what_is_open_even_with_no_summary_model(root):

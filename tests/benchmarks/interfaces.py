@@ -16,7 +16,7 @@ from statistics import median
 
 from harness.config.settings import McpServer
 from harness.serve.tokens import Tokens
-from harness.tools.mcp_client import McpClients
+from harness.session.mcp_client import McpClients
 from tests.serve.servers import serving
 from tests.support.providers import Provider, call, say
 from tests.tui.terminal import HARNESS, Terminal

@@ -19,7 +19,7 @@ from harness.config import Settings
 from harness.config.settings import McpServer
 from harness.retrieval.knowledge.base import Knowledge
 from harness.serve.tokens import Tokens
-from harness.tools.mcp_client import McpClients
+from harness.session.mcp_client import McpClients
 from tests.benchmarks.knowledge_corpus import build
 from tests.serve.servers import HARNESS, serving
 

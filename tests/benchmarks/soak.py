@@ -25,9 +25,9 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from harness.agent.protocol import Answer, Closed, Interrupt, Notice, Operation, Question, Status, Submit
 from harness.config import data_folder, load_settings
 from harness.records.events import Event, Failed, FileChanged, Repacked, Replied, ToolFinished, TurnEnded
+from harness.session.protocol import Answer, Closed, Interrupt, Notice, Operation, Question, Status, Submit
 from harness.store.catalog import Catalog
 from harness.workspace.exec.supervisor import PR_SET_CHILD_SUBREAPER
 from tests.support.providers import KINDS, Provider, call, fail, raw_call, say, think
@@ -43,7 +43,7 @@ SHOWN = msgspec.json.Decoder(Event | Notice | Question | Closed)
 async def front_end(root, model, api_base):
     """The child: the engine as the app runs it, with operations on stdin and what it shows on stdout."""
     from harness.agent.engine import Engine
-    from harness.agent.launch import Launch
+    from harness.session.project import Launch
 
     flags = {"model": model, "api_base": api_base, "context_window": WINDOW, "permissions": {"mode": "auto"}}
     flags["context_mode"] = {"layers": {"task": {"use_embedding": False}}}  # its model would be downloaded

@@ -15,7 +15,7 @@ from tests.cli.test_config import write
 from tests.support.providers import Provider
 
 KEY = "never-to-be-shown"
-MCP_SERVER = Path(__file__).parents[1] / "tools" / "mcp_server.py"
+MCP_SERVER = Path(__file__).parents[1] / "session" / "mcp_server.py"
 
 
 @pytest.fixture

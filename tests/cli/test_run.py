@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from harness.agent.protocol import Answer, Question
+from harness.session.protocol import Answer, Question
 from harness.store.catalog import Catalog
 from tests.support.driver import Scripted, running
 from tests.support.providers import Provider, call, say

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from harness.agent.protocol import Answer, Delta, Draft, Interrupt, Notice, Question, Status, Submit
 from harness.config import config_folder
 from harness.demo import recording
 from harness.demo.guide import Demo, play_through
 from harness.demo.stage import demo_settings, staged
 from harness.records.events import FileChanged, Repacked, Replied, Sent, ToolFinished, ToolStarted
+from harness.session.protocol import Answer, Delta, Draft, Interrupt, Notice, Question, Status, Submit
 
 LAST_WORDS = "It was `test_success_resets_the_count`"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.agent.protocol import Answer
 from harness.frontend.answers import typed_answer
+from harness.session.protocol import Answer
 from tests.tui.fake import QUESTION
 
 

@@ -3,10 +3,10 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from harness.agent.protocol import Closed, Notice, Opened, Page, Status, Submit
 from harness.config import Settings
 from harness.frontend.replay import Replay
 from harness.records.events import Event
+from harness.session.protocol import Closed, Notice, Opened, Page, Status, Submit
 from harness.store.catalog import Catalog
 from tests.support.recorded import lockout, record
 

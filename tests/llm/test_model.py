@@ -104,7 +104,7 @@ async def test_an_unknown_model_has_no_price_and_a_cautious_window(connect):
         assert (await Talk(model).step()).usage.cost is None
     assert (info.window, info.input_price, info.cache_seconds) == (32_768, None, None)
     assert (info.cache_read, info.cache_write) == (0.1, 1.25)
-    assert "--context-window" in (await model.notices())[0]
+    assert "--context-window" in (await model.warnings())[0]
     assert provider.requests[0].body["model"] == "Acme/Coder-7B"
     assert "max_tokens" not in provider.requests[0].body
 
@@ -146,7 +146,7 @@ async def test_effort_reaches_models_that_reason(kind, connect):
         talk = Talk(connect(provider, effort="high", window=50_000))
         await talk.step()
     assert b'"high"' in provider.requests[0].raw or provider.requests[0].body["think"]
-    assert not await talk.model.notices()
+    assert not await talk.model.warnings()
 
 
 async def test_effort_that_is_not_sent_is_reported(connect):
@@ -154,7 +154,7 @@ async def test_effort_that_is_not_sent_is_reported(connect):
         talk = Talk(connect(provider, "openai/gpt-4o", effort="high"))
         await talk.step()
     assert "reasoning_effort" not in provider.requests[0].body
-    assert "reasoning_effort is not sent" in (await talk.model.notices())[0]
+    assert "reasoning_effort is not sent" in (await talk.model.warnings())[0]
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import sys
 import pytest
 
 from harness.agent.engine import Engine
-from harness.agent.launch import Launch
 from harness.config import load_settings
 from harness.inspection.finding import find_text
 from harness.inspection.inspection import inspect_step
 from harness.inspection.steps import Timeline
 from harness.plain.headless import run_once
+from harness.session.project import Launch
 from harness.store.catalog import Catalog
 from tests.support.providers import Provider, call, fail, say
 

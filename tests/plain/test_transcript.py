@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.agent.protocol import Delta
 from harness.plain.transcript import Transcript
 from harness.records.events import Failed, Replied
 from harness.records.messages import Reply
+from harness.session.protocol import Delta
 
 CODE = "text = 'A sentence. ' " * 10
 REPLY = f"{'One sentence of a paragraph. ' * 9}\n\n```py\n{CODE}\n```\nA [/b] \x1b[31mend"

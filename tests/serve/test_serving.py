@@ -14,8 +14,8 @@ from harness.records.items import Item
 from harness.serve.http import serve
 from harness.serve.service import Service
 from harness.serve.tokens import Tokens
+from harness.session.mcp_client import McpClients
 from harness.store.catalog import Catalog
-from harness.tools.mcp_client import McpClients
 from tests.retrieval.knowledge.helpers import HANDBOOK, holding, records, write
 from tests.serve.servers import HARNESS, serving
 

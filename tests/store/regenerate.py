@@ -9,7 +9,7 @@ import sysconfig
 from contextlib import closing
 from pathlib import Path
 
-from harness.agent.sessions import export_session
+from harness.agent.stored_sessions import export_session
 from harness.config import shipped_folder
 from harness.demo.guide import Demo, play_through
 from harness.demo.stage import demo_settings, staged

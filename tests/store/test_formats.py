@@ -10,13 +10,13 @@ import pytest
 from msgspec.structs import replace
 
 from harness.agent.engine import Engine
-from harness.agent.launch import Launch
-from harness.agent.protocol import Notice, Submit
 from harness.config import Settings, shipped_folder
 from harness.demo.stage import demo_settings
 from harness.frontend.replay import Replay
 from harness.plain.headless import run_once
 from harness.records.events import Event, Repacked, Replied, Sent, ToolFinished, UserSaid, tag_of
+from harness.session.project import Launch
+from harness.session.protocol import Notice, Submit
 from harness.store.catalog import Catalog
 from harness.store.schema import VERSION
 from harness.store.transfer import export_lines, import_file

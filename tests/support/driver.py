@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager
 import msgspec
 
 from harness.agent.engine import Engine
-from harness.agent.launch import Launch
-from harness.agent.protocol import Answer, Closed, Notice, Question, Status, Submit
 from harness.config import load_settings
 from harness.records.events import Repacked, ToolFinished, TurnEnded
 from harness.records.messages import ModelInfo, Reply, ToolCall
+from harness.session.project import Launch
+from harness.session.protocol import Answer, Closed, Notice, Question, Status, Submit
 from tests.support.providers import say
 
 _call_ids = itertools.count(1)
@@ -34,7 +34,7 @@ class Scripted:
     async def info(self):
         return self._info
 
-    async def notices(self):
+    async def warnings(self):
         return []
 
     async def ready(self):
@@ -69,7 +69,7 @@ class Driver:
 
     @property
     def memory(self):
-        return self.engine.conversation.bench.memory
+        return self.engine.conversation.runtime.memory
 
     def all(self, kind):
         return [event for event in self.seen if isinstance(event, kind)]
@@ -118,7 +118,7 @@ async def running(root, model, settings=None, **launch):
     """`model` is a `Scripted` or a `Provider`."""
     flags = dict(settings or {})
     if isinstance(model, Scripted):
-        launch["speaker"] = lambda: model
+        launch["client"] = lambda: model
     else:
         flags |= {"model": model.model, "api_base": model.api_base}
     engine = Engine(root, load_settings(root, flags), Launch(**{"yes": True, **launch}))

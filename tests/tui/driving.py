@@ -5,8 +5,8 @@ import contextlib
 
 from textual import events
 
-from harness.agent.protocol import Submit
 from harness.config import Settings
+from harness.session.protocol import Submit
 from harness.tui.app import HarnessApp
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 
-from harness.agent.protocol import Choice, Closed, Opened, Question, Status
 from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.records.events import FileChanged, Replied, ToolFinished, TurnEnded, UserSaid
@@ -11,6 +10,7 @@ from harness.records.items import Entry, Item, Span
 from harness.records.manifest import Manifest, Row
 from harness.records.messages import Reasoning, Reply
 from harness.secrets import Secrets
+from harness.session.protocol import Choice, Closed, Opened, Question, Status
 from harness.store.catalog import Catalog
 
 DIFF = """\

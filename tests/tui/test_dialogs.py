@@ -1,8 +1,8 @@
 import os
 
-from harness.agent.protocol import NeedsModel, Page
 from harness.config import config_folder, load_settings
 from harness.llm.discovery import PROVIDERS
+from harness.session.protocol import NeedsModel, Page
 from harness.store.catalog import Catalog
 from harness.tui.dialogs.base import Picked, Picker, PickerItem
 from tests.support.providers import Provider

@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
-from harness.agent.protocol import Answer, Draft, Interrupt, Question, Settled, Submit
 from harness.frontend.prompt_history import PromptHistory
+from harness.session.protocol import Answer, Draft, Interrupt, Question, Settled, Submit
 from harness.tui.prompt import approval
 from harness.tui.prompt.pastes import Pastes
 from tests.tui import fake

@@ -2,15 +2,14 @@
 
 import shlex
 
-from harness.agent.intake import targets
 from harness.context import code
 from harness.errors import HarnessError
+from harness.llm.tokens import count, fitting
 from harness.records.events import Captured, Used
 from harness.records.marks import marker
 from harness.retrieval.code.symbols import Symbol, outline
-from harness.tools import file_sync
-from harness.tools.bench import Bench, count
-from harness.tools.read import fitting
+from harness.session import file_sync, targets
+from harness.session.runtime import Runtime
 from harness.workspace.files.paths import locate
 
 MOST_TOKENS = 8000  # arrive whole, or a sixth of a small window
@@ -18,45 +17,51 @@ OUTLINE_TOKENS = 1500
 REASON = "you mentioned it"
 
 
-async def look_at(bench: Bench, target: str) -> list[str]:
+async def look_at(runtime: Runtime, target: str) -> list[str]:
     """Returns the files that it covers."""
-    room = min(MOST_TOKENS, bench.budget.window // 6)
-    place = locate(bench.root, target)
+    room = min(MOST_TOKENS, runtime.budget.window // 6)
+    place = locate(runtime.root, target)
     if place.path.is_dir():
-        await _look_at_folder(bench, target, room)
+        await _look_at_folder(runtime, target, room)
         return [place.name]
-    excerpts = await targets.resolve(bench, target)
+    excerpts = await targets.resolve(runtime, target)
     for excerpt in excerpts:
         is_whole_file = (excerpt.first, excerpt.last) == (1, len(excerpt.snapshot.lines))
-        if _fits(excerpt, room if is_whole_file else bench.budget.task):
-            show(bench, excerpt, REASON)
+        if _fits(excerpt, room if is_whole_file else runtime.budget.task):
+            show(runtime, excerpt, REASON)
         else:
-            _show_outline(bench, excerpt, min(OUTLINE_TOKENS, room))
+            _show_outline(runtime, excerpt, min(OUTLINE_TOKENS, room))
     return [excerpt.path for excerpt in excerpts]
 
 
-def show(bench: Bench, excerpt: targets.Excerpt, reason: str) -> int:
+def show(runtime: Runtime, excerpt: targets.Excerpt, reason: str) -> int:
     """Puts it in view, or renews it if it is there already. Returns the tokens that this adds."""
-    span = file_sync.span_of(bench, excerpt.path, excerpt.snapshot, excerpt.first, excerpt.last)
-    if excerpt.snapshot.lines and code.is_in_view(bench.memory, span):
-        bench.log.record(Used(code.overlapping(bench.memory, span)))
+    span = file_sync.span_of(runtime, excerpt.path, excerpt.snapshot, excerpt.first, excerpt.last)
+    if excerpt.snapshot.lines and code.is_in_view(runtime.memory, span):
+        runtime.record(Used(code.overlapping(runtime.memory, span)))
         return 0
-    item = bench.item("code", str(span), excerpt.text(""), reason, span=span)
-    bench.log.record(Captured(item))
+    item = runtime.new_item("code", str(span), excerpt.text(""), reason, span=span)
+    runtime.record(Captured(item))
     return item.tokens
 
 
 def show_signatures(
-    bench: Bench, path: str, heading: str, symbols: list[Symbol], tokens: int, reason: str, score: float | None = None
+    runtime: Runtime,
+    path: str,
+    heading: str,
+    symbols: list[Symbol],
+    tokens: int,
+    reason: str,
+    score: float | None = None,
 ) -> int:
     """A reference: as many signatures as `tokens` hold, and no bodies. Returns the tokens that it takes."""
-    lines = [f"{symbol.first}-{symbol.last} {symbol.signature}" for symbol in symbols]
+    lines = [f"{symbol.first}-{symbol.last} {symbol.signature or '(lines that match)'}" for symbol in symbols]
     shown = symbols[: fitting(lines, tokens - count(heading))]
     text = "\n".join([marker(heading), *lines[: len(shown)]])
     as_written = "\n".join(symbol.signature + end for symbol in shown for end in ("", ":", " {"))
-    quotes = file_sync.quotes_in(bench, shlex.quote(path), as_written)
-    item = bench.item("reference", path, text, reason, score=score, quotes=quotes)
-    bench.log.record(Captured(item))
+    quotes = file_sync.quotes_in(runtime, shlex.quote(path), as_written)
+    item = runtime.new_item("reference", path, text, reason, score=score, quotes=quotes)
+    runtime.record(Captured(item))
     return item.tokens
 
 
@@ -65,26 +70,26 @@ def _fits(excerpt: targets.Excerpt, tokens: int) -> bool:
     return fitting(lines, tokens) == len(lines)
 
 
-def _show_outline(bench: Bench, excerpt: targets.Excerpt, tokens: int) -> None:
+def _show_outline(runtime: Runtime, excerpt: targets.Excerpt, tokens: int) -> None:
     path, lines = excerpt.path, excerpt.snapshot.lines
     symbols = [each for each in outline(path, excerpt.snapshot.text) if excerpt.first <= each.first <= excerpt.last]
     if not symbols:
         last = excerpt.first - 1 + fitting(lines[excerpt.first - 1 : excerpt.last], tokens)
-        show(bench, targets.Excerpt(path, excerpt.snapshot, excerpt.first, last), f"{REASON}; this is its start")
+        show(runtime, targets.Excerpt(path, excerpt.snapshot, excerpt.first, last), f"{REASON}; this is its start")
         return
     heading = f"{path} has {len(lines)} lines, so this is its outline; read the parts that you need"
     if count("\n".join(f"000-000 {symbol.signature}" for symbol in symbols)) > tokens:
         heading = f"{path} has {len(lines)} lines, so this is part of its outline; read the parts that you need"
         symbols = [symbol for symbol in symbols if symbol.name == symbol.qualified] or symbols
-    show_signatures(bench, path, heading, symbols, tokens, f"{REASON}; too large to send whole")
+    show_signatures(runtime, path, heading, symbols, tokens, f"{REASON}; too large to send whole")
 
 
-async def _look_at_folder(bench: Bench, target: str, room: int) -> None:
-    place = locate(bench.root, target)
-    names = await targets.files_under(bench, place)
+async def _look_at_folder(runtime: Runtime, target: str, room: int) -> None:
+    place = locate(runtime.root, target)
+    names = await targets.files_under(runtime, place)
     if not names:
         raise HarnessError("it holds no files.")
     shown = names[: fitting(names, min(OUTLINE_TOKENS, room))]
     heading = f"{len(shown)} of the {len(names)} files in {place.name}/"
     text = "\n".join([marker(heading), *shown])
-    bench.log.record(Captured(bench.item("reference", f"{place.name}/", text, REASON)))
+    runtime.record(Captured(runtime.new_item("reference", f"{place.name}/", text, REASON)))

@@ -5,15 +5,16 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from harness.agent.intake import mentions, targets
+from harness.agent.intake import mentions
 from harness.context import code, speech
 from harness.errors import HarnessError
+from harness.llm.tokens import count
 from harness.records.events import Used
 from harness.records.items import Item
 from harness.retrieval.code.results import Hit
 from harness.retrieval.code.symbols import Symbol, outline
-from harness.tools import file_sync
-from harness.tools.bench import Bench, count
+from harness.session import file_sync, targets
+from harness.session.runtime import Runtime
 from harness.workspace.files.naming import FILE_NAME, named_files
 
 LONGEST_READ = 4000  # characters of a message
@@ -27,24 +28,24 @@ REFERENCE_TOKENS = 400  # for all the pointers of one message
 REFERENCE_SHARE = 0.03  # of L2's budget, if that is less
 
 
-async def bring(bench: Bench, message: Item) -> None:
-    most_files = bench.settings.context_mode.layers.task.max_files
+async def bring(runtime: Runtime, message: Item) -> None:
+    most_files = runtime.settings.context_mode.layers.task.max_files
     words = speech.spoken(message.text)[:LONGEST_READ]
-    files = named_files(bench.root, words)[:most_files]
-    named = await asyncio.to_thread(_named_definitions, bench, words, files)
+    files = named_files(runtime.root, words)[:most_files]
+    named = await asyncio.to_thread(_named_definitions, runtime, words, files)
     named = dict(list(named.items())[:most_files])
-    await _bring_definitions(bench, named, message)
-    _renew(bench, [path for path in files if path not in named])
-    hits = await asyncio.to_thread(_search, bench, message.text)
-    _point_to(bench, hits, files, most_files - len(named))
+    await _bring_definitions(runtime, named, message)
+    _renew(runtime, [path for path in files if path not in named])
+    hits = await asyncio.to_thread(_search, runtime, message.text)
+    _point_to(runtime, hits, files, most_files - len(named))
 
 
-def _search(bench: Bench, text: str) -> list[Hit]:
-    index = bench.library.code
+def _search(runtime: Runtime, text: str) -> list[Hit]:
+    index = runtime.retrieval.code
     return index.retrieve(text) if index.ready else []
 
 
-def _named_definitions(bench: Bench, words: str, files: list[str]) -> dict[str, list[Symbol]]:
+def _named_definitions(runtime: Runtime, words: str, files: list[str]) -> dict[str, list[Symbol]]:
     """By file. Any word can name a definition in a file that the message names; elsewhere it must look like code."""
     for path in FILE_NAME.findall(words):
         if any(file.endswith(path) for file in files):
@@ -54,56 +55,56 @@ def _named_definitions(bench: Bench, words: str, files: list[str]) -> dict[str, 
     found: dict[str, list[Symbol]] = defaultdict(list)
     for path in files:
         with suppress(HarnessError):
-            for symbol in outline(path, bench.snapshots.take(path).text):
+            for symbol in outline(path, runtime.snapshots.take(path).text):
                 if plain_names & {symbol.name, symbol.qualified}:
                     found[path].append(symbol)
     known = {name for symbols in found.values() for symbol in symbols for name in (symbol.name, symbol.qualified)}
     as_code = [name for quoted, name, called in identifiers if quoted or called or WRITTEN_AS_CODE.search(name)]
     wanted = [name for name in dict.fromkeys(as_code) if name not in known][:MOST_NAMES]
-    if wanted and bench.library.code.ready:
+    if wanted and runtime.retrieval.code.ready:
         for name in wanted:
-            places = bench.library.code.definitions(name)
+            places = runtime.retrieval.code.definitions(name)
             if len(places) <= MOST_NAMESAKES:
                 for place in places:
                     found[place.path].append(Symbol(name, place.name, place.first, place.last, place.signature))
     return found
 
 
-async def _bring_definitions(bench: Bench, named: dict[str, list[Symbol]], message: Item) -> None:
+async def _bring_definitions(runtime: Runtime, named: dict[str, list[Symbol]], message: Item) -> None:
     """Each gets its body or at least its signature, so that none pushes out another."""
-    room = min(DEFINITION_TOKENS, bench.budget.window // 10)
+    room = min(DEFINITION_TOKENS, runtime.budget.window // 10)
     reason = f"named in {message.id}"
     for path, symbols in named.items():
         too_long = []
         for symbol in symbols[:MOST_NAMES]:
-            excerpt = await targets.excerpt(bench, path, symbol.first, symbol.last)
+            excerpt = await targets.excerpt(runtime, path, symbol.first, symbol.last)
             is_short = count(excerpt.text("")) <= min(SHORT_DEFINITION, room)
-            span = file_sync.span_of(bench, path, excerpt.snapshot, excerpt.first, excerpt.last)
-            if is_short or code.is_in_view(bench.memory, span):
-                room -= mentions.show(bench, excerpt, reason)
+            span = file_sync.span_of(runtime, path, excerpt.snapshot, excerpt.first, excerpt.last)
+            if is_short or code.is_in_view(runtime.memory, span):
+                room -= mentions.show(runtime, excerpt, reason)
             else:
                 too_long.append(symbol)
         if too_long:
-            mentions.show_signatures(bench, path, f"defined in {path}", too_long, REFERENCE_TOKENS, reason)
+            mentions.show_signatures(runtime, path, f"defined in {path}", too_long, REFERENCE_TOKENS, reason)
 
 
-def _renew(bench: Bench, paths: list[str]) -> None:
-    ids = tuple(each.id for each in bench.memory.of_kind("code") if each.span and each.span.path in paths)
+def _renew(runtime: Runtime, paths: list[str]) -> None:
+    ids = tuple(each.id for each in runtime.memory.of_kind("code") if each.span and each.span.path in paths)
     if ids:
-        bench.log.record(Used(ids))
+        runtime.record(Used(ids))
 
 
-def _point_to(bench: Bench, hits: list[Hit], named_paths: list[str], most: int) -> None:
-    memory = bench.memory
+def _point_to(runtime: Runtime, hits: list[Hit], named_paths: list[str], most: int) -> None:
+    memory = runtime.memory
     current = [each for each in memory.of_kind("reference", "code", "pin") if each.task == memory.task or each.is_held]
     in_view = {tracked.span.path if tracked.span else tracked.item.title for tracked in current}
     new = [hit for hit in hits if hit.path not in in_view]
     named = [hit for hit in new if hit.path in named_paths]
     spare = most - len(named) - sum(1 for tracked in current if tracked.kind == "reference")
     chosen = named + [hit for hit in new if hit not in named][: max(spare, 0)]
-    room = min(int(bench.budget.task * REFERENCE_SHARE), REFERENCE_TOKENS)
+    room = min(int(runtime.budget.task * REFERENCE_SHARE), REFERENCE_TOKENS)
     for rank, hit in enumerate(chosen):
         is_last = rank == len(chosen) - 1
         share = room if is_last else room // 2
         heading = f"may be relevant: {hit.path}"
-        room -= mentions.show_signatures(bench, hit.path, heading, hit.symbols, share, hit.reason, hit.score)
+        room -= mentions.show_signatures(runtime, hit.path, heading, hit.symbols, share, hit.reason, hit.score)

@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.records.events import Captured, Told
 from harness.records.items import Kind
 from harness.records.text import clip
-from harness.tools.bench import Bench
+from harness.session.runtime import Runtime
 from harness.workspace import environment
 from harness.workspace.files.paths import locate
 from harness.workspace.files.reading import read_text
@@ -20,18 +20,18 @@ FROM_SETTINGS = "`content` in the settings"
 
 
 class Rules:
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._unreadable: set[str] = set()
 
     def set_up(self) -> None:
         """What is found once for each launch."""
-        bench = self._bench
+        runtime = self._runtime
         self._set("prompt", "System prompt", system.PROMPT, "always sent")
-        lines = [environment.describe(bench.root)]
-        if forbidden := bench.settings.permissions.forbid:
+        lines = [environment.describe(runtime.root)]
+        if forbidden := runtime.settings.permissions.forbid:
             lines.append(f"Changes to {', '.join(forbidden)} are forbidden.")
-        if offered := [skill for skill in skills.discover(bench.root) if skill.for_model and not skill.problem]:
+        if offered := [skill for skill in skills.discover(runtime.root) if skill.for_model and not skill.problem]:
             lines.append("Skills, to read when one applies:")
             lines += [f"- {self._name(skill.path)}: {clip(skill.summary, 300)}" for skill in offered]
         self._set("environment", "Environment", "\n".join(lines), "detected at launch")
@@ -39,10 +39,10 @@ class Rules:
 
     def refresh(self) -> None:
         """Before each request, so that an edited rule holds from the next step."""
-        bench, root = self._bench, self._bench.root
-        loaded = [tracked.item.title for tracked in bench.memory.of_kind("rules")]
+        runtime, root = self._runtime, self._runtime.root
+        loaded = [tracked.item.title for tracked in runtime.memory.of_kind("rules")]
         wanted = {self._load(path, "") for path in standing_rules(root)}
-        for number, content in enumerate(bench.settings.context_mode.layers.system.content, 1):
+        for number, content in enumerate(runtime.settings.context_mode.layers.system.content, 1):
             wanted.add(self._load(root / content, "") if self._is_file(content) else self._quote(number, content))
         for title in loaded:
             if title not in wanted and (path := root / title) in nested_rules(root, [path.parent]):
@@ -52,16 +52,16 @@ class Rules:
 
     def touch(self, names: Iterable[str]) -> None:
         """Brings in the rules of the folders that hold these paths."""
-        root = self._bench.root
+        root = self._runtime.root
         for path in nested_rules(root, (root / name for name in names)):
             self._load(path, self._name(path.parent))
 
     def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._bench.root) if path.is_relative_to(self._bench.root) else path)
+        return str(path.relative_to(self._runtime.root) if path.is_relative_to(self._runtime.root) else path)
 
     def _is_file(self, content: str) -> bool:
         try:
-            return (place := locate(self._bench.root, content)).inside and place.path.is_file()
+            return (place := locate(self._runtime.root, content)).inside and place.path.is_file()
         except HarnessError:
             return False
 
@@ -75,17 +75,17 @@ class Rules:
             self._set("rules", name, system.rules_text(name, read_text(path), folder), FROM_A_FILE)
         except HarnessError as error:
             if name not in self._unreadable:
-                self._bench.log.record(Told(f"Its rules are not in effect: {error}", "warning"))
+                self._runtime.record(Told(f"Its rules are not in effect: {error}", "warning"))
             self._unreadable.add(name)
         return name
 
     def _set(self, kind: Kind, title: str, text: str, reason: str) -> None:
-        bench = self._bench
-        memory = bench.memory
+        runtime = self._runtime
+        memory = runtime.memory
         known = (
             tracked for items in (memory.items, memory.gone) for tracked in items.values() if tracked.item.layer == 0
         )
         tracked = next((tracked for tracked in known if tracked.item.title == title), None)
-        if tracked is None or tracked.item.text != bench.clean(text):
+        if tracked is None or tracked.item.text != runtime.redact(text):
             id = tracked.item.id if tracked else memory.new_id("s")
-            bench.log.record(Captured(bench.item(kind, title, text, reason, id)))
+            runtime.record(Captured(runtime.new_item(kind, title, text, reason, id)))

@@ -1,100 +1,126 @@
 """Seeing and taking back what the agent changed; background jobs."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
-from harness.agent.notes import tell_model
-from harness.agent.protocol import Choice, Notice, Page
-from harness.agent.slash.command import command
+from harness.agent.slash.command import SlashCommand, SlashContext
 from harness.errors import HarnessError
-from harness.records.events import Reverted, Told, UserSaid
+from harness.records.events import Reverted, UserSaid
 from harness.records.text import clip, listed
-from harness.tools.bash import job_list
+from harness.session.protocol import Choice
+from harness.session.runtime import Runtime
+from harness.tools.command_report import job_list
 from harness.workspace.checkpoints import Plan
 
-if TYPE_CHECKING:
-    from harness.agent.engine import Engine
-
 LISTED_PATHS = 12
+ALL, SOME, CANCEL = (
+    Choice("all", "Undo these too", "y"),
+    Choice("some", "Leave these", "l"),
+    Choice("no", "Cancel", "n"),
+)
 
 
-@command("diff [TURN]", "Show what this session, or one turn, changed")
-async def diff(engine: "Engine", turn: str) -> None:
-    bench = engine.conversation.bench
-    text = await asyncio.to_thread(bench.checkpoints.diff, _number(turn, "/diff [TURN]") if turn else None)
-    engine.signal(Page("Changes", bench.clean(text), "diff") if text else Notice("Nothing has been changed."))
+async def diff(context: SlashContext, turn: str) -> None:
+    number = _number(turn, "/diff [TURN]") if turn else None
+    text = await asyncio.to_thread(context.runtime.checkpoints.diff, number)
+    if text:
+        context.show_page("Changes", text, "diff")
+    else:
+        context.answer("Nothing has been changed.")
 
 
-@command("undo", "Take back the latest turn's changes to files", quiet=True)
-async def undo(engine: "Engine", _: str) -> None:
-    await _reverse(engine, await asyncio.to_thread(engine.conversation.bench.checkpoints.plan_undo))
+async def undo(context: SlashContext, _: str) -> None:
+    await _reverse(context, await asyncio.to_thread(context.runtime.checkpoints.plan_undo))
 
 
-@command("redo", "Take back the latest undo", quiet=True)
-async def redo(engine: "Engine", _: str) -> None:
-    await _reverse(engine, await asyncio.to_thread(engine.conversation.bench.checkpoints.plan_redo))
+async def redo(context: SlashContext, _: str) -> None:
+    await _reverse(context, await asyncio.to_thread(context.runtime.checkpoints.plan_redo))
 
 
-@command("rewind [TURN]", "Put the files back as they were before a turn", quiet=True)
-async def rewind(engine: "Engine", turn: str) -> None:
+async def rewind(context: SlashContext, turn: str) -> None:
+    runtime = context.runtime
     if turn:
-        checkpoints = engine.conversation.bench.checkpoints
-        return await _reverse(engine, await asyncio.to_thread(checkpoints.plan_undo, _number(turn, "/rewind [TURN]")))
-    await engine.conversation.journal.settle()
-    said = [event for event in await engine.session.events(UserSaid) if isinstance(event, UserSaid)]
+        plan = await asyncio.to_thread(runtime.checkpoints.plan_undo, _number(turn, "/rewind [TURN]"))
+        await _reverse(context, plan)
+        return
+    await runtime.log.flush()
+    said = [event for event in await runtime.log.session.events(UserSaid) if isinstance(event, UserSaid)]
     lines = [f"{event.turn:>4}  {clip(event.typed or event.item.text, 100)}" for event in said]
-    engine.signal(Page("Turns: /rewind N undoes N and all after it", "\n".join(lines) or "There are none yet."))
+    context.show_page("Turns: /rewind N undoes N and all after it", "\n".join(lines) or "There are none yet.")
 
 
-@command("jobs [ID]", "List background jobs, or show one's output")
-async def jobs(engine: "Engine", id: str) -> None:
-    bench = engine.conversation.bench
-    text = bench.processes.read(_number(id, "/jobs [ID]")) if id else job_list(bench)
-    engine.signal(Page(f"Job {id}" if id else "Jobs", text or "(no output)"))
+async def jobs(context: SlashContext, id: str) -> None:
+    processes = context.runtime.project.processes
+    if id:
+        context.show_page(f"Job {id}", processes.read(_number(id, "/jobs [ID]")) or "(no output)")
+    else:
+        context.show_page("Jobs", job_list(processes))
 
 
-@command("stop ID", "Stop a background job")
-async def stop(engine: "Engine", id: str) -> None:
-    bench = engine.conversation.bench
-    await bench.processes.stop(_number(id, "/stop ID"))
-    tell_model(bench, f"job {id} was stopped", f"the user stopped job {id}")
-    engine.signal(Notice(f"Stopped job {id}."))
+async def stop(context: SlashContext, id: str) -> None:
+    await context.runtime.project.processes.stop(_number(id, "/stop ID"))
+    context.runtime.tell_model(f"job {id} was stopped", f"the user stopped job {id}")
+    context.answer(f"Stopped job {id}.")
 
 
-async def _reverse(engine: "Engine", plan: Plan) -> None:
-    bench, verb = engine.conversation.bench, "redo" if plan.redo else "undo"
+async def _reverse(context: SlashContext, plan: Plan) -> None:
+    runtime = context.runtime
     if not plan.turns:
-        return engine.signal(Notice(f"There is nothing to {verb}. {plan.uncovered}".strip()))
+        verb = "redo" if plan.redo else "undo"
+        context.answer(f"There is nothing to {verb}. {plan.uncovered}".strip())
+        return
     if plan.conflicts and not plan.unsure:
         raise HarnessError(f"Nothing was changed, because later edits overlap in {', '.join(plan.conflicts)}.")
     with_unsure = plan.redo
     if plan.unsure and not plan.redo:
-        body = [*plan.unsure, "", *(f"$ {each}" for each in plan.commands), "", "Both versions are kept either way."]
-        body += [f"Later edits overlap in {', '.join(plan.conflicts)}, which stops an undo there."] * bool(
-            plan.conflicts
-        )
-        choices = Choice("all", "Undo these too", "y"), Choice("some", "Leave these", "l"), Choice("no", "Cancel", "n")
-        title = "These changed while a command ran, so the change may be yours."
-        answer = await engine.conversation.questions.ask(title, "\n".join(body), choices)
-        if answer.choice == "no":
-            return None
-        with_unsure = answer.choice == "all"
-    if not (paths := await asyncio.to_thread(bench.checkpoints.apply, plan, with_unsure)):
-        return engine.signal(Notice("Nothing was changed."))
-    bench.library.changed(set(paths))
-    named = listed(paths, LISTED_PATHS)
-    done, turns = "redid" if plan.redo else "undid", ", ".join(map(str, plan.turns))
-    bench.log.record(Reverted(tuple(map(bench.clean, paths)), plan.redo))
-    tell_model(
-        bench, f"the user {done} the changes in {named}", f"the user {done} your changes of turn {turns} in {named}"
+        choice = await _ask_about_unsure(runtime, plan)
+        if choice == CANCEL.id:
+            return
+        with_unsure = choice == ALL.id
+    paths = await asyncio.to_thread(runtime.checkpoints.apply, plan, with_unsure)
+    if paths:
+        _report(runtime, plan, paths)
+    else:
+        context.answer("Nothing was changed.")
+
+
+async def _ask_about_unsure(runtime: Runtime, plan: Plan) -> str:
+    body = [*plan.unsure, "", *(f"$ {command}" for command in plan.commands), "", "Both versions are kept either way."]
+    if plan.conflicts:
+        body.append(f"Later edits overlap in {', '.join(plan.conflicts)}, which stops an undo there.")
+    title = "These changed while a command ran, so the change may be yours."
+    answer = await runtime.questions.ask(title, "\n".join(body), (ALL, SOME, CANCEL))
+    return answer.choice
+
+
+def _report(runtime: Runtime, plan: Plan, paths: list[str]) -> None:
+    runtime.retrieval.changed(set(paths))
+    runtime.record(Reverted(tuple(map(runtime.redact, paths)), plan.redo))
+    names = listed(paths, LISTED_PATHS)
+    did = "redid" if plan.redo else "undid"
+    turns = ", ".join(map(str, plan.turns))
+    runtime.tell_model(
+        f"the user {did} the changes in {names}", f"the user {did} your changes of turn {turns} in {names}"
     )
-    kept = f"The other versions are in {bench.checkpoints.kept}." if bench.checkpoints.kept else ""
-    bench.log.record(
-        Told(bench.clean(" ".join(filter(None, [f"{done.title()} turn {turns}: {named}.", kept, plan.uncovered]))))
-    )
+    sentences = [f"{did.title()} turn {turns}: {names}."]
+    if runtime.checkpoints.kept:
+        sentences.append(f"The other versions are in {runtime.checkpoints.kept}.")
+    if plan.uncovered:
+        sentences.append(plan.uncovered)
+    runtime.tell_user(" ".join(sentences))
 
 
 def _number(text: str, usage: str) -> int:
-    if not (digits := text.removeprefix("j").removeprefix("%")).isdecimal() or len(digits) > 9:
+    digits = text.removeprefix("j").removeprefix("%")
+    if not digits.isdecimal() or len(digits) > 9:
         raise HarnessError(f"Usage: {usage}, with a number")
     return int(digits)
+
+
+COMMANDS = (
+    SlashCommand("diff", "[TURN]", "Show what this session, or one turn, changed", diff),
+    SlashCommand("undo", "", "Take back the latest turn's changes to files", undo, waits_for_turn=True),
+    SlashCommand("redo", "", "Take back the latest undo", redo, waits_for_turn=True),
+    SlashCommand("rewind", "[TURN]", "Put the files back as they were before a turn", rewind, waits_for_turn=True),
+    SlashCommand("jobs", "[ID]", "List background jobs, or show one's output", jobs),
+    SlashCommand("stop", "ID", "Stop a background job", stop),
+)

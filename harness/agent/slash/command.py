@@ -1,37 +1,57 @@
-"""What a slash command is."""
+"""What a slash command is, and what it can reach."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from harness.agent.engine import Engine
+from harness.agent.conversation import Conversation
+from harness.agent.sessions import Sessions
+from harness.errors import HarnessError
+from harness.session.protocol import Notice, Page
+from harness.session.runtime import Runtime
 
-Action = Callable[["Engine", str], Awaitable[None]]
+
+@dataclass(frozen=True)
+class SlashContext:
+    sessions: Sessions
+    say: Callable[[str], None]  # sends a message, as if the user had
+    quit: Callable[[], None]
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.sessions.current
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.sessions.current.runtime
+
+    def answer(self, text: str) -> None:
+        """A short answer, which is not logged."""
+        self.runtime.signal(Notice(self.runtime.redact(text)))
+
+    def show_page(self, title: str, text: str, syntax: str = "text") -> None:
+        self.runtime.signal(Page(title, self.runtime.redact(text), syntax))
 
 
 @dataclass(frozen=True)
 class CommandInfo:
     name: str
-    usage: str
+    usage: str  # its arguments; optional ones stand in brackets
     summary: str
 
 
 @dataclass(frozen=True)
-class Command(CommandInfo):
-    run: Action
-    quiet: bool  # waits for a running turn to end
+class SlashCommand(CommandInfo):
+    action: Callable[[SlashContext, str], Awaitable[None]]
+    waits_for_turn: bool = False  # it changes what a running turn relies on
 
 
-COMMANDS: dict[str, Command] = {}
+@dataclass(frozen=True)
+class SlashCall:
+    command: SlashCommand
+    arguments: str
 
-
-def command(usage: str, summary: str, *, quiet: bool = False) -> Callable[[Action], Action]:
-    """`usage` is the name and its arguments, as in "pin TARGET"; optional ones stand in brackets."""
-
-    def register(action: Action) -> Action:
-        name, _, arguments = usage.partition(" ")
-        COMMANDS[name] = Command(name, arguments, summary, action, quiet)
-        return action
-
-    return register
+    async def run(self, context: SlashContext) -> None:
+        usage = self.command.usage
+        if usage and not usage.startswith("[") and not self.arguments:
+            raise HarnessError(f"Usage: /{self.command.name} {usage}")
+        await self.command.action(context, context.runtime.redact(self.arguments))

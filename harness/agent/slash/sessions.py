@@ -1,97 +1,110 @@
 """Starting, switching, copying and leaving sessions."""
 
-from typing import TYPE_CHECKING
-
 from harness.agent.hand_over import HandOver
-from harness.agent.protocol import Choice, Notice, Page
-from harness.agent.sessions import export_session
-from harness.agent.slash.command import command
+from harness.agent.slash.command import SlashCommand, SlashContext
+from harness.agent.stored_sessions import as_title, export_session
 from harness.config import data_folder
 from harness.errors import HarnessError
-from harness.records.events import Told
-from harness.records.text import clip
+from harness.session import file_sync
+from harness.session.protocol import Choice
 from harness.store import transfer
 from harness.store.catalog import InUse
-from harness.tools import file_sync
 from harness.workspace.files.paths import locate
 
-if TYPE_CHECKING:
-    from harness.agent.engine import Engine
+FORK, STAY = Choice("fork", "Continue in a fork", "f"), Choice("stay", "Stay here", "n")
 
 
-@command("new [carry]", "Start a clean session, or one that carries on with your rules, the plan and pins", quiet=True)
-async def new(engine: "Engine", how: str) -> None:
-    if how not in ("", "carry"):
+async def new(context: SlashContext, how: str) -> None:
+    if how == "carry":
+        await _carry(context)
+    elif how:
         raise HarnessError("Usage: /new [carry]")
-    if not how:
-        return await engine.open(engine.catalog.create())
-    await file_sync.sync(engine.conversation.bench)
-    hand_over = HandOver.of(engine.conversation.bench.memory)
-    question = "Carry these into a new session?"
-    if engine.launch.yes or await engine.conversation.questions.confirm(question, hand_over.review()):
-        await engine.open(engine.catalog.create())
-        engine.conversation.rules.touch(await hand_over.deliver(engine.conversation.bench))
+    else:
+        await context.sessions.open_new()
 
 
-@command("resume [ID]", "Open another session", quiet=True)
-async def resume(engine: "Engine", name: str) -> None:
+async def _carry(context: SlashContext) -> None:
+    old = context.runtime
+    await file_sync.sync(old)
+    hand_over = HandOver.of(old.memory)
+    if old.project.launch.yes or await old.questions.confirm("Carry these into a new session?", hand_over.review()):
+        await context.sessions.open_new()
+        await hand_over.deliver(context.conversation)
+
+
+async def resume(context: SlashContext, name: str) -> None:
+    runtime = context.runtime
+    catalog = runtime.project.catalog
     if not name:
-        lines = [f"{summary.id}  {summary.title}" for summary in engine.catalog.summaries()]
-        return engine.signal(Page("Sessions", "\n".join(lines) or "There are none yet."))
-    session = engine.catalog.find(name)
-    if session.id == engine.session.id:
-        return engine.signal(Notice("That session is open already."))
+        lines = [f"{summary.id}  {summary.title}" for summary in catalog.summaries()]
+        context.show_page("Sessions", "\n".join(lines) or "There are none yet.")
+        return
+    session = catalog.find(name)
+    if session.id == runtime.log.session.id:
+        context.answer("That session is open already.")
+        return
     try:
-        await engine.open(session)
+        await context.sessions.open(session)
     except InUse:
-        choices = Choice("fork", "Continue in a fork", "f"), Choice("stay", "Stay here", "n")
-        answer = await engine.conversation.questions.ask(f"Session {session.id} is open elsewhere.", "", choices)
-        if answer.choice == "fork":
-            async with session:
-                await engine.open(await transfer.fork(engine.catalog, session))
+        answer = await runtime.questions.ask(f"Session {session.id} is open elsewhere.", "", (FORK, STAY))
+        if answer.choice == FORK.id:
+            await context.sessions.open_fork_of(session)
 
 
-@command("fork [STEP]", "Continue in a copy of this session, from a step or from now", quiet=True)
-async def fork(engine: "Engine", step: str) -> None:
+async def fork(context: SlashContext, step: str) -> None:
     if step and not step.isdecimal():
         raise HarnessError("Usage: /fork [STEP], with a step's number from the inspector")
-    await engine.conversation.journal.settle()
-    await engine.open(await transfer.fork(engine.catalog, engine.session, int(step) if step else None))
-    engine.signal(Notice("This is a fork. The files are as they are now; the model is told of any difference."))
+    runtime = context.runtime
+    await runtime.log.flush()
+    copy = await transfer.fork(runtime.project.catalog, runtime.log.session, int(step) if step else None)
+    await context.sessions.open(copy)
+    context.answer("This is a fork. The files are as they are now; the model is told of any difference.")
 
 
-@command("rename TITLE", "Give this session a title")
-async def rename(engine: "Engine", title: str) -> None:
-    engine.session.summary.title = clip(title, 120)
-    engine.conversation.journal.record(Told(f"Renamed to {engine.session.summary.title}."))
+async def rename(context: SlashContext, text: str) -> None:
+    runtime = context.runtime
+    title = runtime.log.session.summary.title = as_title(text, runtime.project.secrets)
+    runtime.tell_user(f"Renamed to {title}.")
 
 
-@command("export [PATH]", "Save this session as Markdown, or as JSON Lines if PATH ends in .jsonl")
-async def export(engine: "Engine", name: str) -> None:
-    session = engine.session
-    await engine.conversation.journal.settle()
-    path = (
-        locate(engine.root, name).path
-        if name
-        else data_folder(engine.root) / f"{session.id}-{session.summary.steps}.md"
-    )
+async def export(context: SlashContext, name: str) -> None:
+    runtime = context.runtime
+    session = runtime.log.session
+    await runtime.log.flush()
+    if name:
+        path = locate(runtime.root, name).path
+    else:
+        path = data_folder(runtime.root) / f"{session.id}-{session.summary.steps}.md"
     await export_session(session, path)
-    engine.signal(Notice(f"Exported to {path}"))
+    context.answer(f"Exported to {path}")
 
 
-@command("edit", "Take your last message back, to change and resend it", quiet=True)
-async def edit(engine: "Engine", _: str) -> None:
-    bench = engine.conversation.bench
-    if not (said := [tracked for tracked in bench.memory.of_kind("message") if tracked.mark != "dropped"]):
+async def edit(context: SlashContext, _: str) -> None:
+    memory = context.runtime.memory
+    messages = [tracked for tracked in memory.of_kind("message") if not tracked.is_dropped]
+    if not messages:
         raise HarnessError("There is no message to edit.")
-    has_edits = any(
-        tracked.change == "edited" and tracked.order > said[-1].order for tracked in bench.memory.items.values()
-    )
-    engine.conversation.withdraw(said[-1].item)
+    last = messages[-1]
+    has_edits = any(each.call and each.call.changed for each in memory.history() if each.order > last.order)
+    context.conversation.withdraw(last.item)
     if has_edits:
-        engine.signal(Notice("The edits that followed it are still on disk. /undo takes them back."))
+        context.answer("The edits that followed it are still on disk. /undo takes them back.")
 
 
-@command("quit", "Leave; the session is saved")
-async def leave(engine: "Engine", _: str) -> None:
-    engine.quit()
+async def leave(context: SlashContext, _: str) -> None:
+    context.quit()
+
+
+COMMANDS = (
+    SlashCommand(
+        "new", "[carry]", "Start a clean session, or one with your rules, the plan and pins", new, waits_for_turn=True
+    ),
+    SlashCommand("resume", "[ID]", "Open another session", resume, waits_for_turn=True),
+    SlashCommand(
+        "fork", "[STEP]", "Continue in a copy of this session, from a step or from now", fork, waits_for_turn=True
+    ),
+    SlashCommand("rename", "TITLE", "Give this session a title", rename),
+    SlashCommand("export", "[PATH]", "Save this session as Markdown, or as JSON Lines if PATH ends in .jsonl", export),
+    SlashCommand("edit", "", "Take your last message back, to change and resend it", edit, waits_for_turn=True),
+    SlashCommand("quit", "", "Leave; the session is saved", leave),
+)

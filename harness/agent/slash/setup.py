@@ -1,68 +1,78 @@
 """The model, the approval mode, and trust in the project's settings."""
 
 import json
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from harness.agent.notes import tell_mode
-from harness.agent.protocol import Notice
-from harness.agent.slash.command import command
+from harness.agent.models import is_same_provider
+from harness.agent.slash.command import SlashCommand, SlashContext
 from harness.config import load_settings, trust
 from harness.config.loading import untrusted_settings
 from harness.config.settings import Effort, Mode
 from harness.errors import HarnessError
-
-if TYPE_CHECKING:
-    from harness.agent.engine import Engine
+from harness.session import notes
 
 
-@command("model [NAME [URL]]", "Change the model", quiet=True)
-async def model(engine: "Engine", arguments: str) -> None:
-    settings = engine.settings
+async def model(context: SlashContext, arguments: str) -> None:
+    old = context.runtime.settings
     if not arguments:
-        return engine.signal(Notice(f"The model is {settings.model or 'not chosen'}. /model NAME changes it."))
-    name, *rest = arguments.split()
-    # A server's address and window say nothing about another provider's model.
-    is_same_provider = name.partition("/")[0] == (settings.model or name).partition("/")[0]
-    base = rest[0] if rest else settings.api_base if is_same_provider else None
-    window = settings.context_window if is_same_provider and base == settings.api_base else None
-    await engine.configure(replace(settings, model=name, api_base=base, context_window=window))
-    engine.signal(Notice(f"Using {name}" + (f" at {base}." if base else ".")))
+        context.answer(f"The model is {old.model or 'not chosen'}. /model NAME changes it.")
+        return
+    name, *address = arguments.split()
+    new = replace(old, model=name)
+    # A server's address and window say nothing about another provider's model, or another server's.
+    if not is_same_provider(name, old.model or name):
+        new = replace(new, api_base=None, context_window=None)
+    if address and address[0] != new.api_base:
+        new = replace(new, api_base=address[0], context_window=None)
+    await context.conversation.configure(new)
+    context.answer(f"Using {name} at {new.api_base}." if new.api_base else f"Using {name}.")
 
 
-@command("effort LEVEL", "Change the reasoning effort", quiet=True)
-async def effort(engine: "Engine", level: str) -> None:
+async def effort(context: SlashContext, level: str) -> None:
     chosen = _one_of(level, ("default", *get_args(Effort)))
-    await engine.configure(replace(engine.settings, reasoning_effort=None if chosen == "default" else chosen))
-    engine.signal(Notice(f"Reasoning effort is {level}."))
+    if chosen == "default":
+        chosen = None
+    await context.conversation.configure(replace(context.runtime.settings, reasoning_effort=chosen))
+    context.answer(f"Reasoning effort is {level}.")
 
 
-@command("mode plan|ask|auto-edit|auto", "Choose what runs without asking")
-async def mode(engine: "Engine", name: str) -> None:
-    conversation = engine.conversation
-    conversation.approvals.mode = _one_of(name, get_args(Mode))
-    tell_mode(conversation.bench, conversation.approvals.mode)
-    engine.signal(Notice(f"Mode: {name}."))
+async def mode(context: SlashContext, name: str) -> None:
+    notes.set_mode(context.runtime, _one_of(name, get_args(Mode)))
+    context.answer(f"Mode: {name}.")
 
 
-@command("trust", "Review this project's settings, and let them take effect", quiet=True)
-async def trust_project(engine: "Engine", _: str) -> None:
-    if not (withheld := untrusted_settings(engine.root)):
-        return engine.signal(Notice("None of this project's settings is waiting for trust."))
+async def trust_project(context: SlashContext, _: str) -> None:
+    runtime = context.runtime
+    withheld = untrusted_settings(runtime.root)
+    if not withheld:
+        context.answer("None of this project's settings is waiting for trust.")
+        return
     body = "\n".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in withheld.items())
-    if await engine.conversation.questions.confirm("Trust these settings? They can run or redirect things.", body):
-        trust.grant(engine.root, withheld)
-        settings, now = load_settings(engine.root, engine.launch.flags), engine.settings
-        await engine.configure(
-            settings if settings.model else replace(settings, model=now.model, api_base=now.api_base)
-        )
-        if "permissions.mode" in withheld:
-            await mode(engine, settings.permissions.mode)
-        engine.signal(Notice("Trusted, until they change."))
+    if not await runtime.questions.confirm("Trust these settings? They can run or redirect things.", body):
+        return
+    trust.grant(runtime.root, withheld)
+    settings = load_settings(runtime.root, runtime.project.launch.flags)
+    if not settings.model:
+        settings = replace(settings, model=runtime.settings.model, api_base=runtime.settings.api_base)
+    await context.conversation.configure(settings)
+    if "permissions.mode" in withheld:
+        await mode(context, settings.permissions.mode)
+    context.answer("Trusted, until they change.")
 
 
 def _one_of(word: str, choices: tuple[str, ...]) -> Any:
     if word not in choices:
         raise HarnessError(f"Choose one of {', '.join(choices)}.")
     return word
+
+
+COMMANDS = (
+    SlashCommand("model", "[NAME [URL]]", "Change the model", model, waits_for_turn=True),
+    SlashCommand("effort", "LEVEL", "Change the reasoning effort", effort, waits_for_turn=True),
+    SlashCommand("mode", "plan|ask|auto-edit|auto", "Choose what runs without asking", mode),
+    SlashCommand(
+        "trust", "", "Review this project's settings, and let them take effect", trust_project, waits_for_turn=True
+    ),
+)

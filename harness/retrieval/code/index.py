@@ -13,7 +13,7 @@ from harness.config import Settings
 from harness.errors import HarnessError
 from harness.records.text import counted
 from harness.retrieval.code.building.background import Background
-from harness.retrieval.code.results import Hit, Place
+from harness.retrieval.code.results import Hit, SymbolPlace
 from harness.retrieval.code.storage.database import DamagedIndex, Database, is_damage
 from harness.secrets import Secrets
 
@@ -106,10 +106,10 @@ class CodeIndex:
             return []
         return self._ask(lambda searcher: searcher.retrieve(message, most))
 
-    def definitions(self, name: str, limit: int = MOST_PLACES) -> list[Place]:
+    def definitions(self, name: str, limit: int = MOST_PLACES) -> list[SymbolPlace]:
         return self._ask(lambda searcher: searcher.definitions(name, limit))
 
-    def callers(self, name: str, limit: int = MOST_PLACES) -> list[Place]:
+    def callers(self, name: str, limit: int = MOST_PLACES) -> list[SymbolPlace]:
         return self._ask(lambda searcher: searcher.callers(name, limit))
 
     def symbol_names(self, typed: str, limit: int = 10) -> list[str]:

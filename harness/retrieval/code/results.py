@@ -14,7 +14,7 @@ class Hit(Struct, frozen=True):
     tags: list[str]
 
 
-class Place(Struct, frozen=True):
+class SymbolPlace(Struct, frozen=True):
     """A definition, or the definition that holds a call."""
 
     path: str

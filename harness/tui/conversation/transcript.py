@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from harness.agent.protocol import Delta, Notice, Output, Signal
 from harness.frontend import describe
 from harness.records.events import (
     EntrySet,
@@ -20,6 +19,7 @@ from harness.records.events import (
 )
 from harness.records.messages import Reply
 from harness.records.text import thousands
+from harness.session.protocol import Delta, Notice, Output, Signal
 from harness.tui.conversation.blocks import Block, MessageBlock, RemarkBlock, ReplyBlock, ThoughtBlock, ToolBlock
 
 CUT_SHORT = {"length": "The reply hit the model's output limit.", "refused": "The model refused to answer."}

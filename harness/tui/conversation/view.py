@@ -9,8 +9,8 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from harness.agent.protocol import Opened, Retrying, Signal
 from harness.records.events import Event
+from harness.session.protocol import Opened, Retrying, Signal
 from harness.tui.drawing.look import hint
 from harness.tui.widgets.scroller import Place, Scroller
 

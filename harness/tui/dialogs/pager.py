@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.strip import Strip
 
-from harness.agent.protocol import Page
+from harness.session.protocol import Page
 from harness.tui.base import BaseApp
 from harness.tui.dialogs.base import Ask
 from harness.tui.drawing.look import dotted, hint, one_line

@@ -4,7 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
-from harness.agent.sessions import delete_session, export_session, rename_session
+from harness.agent.stored_sessions import delete_session, export_session, rename_session
 from harness.records.text import counted, dollars
 from harness.store.catalog import Catalog
 from harness.store.session import Summary

@@ -1,10 +1,10 @@
 """The first run, when no key and no local server was found."""
 
-from harness.agent.protocol import Notice
 from harness.config.loading import save_user_settings
 from harness.frontend.first_run import WELCOME, adopt_key, with_scheme
 from harness.llm.discovery import PROVIDERS, served_models
 from harness.llm.providers import Provider
+from harness.session.protocol import Notice
 from harness.tui.base import BaseApp
 from harness.tui.dialogs.base import Ask, Picker, PickerItem
 from harness.tui.dialogs.settings import model_item

@@ -12,9 +12,9 @@ from textual.app import ComposeResult
 from textual.strip import Strip
 from textual.widget import Widget
 
-from harness.agent.protocol import Answer, Choice, Question
 from harness.frontend.answers import typed_answer
 from harness.records.text import printable
+from harness.session.protocol import Answer, Choice, Question
 from harness.tui.drawing.code import has_several_files
 from harness.tui.drawing.look import clickable, dotted, hint, one_line
 from harness.tui.widgets.drawn import Drawn, Paragraph

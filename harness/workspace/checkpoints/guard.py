@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from harness.config import data_folder
 from harness.workspace.checkpoints.reversal import Reversal, names
-from harness.workspace.checkpoints.states import ROOT, Change, parent_of
+from harness.workspace.checkpoints.states import ROOT, PathChange, parent_of
 from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.checkpoints.tree import Tree
 from harness.workspace.files.ignore import slashed
@@ -63,7 +63,7 @@ class Guard:
         tops = [path for path in found if path == ROOT or parent_of(path) not in found]
         return [tree.root / path for path in sorted(tops, key=lambda path: (path.count("/"), path))]
 
-    def _changes(self) -> list[Change]:
+    def _changes(self) -> list[PathChange]:
         if not self._watch:
             return []
         tree, scope, step = self._watch

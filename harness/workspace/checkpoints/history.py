@@ -17,7 +17,7 @@ from harness.secrets import Secrets
 from harness.workspace.checkpoints import report
 from harness.workspace.checkpoints.reversal import Reversal, names
 from harness.workspace.checkpoints.scope import ProjectScope
-from harness.workspace.checkpoints.states import ABSENT, BEYOND, Change, State, digest_of, net
+from harness.workspace.checkpoints.states import ABSENT, BEYOND, PathChange, State, digest_of, net
 from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.checkpoints.tree import Tree
 
@@ -66,11 +66,13 @@ class Checkpoints:
         if before is not None:
             old = State(mode, digest_of(before))
             contents[old.digest] = before
-        folders = [Change(self._name(each), ABSENT, State(NEW_FOLDER)) for each in path.parents if not each.exists()]
+        folders = [
+            PathChange(self._name(each), ABSENT, State(NEW_FOLDER)) for each in path.parents if not each.exists()
+        ]
         with self._store.transaction():
             self._store.put(contents)
             step = self._store.add_step(self._session, turn, "edit")
-            self._store.record(step, [*folders, Change(self._name(path), old, new)])
+            self._store.record(step, [*folders, PathChange(self._name(path), old, new)])
         return step
 
     def retract(self, step: int) -> None:

@@ -4,7 +4,7 @@ import stat
 
 from harness.records.text import listed, well_formed
 from harness.secrets import Secrets
-from harness.workspace.checkpoints.states import ABSENT, Change, net
+from harness.workspace.checkpoints.states import ABSENT, PathChange, net
 from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.files.linediff import unified
 from harness.workspace.files.reading import decode
@@ -14,7 +14,7 @@ DIFF_FILES = 200
 LARGEST_DIFFED = 4 << 20
 
 
-def uncovered(changes: list[Change], beyond: list[str]) -> str:
+def uncovered(changes: list[PathChange], beyond: list[str]) -> str:
     sentences = []
     if missed := sorted({change.path for change in changes if not change.reversible}):
         sentences.append(f"These changed but are ignored or too large, so they stay as they are: {listed(missed)}.")
@@ -26,7 +26,7 @@ def uncovered(changes: list[Change], beyond: list[str]) -> str:
     return well_formed(" ".join(sentences))
 
 
-def diff(store: CheckpointStore, changes: list[Change], secrets: Secrets) -> str:
+def diff(store: CheckpointStore, changes: list[PathChange], secrets: Secrets) -> str:
     chains = net(changes)
     waiting = [each for path in sorted(chains) for each in chains[path] if each.before.digest or each.after.digest]
     text = ""
@@ -38,14 +38,14 @@ def diff(store: CheckpointStore, changes: list[Change], secrets: Secrets) -> str
     return well_formed(text)
 
 
-def _mode_line(change: Change) -> str:
+def _mode_line(change: PathChange) -> str:
     path, before, after, _ = change
     if ABSENT in (before, after) or before.mode == after.mode:
         return ""
     return f"Mode of {path}: {stat.filemode(before.mode)} to {stat.filemode(after.mode)}\n"
 
 
-def _file_diff(store: CheckpointStore, change: Change, secrets: Secrets) -> str:
+def _file_diff(store: CheckpointStore, change: PathChange, secrets: Secrets) -> str:
     """Masks first, because a diff cuts long lines and shows keys without their first line."""
     path, before, after, _ = change
     if before.digest == after.digest:

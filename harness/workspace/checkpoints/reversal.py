@@ -15,7 +15,7 @@ from harness.workspace.checkpoints.states import (
     ABSENT,
     BEYOND,
     ROOT,
-    Change,
+    PathChange,
     State,
     digest_of,
     net,
@@ -31,12 +31,12 @@ class Reversal:
     With `force`, later edits are overwritten; otherwise they are merged, or they conflict.
     """
 
-    def __init__(self, root: Path, store: CheckpointStore, changes: list[Change], force: bool = False) -> None:
+    def __init__(self, root: Path, store: CheckpointStore, changes: list[PathChange], force: bool = False) -> None:
         self._root, self._store = root, store
         self._stamps: dict[str, object] = {}
         self._listings: dict[Path, set[str]] = {}
         self.contents: dict[bytes, bytes] = {}  # the versions that the store does not have
-        self.moves: dict[str, Change] = {}
+        self.moves: dict[str, PathChange] = {}
         self.conflicts: list[str] = []
         chains = _last_restorable(changes) if force else net(changes)
         for path, chain in chains.items():
@@ -45,7 +45,7 @@ class Reversal:
             if target is None:
                 self.conflicts.append(path)
             elif target != now:
-                self.moves[path] = Change(path, now, target, any(change.unsure for change in chain))
+                self.moves[path] = PathChange(path, now, target, any(change.unsure for change in chain))
         self._drop_impossible()
         self.conflicts = sorted(map(well_formed, self.conflicts))
 
@@ -112,7 +112,7 @@ class Reversal:
             return self.contents[state.digest]
         return self._store.get(state.digest)
 
-    def _revert(self, now: State, chain: list[Change]) -> State | None:
+    def _revert(self, now: State, chain: list[PathChange]) -> State | None:
         """The state without the chain's changes, or None for a conflict."""
         if now == chain[0].before:
             return now
@@ -172,11 +172,11 @@ class Reversal:
                 return False
         return True
 
-    def _make_folder_writable(self, place: Path, move: Change) -> None:
+    def _make_folder_writable(self, place: Path, move: PathChange) -> None:
         if move.before.is_folder:
             place.chmod(stat.S_IMODE(move.before.mode) | stat.S_IRWXU)
 
-    def _remove(self, place: Path, move: Change) -> None:
+    def _remove(self, place: Path, move: PathChange) -> None:
         if move.before.is_folder and not move.after.is_folder:
             if _is_bytecode(place / "__pycache__"):
                 shutil.rmtree(place / "__pycache__")
@@ -185,7 +185,7 @@ class Reversal:
             self._check_not_saved(place, move)
             place.unlink()
 
-    def _write(self, place: Path, move: Change) -> None:
+    def _write(self, place: Path, move: PathChange) -> None:
         if move.after == ABSENT:
             return
         if move.after.is_folder:
@@ -209,11 +209,11 @@ class Reversal:
         finally:
             draft.unlink(missing_ok=True)
 
-    def _restore_folder_mode(self, place: Path, move: Change) -> None:
+    def _restore_folder_mode(self, place: Path, move: PathChange) -> None:
         if move.after.is_folder:
             place.chmod(stat.S_IMODE(move.after.mode))
 
-    def _check_not_saved(self, place: Path, move: Change) -> None:
+    def _check_not_saved(self, place: Path, move: PathChange) -> None:
         """Raises if the user saved the file while other files were being restored."""
         if place.is_symlink() or stamp_of(place) in (None, self._stamps[move.path]):
             return
@@ -221,7 +221,7 @@ class Reversal:
             raise HarnessError(f"{move.path} was saved just now, so it was left as it is.")
 
 
-def names(changes: list[Change]) -> list[str]:
+def names(changes: list[PathChange]) -> list[str]:
     """The paths as a user would list them: a folder, with a slash, only if nothing in it is listed."""
     parents = {parent_of(change.path) for change in changes} - {ROOT}
     folders = {change.path for change in changes if _is_of_a_folder(change)}
@@ -229,13 +229,13 @@ def names(changes: list[Change]) -> list[str]:
     return sorted([*map(well_formed, files), *(well_formed(folder) + "/" for folder in folders - parents)])
 
 
-def _is_of_a_folder(change: Change) -> bool:
+def _is_of_a_folder(change: PathChange) -> bool:
     """False if a file or a link took the folder's place, or had it before."""
     before, after = change.before, change.after
     return (before.is_folder or after.is_folder) and not before.digest and not after.digest
 
 
-def _last_restorable(changes: list[Change]) -> dict[str, list[Change]]:
+def _last_restorable(changes: list[PathChange]) -> dict[str, list[PathChange]]:
     """Like `net`, but it is enough that the earlier state has a copy."""
     return {change.path: [change] for change in changes if change.before.known}
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from harness.stamps import Stamp, fields_of
 from harness.workspace.checkpoints.scope import Scope
-from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, Change, State, parent_of, read_state
+from harness.workspace.checkpoints.states import ABSENT, BEYOND, IGNORED, ROOT, PathChange, State, parent_of, read_state
 from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.files.ignore import IGNORE_FILES, slashed
 
@@ -92,7 +92,7 @@ class Scan:
         self._left_view: set[str] = set()  # no longer covered, but still on the disk
         self.found: dict[str, SeenPath] = {}
 
-    def run(self, paths: list[str]) -> list[Change]:
+    def run(self, paths: list[str]) -> list[PathChange]:
         if any(path.rpartition("/")[2] in IGNORE_FILES for path in paths):
             ignored = [path for path, entry in self._seen.items() if entry.state == IGNORED]
             paths = list({*paths, *ignored})
@@ -110,7 +110,7 @@ class Scan:
         self._close_folders()
         self._read_files()
         return [
-            Change(path, self._seen.get(path, NOTHING).state, entry.state)
+            PathChange(path, self._seen.get(path, NOTHING).state, entry.state)
             for path, entry in self.found.items()
             if self._has_changed(path, entry)
         ]

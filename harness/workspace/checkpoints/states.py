@@ -35,7 +35,7 @@ IGNORED = State(-1)  # something is there, but we keep no copy of it
 BEYOND = State(-2)  # something is there, but it is unreadable or past a limit
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     path: str  # relative to the project, or absolute outside it
     before: State
     after: State
@@ -69,9 +69,9 @@ def _link_target(link: Path) -> bytes:
     return os.fsencode(os.readlink(link))  # noqa: PTH115 (a Path would tidy the target's spelling)
 
 
-def net(changes: list[Change]) -> dict[str, list[Change]]:
+def net(changes: list[PathChange]) -> dict[str, list[PathChange]]:
     """The reversible changes by path, in order, joined wherever nobody else came between."""
-    chains: dict[str, list[Change]] = {}
+    chains: dict[str, list[PathChange]] = {}
     for change in changes:
         if not change.reversible:
             continue
@@ -84,7 +84,7 @@ def net(changes: list[Change]) -> dict[str, list[Change]]:
     return {path: chain for path, chain in chains.items() if chain}
 
 
-def _leads_to(earlier: Change, later: Change) -> bool:
+def _leads_to(earlier: PathChange, later: PathChange) -> bool:
     if earlier.before == ABSENT and earlier.after.is_file and later.before.is_file:
         return earlier.after.digest == later.before.digest  # a new file's mode is recorded before it has one
     return earlier.after == later.before

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.store import sqlite
-from harness.workspace.checkpoints.states import Change, State
+from harness.workspace.checkpoints.states import PathChange, State
 
 VERSION = 1
 LOCK_WAIT_SECONDS = 60
@@ -113,7 +113,7 @@ class CheckpointStore:
             database.executemany("DELETE FROM steps WHERE id = ?", zip(steps))
             self.release({state.digest for change in changes for state in (change.before, change.after)})
 
-    def record(self, step: int, changes: Iterable[Change]) -> None:
+    def record(self, step: int, changes: Iterable[PathChange]) -> None:
         """A path that the step has changed already keeps its first state."""
         with self.transaction() as database:
             database.executemany(
@@ -122,12 +122,12 @@ class CheckpointStore:
                 ((step, os.fsencode(change.path), *change.before, *change.after) for change in changes),
             )
 
-    def changes(self, steps: Iterable[int]) -> list[Change]:
+    def changes(self, steps: Iterable[int]) -> list[PathChange]:
         query = """SELECT path, old_mode, old, new_mode, new, kind = 'command'
             FROM changes JOIN steps ON id = step WHERE step = ? ORDER BY path"""
         with self.transaction() as database:
             return [
-                Change(os.fsdecode(path), State(old_mode, old), State(new_mode, new), bool(by_command))
+                PathChange(os.fsdecode(path), State(old_mode, old), State(new_mode, new), bool(by_command))
                 for step in sorted(steps)
                 for path, old_mode, old, new_mode, new, by_command in database.execute(query, [step])
             ]

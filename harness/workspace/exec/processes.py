@@ -12,13 +12,13 @@ from pathlib import Path
 from harness.config.environment import users_environment
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.exec.running import Outcome, Running, StartRequest, SupervisorReport
+from harness.workspace.exec.running import Outcome, RunningProcess, StartRequest, SupervisorReport
 from harness.workspace.exec.sandbox import Sandbox
 from harness.workspace.exec.starting import Starter
 
 __all__ = ["Job", "Outcome", "Processes"]
 
-LONGEST_COMMAND = 128 * 1024 - 1  # bytes; Linux takes no longer argument
+LONGEST_COMMAND = 128 * 1024 - 32  # bytes; Linux takes no longer argument or variable
 ENDED_JOBS = 20  # how many stay listed
 # Keeps programs from waiting for a person.
 UNATTENDED = {
@@ -34,6 +34,7 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
 }
+FROM_ENVIRONMENT = 'set -- "$HARNESS_SCRIPT"; unset HARNESS_SCRIPT; exec "$0" -c -- "$1"'
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Processes:
         self._secrets = secrets
         self._shell = shutil.which("bash") or "/bin/sh"
         self._starter = Starter(secrets)
-        self._jobs: dict[int, tuple[str, Running]] = {}
+        self._jobs: dict[int, tuple[str, RunningProcess]] = {}
         self._ids = itertools.count(1)
 
     async def run(
@@ -101,11 +102,12 @@ class Processes:
         argv = [self._shell, "-c", "--", command]
         environment = users_environment() | UNATTENDED | {"PWD": str(self._root)}
         if sandbox:
-            argv = await sandbox.wrap(argv)
-            environment = sandbox.DEFAULTS | environment
+            # On the sandbox's own command line, the command would make `pkill -f` match the sandbox.
+            argv = await sandbox.wrap(["/bin/sh", "-c", FROM_ENVIRONMENT, self._shell])
+            environment = sandbox.DEFAULTS | environment | {"HARNESS_SCRIPT": command}
         return StartRequest(argv, environment, str(self._root))
 
-    def _add_job(self, command: str, running: Running) -> int:
+    def _add_job(self, command: str, running: RunningProcess) -> int:
         ended = [job for job in self.jobs() if not job.running]
         for job in ended[:-ENDED_JOBS]:
             del self._jobs[job.id]
@@ -113,7 +115,7 @@ class Processes:
         self._jobs[id] = self._secrets.mask(command), running
         return id
 
-    def _job(self, id: int) -> Running:
+    def _job(self, id: int) -> RunningProcess:
         if id not in self._jobs:
             raise HarnessError(f"There is no job {id}.")
         _, running = self._jobs[id]

@@ -48,7 +48,7 @@ class Outcome:
     job: int | None  # set if the command left something running
 
 
-class Running:
+class RunningProcess:
     """A command that has been started. `ended` is done when none of its processes is left."""
 
     def __init__(self, connection: socket.socket, output: int, request: StartRequest, secrets: Secrets) -> None:

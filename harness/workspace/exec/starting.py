@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.secrets import Secrets
-from harness.workspace.exec.running import Running, StartRequest
+from harness.workspace.exec.running import RunningProcess, StartRequest
 
 HELPER_ARGV = [sys.executable, "-P", str(Path(__file__).with_name("supervisor.py"))]
 
@@ -25,9 +25,9 @@ class Starter:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._helper: _Helper | None = None
-        self._running: set[Running] = set()
+        self._running: set[RunningProcess] = set()
 
-    def start(self, request: StartRequest) -> Running:
+    def start(self, request: StartRequest) -> RunningProcess:
         helper = self._live_helper()
         our_socket, supervisor_socket = socket.socketpair()
         read_end, write_end = os.pipe()
@@ -40,7 +40,7 @@ class Starter:
         finally:
             supervisor_socket.close()
             os.close(write_end)
-        running = Running(our_socket, read_end, request, self._secrets)
+        running = RunningProcess(our_socket, read_end, request, self._secrets)
         self._running.add(running)
         running.ended.add_done_callback(lambda _: self._running.discard(running))
         return running

@@ -10,7 +10,7 @@ HANDBOOK = SAMPLES / "handbook.md"
 
 
 def holding(root, *paths, collection=None, **options) -> Knowledge:
-    knowledge = Knowledge(root, Settings(knowledge=settings.Knowledge(**options)), collection)
+    knowledge = Knowledge(root, Settings(knowledge=settings.KnowledgeSettings(**options)), collection)
     assert not knowledge.collection.add([Origin(str(path)) for path in paths]).failures
     return knowledge
 

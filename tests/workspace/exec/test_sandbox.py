@@ -125,3 +125,7 @@ async def test_a_writable_folder_stays_so_after_the_user_has_replaced_it(inside,
     await inside("true", writable=["../out"])
     sh(root.parent, "sleep 0.2; rmdir out; mkdir out")
     assert (await inside("touch ../out/a", writable=["../out"])).status == 0
+
+
+async def test_a_search_by_command_line_does_not_find_the_sandbox(inside):
+    assert (await inside("pgrep -f no-such-server-here")).status == 1

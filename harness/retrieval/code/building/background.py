@@ -29,7 +29,7 @@ class Background:
             msgspec.json.encode(Settings(context_mode=settings.context_mode, retrieval=settings.retrieval))
         )
         self._child = subprocess.Popen(
-            [sys.executable, "-m", "harness.retrieval.code.building.worker", root],
+            [sys.executable, "-m", "harness.retrieval.code.worker", root],
             cwd=Path(__file__).parents[4],  # in the project's folder, its modules could stand in for ours
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"},
             stdin=subprocess.PIPE,

@@ -5,7 +5,7 @@ import re
 
 from harness.retrieval.code.languages import extension_of, language_of, module_of
 from harness.retrieval.code.storage.postings import DEFINES, key
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 
 DEEPEST = 20  # parts of a path
 SEPARATOR = re.compile(r"[./\\:]+")
@@ -13,7 +13,7 @@ USED_NAME = re.compile(r"\b(?:(\w{3,})(?: ?\(|\.\w)|([A-Z]\w{2,}))")
 PACKAGE_SCOPED = ("go", "java", "kotlin", "csharp", "swift", "ruby", "php", "c", "cpp")  # names arrive with no import
 
 
-def files_at(snapshot: Snapshot, written: str) -> list[int]:
+def files_at(snapshot: IndexSnapshot, written: str) -> list[int]:
     """The files that a path may mean. It can be a mere ending, or come from another machine."""
     path = written.replace("\\", "/").lower().removeprefix("./")
     parts = module_of(path).split("/")[-DEEPEST:]
@@ -22,7 +22,7 @@ def files_at(snapshot: Snapshot, written: str) -> list[int]:
     return [file for file in files if snapshot.paths[file].lower() == path] or _closest(snapshot, files, parts)
 
 
-def modules_named(snapshot: Snapshot, written: str) -> list[int]:
+def modules_named(snapshot: IndexSnapshot, written: str) -> list[int]:
     """The files for the longest start of a name such as `shop.auth.login.User`."""
     parts = [part for part in SEPARATOR.split(written.lower()) if part not in ("", "@", "~", "crate", "super", "self")]
     for end in range(len(parts), 0, -1):
@@ -32,7 +32,7 @@ def modules_named(snapshot: Snapshot, written: str) -> list[int]:
     return []
 
 
-def _ending_like(snapshot: Snapshot, parts: list[str]) -> list[int]:
+def _ending_like(snapshot: IndexSnapshot, parts: list[str]) -> list[int]:
     """The files whose module paths end in the same two parts, or in the same one if either has no more."""
     files = snapshot.by_ending.get("/".join(parts[-2:]), [])
     if len(parts) > 1:
@@ -40,7 +40,7 @@ def _ending_like(snapshot: Snapshot, parts: list[str]) -> list[int]:
     return files
 
 
-def _closest(snapshot: Snapshot, files: list[int], parts: list[str]) -> list[int]:
+def _closest(snapshot: IndexSnapshot, files: list[int], parts: list[str]) -> list[int]:
     if len(files) <= 1:
         return files
     for length in range(len(parts), 1, -1):
@@ -51,14 +51,14 @@ def _closest(snapshot: Snapshot, files: list[int], parts: list[str]) -> list[int
     return files
 
 
-def imported_by(snapshot: Snapshot, file: int) -> list[int]:
+def imported_by(snapshot: IndexSnapshot, file: int) -> list[int]:
     if file not in snapshot.imports:
         found = (_resolve(snapshot, file, module) for module in snapshot.outline(file).imports)
         snapshot.imports[file] = [other for other in dict.fromkeys(found) if other is not None and other != file]
     return snapshot.imports[file]
 
 
-def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
+def _resolve(snapshot: IndexSnapshot, file: int, module: str) -> int | None:
     path = snapshot.paths[file]
     folder = posixpath.dirname(path)
     if module.startswith(".") and "/" in module:
@@ -80,7 +80,7 @@ def _resolve(snapshot: Snapshot, file: int, module: str) -> int | None:
     return max(files, key=lambda other: _nearness(path, snapshot.paths[other]), default=None)
 
 
-def _at_module(snapshot: Snapshot, *modules: str) -> list[int]:
+def _at_module(snapshot: IndexSnapshot, *modules: str) -> list[int]:
     for module in modules:
         files = [file for file in _ending_like(snapshot, module.split("/")) if snapshot.modules[file] == module]
         if files:
@@ -88,7 +88,7 @@ def _at_module(snapshot: Snapshot, *modules: str) -> list[int]:
     return []
 
 
-def _is_importable(snapshot: Snapshot, file: int, module: str) -> bool:
+def _is_importable(snapshot: IndexSnapshot, file: int, module: str) -> bool:
     """`import json` does not mean shop/formats/json.py."""
     path = snapshot.paths[file]
     if not path.endswith(".py"):
@@ -102,7 +102,7 @@ def _nearness(path: str, other: str) -> tuple[bool, int]:
     return extension_of(path) == extension_of(other), len(posixpath.commonprefix([path, other]))
 
 
-def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
+def used_by(snapshot: IndexSnapshot, file: int, code: str) -> dict[int, list[str]]:
     """The files that define what this part of `file` calls or names, each with those names; and the styles and
     config that it imports."""
     own = {symbol.name for symbol in snapshot.outline(file).symbols}
@@ -126,5 +126,5 @@ def used_by(snapshot: Snapshot, file: int, code: str) -> dict[int, list[str]]:
     return used
 
 
-def _is_package(snapshot: Snapshot, file: int) -> bool:
+def _is_package(snapshot: IndexSnapshot, file: int) -> bool:
     return snapshot.modules[file] == posixpath.dirname(snapshot.paths[file]).lower()

@@ -14,7 +14,7 @@ from harness.retrieval.code.searching.query import SLASHED_PATH, Query
 from harness.retrieval.code.searching.ranking import WEIGHTS, Ranking, best_of, score_of
 from harness.retrieval.code.searching.signals import Matches
 from harness.retrieval.code.storage.postings import Array
-from harness.retrieval.code.storage.snapshot import Postings, Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot, Postings
 from harness.retrieval.code.storage.vectors import Similarity
 from harness.retrieval.text import UNSPACED_WORD, terms, word_terms, words
 
@@ -44,7 +44,7 @@ class Offer(NamedTuple):
 
 
 def offers(
-    snapshot: Snapshot,
+    snapshot: IndexSnapshot,
     query: Query,
     ranking: Ranking,
     limit: int,
@@ -88,7 +88,7 @@ def _with_meaning(by_words: float, similarity: Similarity | None, file: int) -> 
 class _Meeting:
     """How well the message's words meet in one place in a file."""
 
-    def __init__(self, snapshot: Snapshot, query: Query, ranking: Ranking) -> None:
+    def __init__(self, snapshot: IndexSnapshot, query: Query, ranking: Ranking) -> None:
         self._snapshot, self._query, self._matches = snapshot, query, ranking.matches
         self._same_order = ranking.signals["phrases"] / WEIGHTS["phrases"]
 

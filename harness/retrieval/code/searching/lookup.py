@@ -5,23 +5,23 @@ from collections.abc import Callable
 
 from harness.records.text import clip
 from harness.retrieval.code.languages import language_of
-from harness.retrieval.code.results import Place
+from harness.retrieval.code.results import SymbolPlace
 from harness.retrieval.code.storage.postings import BODY, DEFINES, key
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 from harness.retrieval.code.symbols import SIGNATURE_LENGTH, Symbol, call_lines, outline
 from harness.retrieval.text import terms
 
 NEAR_MISS = 65  # the least likeness, of 100
 
 
-def definitions(snapshot: Snapshot, name: str, limit: int) -> list[Place]:
+def definitions(snapshot: IndexSnapshot, name: str, limit: int) -> list[SymbolPlace]:
     """`name` may be qualified. Case matters only if some definition has the case that was given."""
     wanted = "." + _dotted(name)
     places = []
     for file in _source_first(snapshot, snapshot.files_with(key(DEFINES, wanted.rpartition(".")[2].lower()))):
         module = snapshot.modules[file].replace("/", ".")
         places += [
-            Place(snapshot.paths[file], symbol.qualified, symbol.first, symbol.last, symbol.signature)
+            SymbolPlace(snapshot.paths[file], symbol.qualified, symbol.first, symbol.last, symbol.signature)
             for symbol in snapshot.outline(file).symbols
             if f".{module}.{symbol.qualified}".lower().endswith(wanted.lower())
         ]
@@ -29,11 +29,11 @@ def definitions(snapshot: Snapshot, name: str, limit: int) -> list[Place]:
     return (exact or places)[:limit]
 
 
-def callers(snapshot: Snapshot, name: str, limit: int, text_of: Callable[[str], str]) -> list[Place]:
+def callers(snapshot: IndexSnapshot, name: str, limit: int, text_of: Callable[[str], str]) -> list[SymbolPlace]:
     """Calls are matched by the last part of the name, since types are not known. The files are read as they are now."""
     name = _dotted(name).rpartition(".")[2]
     files = _may_hold(snapshot, name)
-    places: list[Place] = []
+    places: list[SymbolPlace] = []
     for path in (snapshot.paths[file] for file in _source_first(snapshot, files)):
         if name and language_of(path):
             places += _callers_in(path, text_of(path), name)
@@ -42,14 +42,14 @@ def callers(snapshot: Snapshot, name: str, limit: int, text_of: Callable[[str], 
     return places[:limit]
 
 
-def _may_hold(snapshot: Snapshot, name: str) -> list[int]:
+def _may_hold(snapshot: IndexSnapshot, name: str) -> list[int]:
     found = terms(name)
     if not found:  # a name such as `each` is a stop word
         return list(range(len(snapshot.paths)))
     return snapshot.files_with(key(BODY, found[-1]))
 
 
-def _callers_in(path: str, text: str, name: str) -> list[Place]:
+def _callers_in(path: str, text: str, name: str) -> list[SymbolPlace]:
     if name not in text:  # spares the parse
         return []
     calls = call_lines(path, text, name)
@@ -61,7 +61,7 @@ def _callers_in(path: str, text: str, name: str) -> list[Place]:
         bare = Symbol("", "", line, line, clip(lines[line - 1], SIGNATURE_LENGTH))
         innermost = next((symbol for symbol in reversed(symbols) if symbol.first <= line <= symbol.last), bare)
         held[innermost].append(line)
-    return [Place(path, s.qualified, s.first, s.last, s.signature, numbers) for s, numbers in held.items()]
+    return [SymbolPlace(path, s.qualified, s.first, s.last, s.signature, numbers) for s, numbers in held.items()]
 
 
 def similar_names(names: list[str], typed: str, limit: int) -> list[str]:
@@ -83,5 +83,5 @@ def _dotted(name: str) -> str:
     return name.strip().strip("`").removesuffix("()").replace("::", ".").replace("#", ".")
 
 
-def _source_first(snapshot: Snapshot, files: list[int]) -> list[int]:
+def _source_first(snapshot: IndexSnapshot, files: list[int]) -> list[int]:
     return sorted(files, key=lambda file: (bool(snapshot.tags[file]), snapshot.paths[file]))

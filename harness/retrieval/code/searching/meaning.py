@@ -11,7 +11,7 @@ from harness.retrieval.code.model import Model
 from harness.retrieval.code.searching.glossary import gloss
 from harness.retrieval.code.storage.database import Database
 from harness.retrieval.code.storage.postings import Array
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 from harness.retrieval.code.storage.vectors import Similarity, Vectors
 from harness.retrieval.text import UNSPACED
 from harness.secrets import Secrets
@@ -37,7 +37,7 @@ class Meaning:
                 self._version, self._vectors = version, None
         return self._version
 
-    def of(self, snapshot: Snapshot, text: str) -> Similarity | None:
+    def of(self, snapshot: IndexSnapshot, text: str) -> Similarity | None:
         if not any(self._version) or time.monotonic() < self._next_attempt or not self._model.present:
             return None
         if self._vectors is None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from harness.retrieval.code.searching import graph
 from harness.retrieval.code.searching.query import CODE_LIKE, PATH_LIKE, SLASHED_PATH, Query
 from harness.retrieval.code.storage.postings import BODY, DEFINES, Array, key
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 from harness.retrieval.text import word_terms
 
 MOST_NAMESAKES = 3  # a name or path that more files share does not say which is meant
@@ -26,7 +26,7 @@ class Pointers(NamedTuple):
     possible: set[int]  # it points at these, among others
 
 
-def pointers(snapshot: Snapshot, query: Query, shares: Array) -> Pointers:
+def pointers(snapshot: IndexSnapshot, query: Query, shares: Array) -> Pointers:
     """What the user wrote can name a file. Pasted code and logs only make one possible."""
     files_at = {path: graph.files_at(snapshot, path) for path in query.whole.paths}
     written = _written_names(query.written_text, {path for path, files in files_at.items() if files})
@@ -44,7 +44,7 @@ def pointers(snapshot: Snapshot, query: Query, shares: Array) -> Pointers:
     return Pointers(sorted(named, key=lambda file: (-shares[file], file)), possible)
 
 
-def _files_called(snapshot: Snapshot, word: str) -> list[int]:
+def _files_called(snapshot: IndexSnapshot, word: str) -> list[int]:
     """Some files go without an extension: Dockerfile has none, and README needs none. The topmost are meant."""
     files = []
     for file in snapshot.by_ending.get(word.lower(), []):
@@ -76,7 +76,7 @@ def _written_names(text: str, project_paths: set[str]) -> list[str]:
 class _Names:
     """Where the written names are defined and used. One look at the index serves them all."""
 
-    def __init__(self, snapshot: Snapshot, written: list[str]) -> None:
+    def __init__(self, snapshot: IndexSnapshot, written: list[str]) -> None:
         self._snapshot = snapshot
         parts = {part for name in written for part in name.split(".")}
         qualified = {".".join(name.split(".")[-2:]) for name in written}

@@ -36,23 +36,23 @@ ASKS_FOR = {
 
 
 @dataclass
-class Passage:
+class QueryPart:
     terms: Counter[str]
     phrases: set[tuple[str, str]]  # pairs of adjacent terms
     names: set[str]  # in lower case; written like code, such as `save`, save() or bulk_create
     paths: set[str]  # anything with dots or slashes
 
-    def __or__(self, other: "Passage") -> "Passage":
-        return Passage(
+    def __or__(self, other: "QueryPart") -> "QueryPart":
+        return QueryPart(
             self.terms + other.terms, self.phrases | other.phrases, self.names | other.names, self.paths | other.paths
         )
 
 
 @dataclass(frozen=True)
 class Query:
-    headline: Passage  # each passage includes the one before
-    prose: Passage  # the lines that someone wrote, unlike code and logs
-    whole: Passage
+    headline: QueryPart  # each passage includes the one before
+    prose: QueryPart  # the lines that someone wrote, unlike code and logs
+    whole: QueryPart
     words: set[str]  # of the headline, in lower case
     frames: list[str]  # the paths in stack traces, innermost first
     wanted_tags: set[str]
@@ -106,14 +106,14 @@ def _opening(text: str) -> str:
     return text.partition("\n")[0][:LONGEST_HEADLINE]
 
 
-def _passage(text: str) -> Passage:
+def _passage(text: str) -> QueryPart:
     names: set[str] = set()
     for quoted, name, called in set(IDENTIFIER.findall(text)):
         if quoted or called or CODE_LIKE.search(name):
             parts = name.lower().split(".")
             names.update(parts, map(".".join, pairwise(parts)))
     found = terms(f"{text} {gloss(text)}")
-    return Passage(Counter(found), set(pairwise(found)), names, set(PATH_LIKE.findall(text)))
+    return QueryPart(Counter(found), set(pairwise(found)), names, set(PATH_LIKE.findall(text)))
 
 
 def _both_ends(text: str) -> str:

@@ -13,7 +13,7 @@ from harness.retrieval.code.searching.glossary import gloss
 from harness.retrieval.code.searching.query import Query
 from harness.retrieval.code.searching.signals import Evidence, Matches, gather
 from harness.retrieval.code.storage.postings import Array
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 from harness.retrieval.code.storage.vectors import Similarity
 
 # Fitted to bug reports by `tests.benchmarks.retrieval`; a point multiplies a file's odds by e.
@@ -72,7 +72,7 @@ def score_of(share: float, confidence: float) -> float:
     return float(min(share, 1) ** SHARE_TO_SCORE * confidence)
 
 
-def rank(snapshot: Snapshot, query: Query, compare: Callable[[], Similarity | None]) -> Ranking:
+def rank(snapshot: IndexSnapshot, query: Query, compare: Callable[[], Similarity | None]) -> Ranking:
     """Embeddings are consulted only if the words leave doubt, and count for more as the doubt grows."""
     priors = _by_kind(snapshot, lambda tags: _prior(tags, query))
     evidence = gather(snapshot, query, priors >= 0)
@@ -118,14 +118,14 @@ def rank(snapshot: Snapshot, query: Query, compare: Callable[[], Similarity | No
     return Ranking(shares, min(1, confidence), signals, evidence.chunks, similarity, evidence.matches, passes_filters)
 
 
-def _by_kind(snapshot: Snapshot, value: Callable[[frozenset[str]], float]) -> Array:
+def _by_kind(snapshot: IndexSnapshot, value: Callable[[frozenset[str]], float]) -> Array:
     """A value for each file, from its tags."""
     kinds, kind_of = snapshot.kinds
     values: Array = np.array([value(tags) for tags in kinds])[kind_of]
     return values
 
 
-def _unwanted(snapshot: Snapshot, query: Query, evidence: Evidence) -> Array:
+def _unwanted(snapshot: IndexSnapshot, query: Query, evidence: Evidence) -> Array:
     """Styles and config that were neither asked for nor named."""
     not_asked_for = ON_REQUEST - query.wanted_tags - query.required_tags
     unwanted: Array = _by_kind(snapshot, lambda tags: bool(tags & not_asked_for)) & (evidence.signals["named"] < 1)
@@ -151,13 +151,13 @@ def _prior(tags: frozenset[str], query: Query) -> float:
     return -penalty
 
 
-def _of_type(snapshot: Snapshot, query: Query) -> Array | bool:
+def _of_type(snapshot: IndexSnapshot, query: Query) -> Array | bool:
     if not query.types:
         return True
     return np.array([not query.types.isdisjoint(type_names(path)) for path in snapshot.paths])
 
 
-def _tested(snapshot: Snapshot, test_points: Array) -> Array:
+def _tested(snapshot: IndexSnapshot, test_points: Array) -> Array:
     """What the best matching tests import."""
     values = np.zeros(len(test_points))
     for place, test in enumerate(best_of(test_points, BEST_TESTS), 1):

@@ -8,7 +8,7 @@ from harness.config import Settings
 from harness.retrieval.code.building.updating import update
 from harness.retrieval.code.documents import current_text, stamp_of
 from harness.retrieval.code.model import Model
-from harness.retrieval.code.results import Hit, Place
+from harness.retrieval.code.results import Hit, SymbolPlace
 from harness.retrieval.code.searching import lookup
 from harness.retrieval.code.searching.grounds import offers
 from harness.retrieval.code.searching.meaning import Meaning
@@ -16,7 +16,7 @@ from harness.retrieval.code.searching.query import Query, read_query
 from harness.retrieval.code.searching.ranking import Ranking, rank
 from harness.retrieval.code.searching.selection import Selection
 from harness.retrieval.code.storage.database import Database
-from harness.retrieval.code.storage.snapshot import Snapshot, version_of
+from harness.retrieval.code.storage.snapshot import IndexSnapshot, version_of
 from harness.retrieval.code.storage.vectors import Similarity
 from harness.retrieval.code.tags import UserTags
 from harness.secrets import Secrets
@@ -24,7 +24,7 @@ from harness.secrets import Secrets
 MOST_CACHED = 64
 MOST_ATTEMPTS = 3
 
-Found = TypeVar("Found", Hit, Place)
+Found = TypeVar("Found", Hit, SymbolPlace)
 Question = tuple[str, str, int, float]  # the method, the text, the limit and the threshold
 
 
@@ -41,11 +41,11 @@ class Searcher:
         if model:
             self._meaning = Meaning(database, secrets, model)
         self._meaning_version = (0, 0)
-        self._snapshot: Snapshot | None = None
+        self._snapshot: IndexSnapshot | None = None
         self._cache: dict[Question, list[Hit]] = {}
 
     def search(self, text: str, limit: int, threshold: float) -> list[Hit]:
-        def select(snapshot: Snapshot) -> list[Hit]:
+        def select(snapshot: IndexSnapshot) -> list[Hit]:
             query, ranking = self._rank(snapshot, text)
             selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
             selection.add_best(limit, threshold)
@@ -56,7 +56,7 @@ class Searcher:
     def retrieve(self, text: str, limit: int) -> list[Hit]:
         threshold = self._task.score_threshold
 
-        def select(snapshot: Snapshot) -> list[Hit]:
+        def select(snapshot: IndexSnapshot) -> list[Hit]:
             query, ranking = self._rank(snapshot, text)
             selection = Selection(snapshot, query, ranking, self._task.symbols_per_file)
             offered = offers(snapshot, query, ranking, limit, threshold, lambda: self._compare(snapshot, query))
@@ -67,10 +67,10 @@ class Searcher:
 
         return self._cached(("retrieve", text, limit, threshold), select)
 
-    def definitions(self, name: str, limit: int) -> list[Place]:
+    def definitions(self, name: str, limit: int) -> list[SymbolPlace]:
         return self._verified(lambda snapshot: lookup.definitions(snapshot, name, limit))
 
-    def callers(self, name: str, limit: int) -> list[Place]:
+    def callers(self, name: str, limit: int) -> list[SymbolPlace]:
         return lookup.callers(
             self._current(), name, limit, lambda path: self._secrets.mask(current_text(self._root, path))
         )
@@ -78,11 +78,11 @@ class Searcher:
     def symbol_names(self, typed: str, limit: int) -> list[str]:
         return lookup.similar_names(self._current().symbol_names, typed, limit)
 
-    def _rank(self, snapshot: Snapshot, text: str) -> tuple[Query, Ranking]:
+    def _rank(self, snapshot: IndexSnapshot, text: str) -> tuple[Query, Ranking]:
         query = read_query(text, snapshot.has)
         return query, rank(snapshot, query, lambda: self._compare(snapshot, query))
 
-    def _compare(self, snapshot: Snapshot, query: Query) -> Similarity | None:
+    def _compare(self, snapshot: IndexSnapshot, query: Query) -> Similarity | None:
         if self._meaning is None:
             return None
         return self._meaning.of(snapshot, query.headline_text)
@@ -90,8 +90,8 @@ class Searcher:
     def _lines_of(self, path: str) -> list[str]:
         return current_text(self._root, path).split("\n")
 
-    def _cached(self, question: Question, select: Callable[[Snapshot], list[Hit]]) -> list[Hit]:
-        def find(snapshot: Snapshot) -> list[Hit]:
+    def _cached(self, question: Question, select: Callable[[IndexSnapshot], list[Hit]]) -> list[Hit]:
+        def find(snapshot: IndexSnapshot) -> list[Hit]:
             if not snapshot.paths:
                 return []
             if question not in self._cache:
@@ -103,7 +103,7 @@ class Searcher:
 
         return self._verified(find)
 
-    def _verified(self, find: Callable[[Snapshot], list[Found]]) -> list[Found]:
+    def _verified(self, find: Callable[[IndexSnapshot], list[Found]]) -> list[Found]:
         """Indexes again any found file that has changed, and asks again. One that will not hold still is left out."""
         for _ in range(MOST_ATTEMPTS):
             snapshot = self._current()
@@ -116,10 +116,10 @@ class Searcher:
             update(self._root, self._database, self._secrets, stale)
         return [one for one in found if one.path not in stale]
 
-    def _current(self) -> Snapshot:
+    def _current(self) -> IndexSnapshot:
         with self._database.transaction() as sql:
             if self._snapshot is None or self._snapshot.version != version_of(self._database):
-                self._snapshot = Snapshot(self._database, sql, self._user_tags, self._snapshot)
+                self._snapshot = IndexSnapshot(self._database, sql, self._user_tags, self._snapshot)
                 self._cache.clear()
             if self._meaning:
                 version = self._meaning.version()

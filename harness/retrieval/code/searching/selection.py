@@ -10,7 +10,7 @@ from harness.retrieval.code.searching import graph
 from harness.retrieval.code.searching.grounds import Offer
 from harness.retrieval.code.searching.query import Query
 from harness.retrieval.code.searching.ranking import Ranking, best_of, score_of
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 from harness.retrieval.code.symbols import Symbol
 
 MOST_SYMBOLS = 5  # that merely match; those that the query names come on top
@@ -22,7 +22,7 @@ SHORT_FILE, LONGEST_SYMBOL = 60, 300  # lines
 
 
 class Selection:
-    def __init__(self, snapshot: Snapshot, query: Query, ranking: Ranking, most_symbols: int) -> None:
+    def __init__(self, snapshot: IndexSnapshot, query: Query, ranking: Ranking, most_symbols: int) -> None:
         self._snapshot, self._query, self._ranking, self._most_symbols = snapshot, query, ranking, most_symbols
         self._strengths: dict[int, float] = {}
         self.hits: dict[int, Hit] = {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.retrieval.code.searching import graph
-from harness.retrieval.code.searching.query import Passage, Query
+from harness.retrieval.code.searching.query import Query, QueryPart
 from harness.retrieval.code.storage.postings import (
     BODY,
     DEFINES,
@@ -19,7 +19,7 @@ from harness.retrieval.code.storage.postings import (
     name_terms,
     phrase_keys,
 )
-from harness.retrieval.code.storage.snapshot import Postings, Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot, Postings
 from harness.retrieval.text import word_terms
 
 SATURATION = 1.2  # BM25's k1
@@ -61,7 +61,7 @@ class _PerFile(NamedTuple):
     rarity: Array  # of each term
 
 
-def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
+def gather(snapshot: IndexSnapshot, query: Query, favoured: Array) -> Evidence:
     """Text scores are relative to the best of the `favoured` files."""
     size = len(snapshot.paths)
     terms = sorted(query.whole.terms, key=lambda term: term not in query.prose.terms)[:MOST_TERMS]
@@ -114,7 +114,7 @@ def gather(snapshot: Snapshot, query: Query, favoured: Array) -> Evidence:
     )
 
 
-def _emphasis(passage: Passage, terms: list[str]) -> Array:
+def _emphasis(passage: QueryPart, terms: list[str]) -> Array:
     """Repeats count for little, so that a pasted log cannot drown the question."""
     emphasis = np.zeros(len(terms))
     for number, term in enumerate(terms):
@@ -123,14 +123,14 @@ def _emphasis(passage: Passage, terms: list[str]) -> Array:
     return emphasis
 
 
-def _chunk_scores(snapshot: Snapshot, found: Postings, emphasis: Array) -> tuple[Array, Array]:
+def _chunk_scores(snapshot: IndexSnapshot, found: Postings, emphasis: Array) -> tuple[Array, Array]:
     """Each chunk's BM25, and the weight that each key had."""
     weights = emphasis * _rarity(np.bincount(found.key, minlength=len(emphasis)), snapshot.chunk_count)
     strength = _saturated(found.counts, snapshot.chunk_lengths, CHUNK_LENGTH_BIAS, found.chunk)
     return np.bincount(found.chunk, strength * weights[found.key], len(snapshot.chunk_files)).astype(float), weights
 
 
-def _phrase_scores(snapshot: Snapshot, query: Query) -> Array:
+def _phrase_scores(snapshot: IndexSnapshot, query: Query) -> Array:
     pairs = sorted(query.whole.phrases)
     keys = np.array([key(BODY, term) for pair in pairs for term in pair], np.uint32)
     found = snapshot.find(phrase_keys(keys[::2], keys[1::2]).tolist())
@@ -147,7 +147,7 @@ def _phrase_emphasis(query: Query, pair: tuple[str, str]) -> float:
     return emphasis
 
 
-def _file_names(snapshot: Snapshot, found: Postings, weights: Array) -> Array:
+def _file_names(snapshot: IndexSnapshot, found: Postings, weights: Array) -> Array:
     """How much of each file's name the query holds, and how rare that is."""
     scores = np.bincount(snapshot.chunk_files[found.chunk], weights[found.key], len(snapshot.paths)).astype(float)
     for file in np.flatnonzero(scores):
@@ -155,7 +155,7 @@ def _file_names(snapshot: Snapshot, found: Postings, weights: Array) -> Array:
     return scores
 
 
-def _per_file(snapshot: Snapshot, found: Postings, terms: int) -> _PerFile:
+def _per_file(snapshot: IndexSnapshot, found: Postings, terms: int) -> _PerFile:
     files = snapshot.chunk_files[found.chunk]
     starts = np.flatnonzero(np.diff(files + found.key * len(snapshot.paths), prepend=-1))
     term = found.key[starts]
@@ -185,14 +185,14 @@ def _said_and_held(terms: list[str], said: Array, size: int, body: _PerFile, *la
     return worth.sum(), held / LABELLED
 
 
-def _defined(snapshot: Snapshot, names: dict[str, float]) -> Array:
+def _defined(snapshot: IndexSnapshot, names: dict[str, float]) -> Array:
     """A name's weight is shared among the files that define it."""
     found = _per_file(snapshot, snapshot.find([key(DEFINES, name) for name in names]), len(names))
     shares = np.array(list(names.values())) / np.bincount(found.term, minlength=len(names)).clip(min=1)
     return np.bincount(found.file, shares[found.term], len(snapshot.paths))
 
 
-def _looked_up(snapshot: Snapshot, query: Query) -> Array:
+def _looked_up(snapshot: IndexSnapshot, query: Query) -> Array:
     """A query that is little more than a name asks for its definition, or else for where it stands whole."""
     defined = _defined(snapshot, dict.fromkeys(query.words | query.headline.names, 1.0))
     values: Array = np.sqrt(defined.clip(max=1)) / max(1, len(query.words)) ** LOOK_UP_FADING
@@ -203,18 +203,18 @@ def _looked_up(snapshot: Snapshot, query: Query) -> Array:
     return values
 
 
-def _shared(snapshot: Snapshot, groups: Iterable[list[int] | None], power: float = 1) -> Array:
+def _shared(snapshot: IndexSnapshot, groups: Iterable[list[int] | None], power: float = 1) -> Array:
     values = np.zeros(len(snapshot.paths))
     for files in filter(None, groups):
         values[files] = np.maximum(values[files], len(files) ** -power)
     return values
 
 
-def _named(snapshot: Snapshot, paths: set[str]) -> dict[str, list[int]]:
+def _named(snapshot: IndexSnapshot, paths: set[str]) -> dict[str, list[int]]:
     return {path: graph.files_at(snapshot, path) for path in paths}
 
 
-def _in_frames(snapshot: Snapshot, frames: list[str]) -> Array:
+def _in_frames(snapshot: IndexSnapshot, frames: list[str]) -> Array:
     found = (graph.files_at(snapshot, path) for path in dict.fromkeys(frames))
     files = list(dict.fromkeys(files[0] for files in found if len(files) == 1))
     values = np.zeros(len(snapshot.paths))

@@ -23,11 +23,11 @@ class Postings(NamedTuple):
     counts: Array
 
 
-class Snapshot:
+class IndexSnapshot:
     """Files are numbered from 0 and chunks likewise, in the order of their segments."""
 
     def __init__(
-        self, database: Database, sql: sqlite3.Connection, user_tags: UserTags, last: "Snapshot | None"
+        self, database: Database, sql: sqlite3.Connection, user_tags: UserTags, last: "IndexSnapshot | None"
     ) -> None:
         self.version = version_of(database)
         self._database = database

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.retrieval.code.storage.database import DamagedIndex
 from harness.retrieval.code.storage.postings import Array
-from harness.retrieval.code.storage.snapshot import Snapshot
+from harness.retrieval.code.storage.snapshot import IndexSnapshot
 
 # Models differ in how close unrelated texts are, so that is measured for each query, as a quantile of a sample.
 UNRELATED_QUANTILE = 0.2
@@ -36,7 +36,7 @@ class Similarity(NamedTuple):
     vectors: "Vectors"
     cosines: Array
 
-    def closest_symbol(self, snapshot: Snapshot, file: int) -> int | None:
+    def closest_symbol(self, snapshot: IndexSnapshot, file: int) -> int | None:
         """None if the file has changed since it was embedded."""
         start, made_from, symbols = self.vectors.rows.get(snapshot.paths[file], (0, 0, []))
         if made_from != snapshot.ids[file] or len(symbols) < 2:
@@ -61,7 +61,7 @@ class Vectors:
         self._matrix /= np.sqrt(np.einsum("ij,ij->i", self._matrix, self._matrix)).clip(min=1e-9)[:, None]
         self._starts = np.array([start for start, _, _ in self.rows.values()], np.intp)
 
-    def compare(self, snapshot: Snapshot, query: Array) -> Similarity | None:
+    def compare(self, snapshot: IndexSnapshot, query: Array) -> Similarity | None:
         if len(query) != self._matrix.shape[1]:
             return None
         cosines = np.einsum("ij,j->i", self._matrix, query)  # unlike `@`, it stays on one core

@@ -8,8 +8,8 @@ from harness.context import code
 from harness.errors import HarnessError
 from harness.retrieval.code.symbols import outline
 from harness.secrets import is_secret_file
-from harness.tools import file_sync
-from harness.tools.bench import Bench
+from harness.session import file_sync
+from harness.session.runtime import Runtime
 from harness.workspace.files.listing import project_files
 from harness.workspace.files.paths import Place, locate
 from harness.workspace.files.snapshots import Snapshot
@@ -36,41 +36,41 @@ class Excerpt:
         return code.block(self.path, self.first, self.last, self.snapshot.lines, note)
 
 
-async def excerpt(bench: Bench, path: str, first: int = 1, last: int | None = None) -> Excerpt:
-    snapshot = await file_sync.capture(bench, path)
+async def excerpt(runtime: Runtime, path: str, first: int = 1, last: int | None = None) -> Excerpt:
+    snapshot = await file_sync.capture(runtime, path)
     length = len(snapshot.lines)
     if first > max(length, 1):
         raise HarnessError(f"{path} has only {length} lines.")
     return Excerpt(path, snapshot, first, min(last or length, length))
 
 
-async def resolve(bench: Bench, target: str) -> list[Excerpt]:
+async def resolve(runtime: Runtime, target: str) -> list[Excerpt]:
     """Raises with a reason that does not repeat the target."""
-    place = locate(bench.root, target)
+    place = locate(runtime.root, target)
     if place.path.is_dir():
-        return await _folder(bench, place)
-    path = await _find_file(bench, target)
+        return await _folder(runtime, place)
+    path = await _find_file(runtime, target)
     if path:
-        return [await excerpt(bench, path)]
-    return await _range(bench, target) or await _symbol_in_file(bench, target) or await _symbol(bench, target)
+        return [await excerpt(runtime, path)]
+    return await _range(runtime, target) or await _symbol_in_file(runtime, target) or await _symbol(runtime, target)
 
 
-async def files_under(bench: Bench, folder: Place) -> list[str]:
+async def files_under(runtime: Runtime, folder: Place) -> list[str]:
     prefix = "" if folder.name == "." else f"{folder.name}/"
     if folder.inside:
-        return [name for name in await asyncio.to_thread(project_files, bench.root) if name.startswith(prefix)]
+        return [name for name in await asyncio.to_thread(project_files, runtime.root) if name.startswith(prefix)]
     return [prefix + name for name in await asyncio.to_thread(project_files, folder.path)]
 
 
-async def _folder(bench: Bench, folder: Place) -> list[Excerpt]:
-    names = await files_under(bench, folder)
+async def _folder(runtime: Runtime, folder: Place) -> list[Excerpt]:
+    names = await files_under(runtime, folder)
     if len(names) > MOST_FILES:
         raise HarnessError(f"it holds {len(names)} files, and the limit is {MOST_FILES}.")
     excerpts = []
     for name in names:
         try:
             if not is_secret_file(name):
-                excerpts.append(await excerpt(bench, name))
+                excerpts.append(await excerpt(runtime, name))
         except HarnessError:
             continue  # a folder may hold files that are not text
     if not excerpts:
@@ -78,50 +78,50 @@ async def _folder(bench: Bench, folder: Place) -> list[Excerpt]:
     return excerpts
 
 
-async def _range(bench: Bench, target: str) -> list[Excerpt]:
+async def _range(runtime: Runtime, target: str) -> list[Excerpt]:
     parts = RANGE.fullmatch(target)
-    path = parts and await _find_file(bench, parts[1])
+    path = parts and await _find_file(runtime, parts[1])
     if not (parts and path):
         return []
     first, last = int(parts[2]), int(parts[3] or parts[2])
     if not 0 < first <= last:
         raise HarnessError("lines are counted from 1, and the first comes first.")
-    return [await excerpt(bench, path, first, last)]
+    return [await excerpt(runtime, path, first, last)]
 
 
-async def _symbol_in_file(bench: Bench, target: str) -> list[Excerpt]:
+async def _symbol_in_file(runtime: Runtime, target: str) -> list[Excerpt]:
     parts = SYMBOL_IN_FILE.fullmatch(target)
-    path = parts and await _find_file(bench, parts[1])
+    path = parts and await _find_file(runtime, parts[1])
     if not (parts and path):
         return []
-    symbols = outline(path, bench.snapshots.take(path).text)
+    symbols = outline(path, runtime.snapshots.take(path).text)
     found = [symbol for symbol in symbols if parts[2] in (symbol.name, symbol.qualified)]
     if not found:
         raise HarnessError(f"{path} does not define {parts[2]}.")
-    return [await excerpt(bench, path, symbol.first, symbol.last) for symbol in found]
+    return [await excerpt(runtime, path, symbol.first, symbol.last) for symbol in found]
 
 
-async def _symbol(bench: Bench, name: str) -> list[Excerpt]:
+async def _symbol(runtime: Runtime, name: str) -> list[Excerpt]:
     places = []
     if SYMBOL.fullmatch(name):
-        places = await asyncio.to_thread(lambda: bench.library.searchable().definitions(name))
+        places = await asyncio.to_thread(lambda: runtime.retrieval.searchable().definitions(name))
     if not places:
         raise NotFound("no such file, folder or symbol.")
     paths = sorted({place.path for place in places})
     if len(paths) > 1:
         raise HarnessError(f"it is defined in {', '.join(paths[:NAMED_CHOICES])}. Name one as {paths[0]}:{name}.")
-    return [await excerpt(bench, place.path, place.first, place.last) for place in places]
+    return [await excerpt(runtime, place.path, place.first, place.last) for place in places]
 
 
-async def _find_file(bench: Bench, name: str) -> str | None:
+async def _find_file(runtime: Runtime, name: str) -> str | None:
     """The file at `name`, or else the only one whose path ends so, in any case."""
-    place = locate(bench.root, name)
+    place = locate(runtime.root, name)
     if place.path.exists():
         return place.name
     if "." not in name and "/" not in name:
         return None
     ending = f"/{name}".casefold()
-    paths = await asyncio.to_thread(project_files, bench.root)
+    paths = await asyncio.to_thread(project_files, runtime.root)
     found = [path for path in paths if f"/{path}".casefold().endswith(ending)]
     if len(found) > 1:
         raise HarnessError(f"{name} could be {', '.join(found[:NAMED_CHOICES])}. Give more of the path.")

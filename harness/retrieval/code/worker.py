@@ -1,4 +1,4 @@
-"""The child process that keeps the index up to date. See `background`."""
+"""The child process that keeps the index up to date. See `building.background`."""
 
 import json
 import os

@@ -7,39 +7,39 @@ from typing import Any
 
 import msgspec
 
-from harness.agent import notes
-from harness.agent.intake import pins
-from harness.agent.journal import EventLog
-from harness.agent.loop.models import Exchange, ModelClient
+from harness.agent.exchange import Exchange
+from harness.agent.models import Models
 from harness.context import entries, extraction
 from harness.context.tracked import TrackedItem
 from harness.errors import HarnessError
+from harness.llm.tokens import count
 from harness.records.events import Extracted
-from harness.tools.bench import Bench, count
+from harness.session import notes, pins
+from harness.session.runtime import Runtime
 
 MOST_TOKENS = 6000  # of one call, or half of a small window
 MOST_CHANGES = 20
 PATIENCE = 90  # seconds
 
 
-class Answer(msgspec.Struct):
+class Proposals(msgspec.Struct):
     changes: list[Any] = []
     new_task: bool = False
 
 
 class Summariser:
-    def __init__(self, bench: Bench, journal: EventLog) -> None:
-        self._bench = bench
-        self._journal = journal
+    def __init__(self, runtime: Runtime, models: Models) -> None:
+        self._runtime = runtime
+        self._models = models
         self._task: asyncio.Task[None] | None = None
         self._last_call = time.time()
         self._tried: set[str] = set()  # so that a failing model is not asked again at every step
 
-    def consider(self, client: ModelClient) -> None:
+    def consider(self) -> None:
         """Starts a call if the user has spoken, or the model has worked for long without one."""
         is_running = self._task and not self._task.done()
-        if self._bench.managed and not is_running and self._unread():
-            self._task = asyncio.create_task(self._catch_up(client))
+        if self._runtime.manages_context and not is_running and self._unread():
+            self._task = asyncio.create_task(self._catch_up())
 
     async def finish(self, seconds: float) -> None:
         if self._task:
@@ -49,52 +49,53 @@ class Summariser:
 
     def _unread(self) -> list[TrackedItem]:
         """What the next call should read, or nothing if none is due."""
-        memory = self._bench.memory
-        is_overdue = time.time() - self._last_call > self._bench.settings.context_mode.layers.session.ttl_seconds
+        memory = self._runtime.memory
+        is_overdue = time.time() - self._last_call > self._runtime.settings.context_mode.layers.session.ttl_seconds
         said = memory.of_kind("message", "reply", "prose") if is_overdue else memory.of_kind("message")
         unread = [tracked for tracked in said if not (tracked.summarised or tracked.is_dropped)]
         if all(tracked.id in self._tried for tracked in unread):
             return []
         return unread
 
-    async def _catch_up(self, client: ModelClient) -> None:
+    async def _catch_up(self) -> None:
         while unread := self._unread():
             self._last_call = time.time()
             self._tried.update(tracked.id for tracked in unread)
             with suppress(HarnessError, TimeoutError):
-                await self._extract(client, unread)
+                await self._extract(unread)
 
-    async def _extract(self, client: ModelClient, unread: list[TrackedItem]) -> None:
-        bench = self._bench
+    async def _extract(self, unread: list[TrackedItem]) -> None:
+        runtime = self._runtime
+        client = self._models.for_summaries
         async with asyncio.timeout(PATIENCE):
-            room = min(MOST_TOKENS, (await client.info()).window // 2, bench.budget.window // 2)
-            request = extraction.request(bench.memory, unread, room, count)
-            reply = await Exchange(bench, self._journal, client).run(request)
-        self._journal.record(Extracted(tuple(tracked.id for tracked in unread)))
+            room = min(MOST_TOKENS, (await client.info()).window // 2, runtime.budget.window // 2)
+            request = extraction.request(runtime.memory, unread, room, count)
+            reply = await Exchange(runtime, client).run(request)
+        runtime.record(Extracted(tuple(tracked.id for tracked in unread)))
         if not any(tracked.is_dropped for tracked in unread):  # the user may have taken it back meanwhile
-            await self._adopt(_parsed(bench.clean(reply.text)), unread)
+            await self._adopt(_parsed(runtime.redact(reply.text)), unread)
 
-    async def _adopt(self, answer: Answer, unread: list[TrackedItem]) -> None:
-        bench = self._bench
-        already_noted = {(entry.kind, entry.quote) for entry in bench.memory.active_entries() if entry.quote}
+    async def _adopt(self, answer: Proposals, unread: list[TrackedItem]) -> None:
+        runtime = self._runtime
+        already_noted = {(entry.kind, entry.quote) for entry in runtime.memory.active_entries() if entry.quote}
         for change in answer.changes[:MOST_CHANGES]:
             with suppress(msgspec.ValidationError, HarnessError):
                 if isinstance(change, dict) and change.get("kind") == "pin":
-                    await pins.pin_for_user(bench, str(change.get("text")), str(change.get("quote")))
+                    await pins.pin_for_user(runtime, str(change.get("text")), str(change.get("quote")))
                     continue
-                entry = entries.vet(msgspec.convert(change, entries.Proposal, strict=False), bench.memory)
-                known = bench.memory.entries.get(entry.id)
+                entry = entries.vet(msgspec.convert(change, entries.Proposal, strict=False), runtime.memory)
+                known = runtime.memory.entries.get(entry.id)
                 if entry != known and (known or (entry.kind, entry.quote) not in already_noted):
-                    notes.note(bench, entry)
-        messages = [tracked for tracked in bench.memory.of_kind("message") if tracked.task == bench.memory.task]
+                    notes.set_by_model(runtime, entry)
+        messages = [tracked for tracked in runtime.memory.of_kind("message") if tracked.task == runtime.memory.task]
         new_messages = [tracked for tracked in messages[1:] if tracked in unread]
         if answer.new_task and new_messages:
-            notes.end_task(bench, "you turned to another task", before=new_messages[-1].id)
+            notes.end_task(runtime, "you turned to another task", before=new_messages[-1].id)
 
 
-def _parsed(text: str) -> Answer:
+def _parsed(text: str) -> Proposals:
     """Nonsense proposes nothing."""
     try:
-        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=Answer, strict=False)
+        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=Proposals, strict=False)
     except (msgspec.DecodeError, RecursionError):
-        return Answer()
+        return Proposals()

@@ -5,8 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from harness.config.settings import Mode
-from harness.records.events import Event
+from harness.records.events import Event, Level
 from harness.records.manifest import Manifest
+
+Syntax = Literal["text", "diff", "bash"]
 
 
 class Tagged(Struct, frozen=True, tag=True):
@@ -73,8 +75,9 @@ class Question(Tagged, frozen=True):
     id: int
     title: str
     body: str
-    syntax: Literal["text", "diff", "bash"]
+    syntax: Syntax
     choices: tuple[Choice, ...]
+    call_id: str = ""  # of the tool call that waits for it
 
 
 class Settled(Tagged, frozen=True):
@@ -87,7 +90,7 @@ class Notice(Tagged, frozen=True):
     """A command's short answer. It is not logged."""
 
     text: str
-    level: Literal["info", "warning", "error"] = "info"
+    level: Level = "info"
 
 
 class Page(Tagged, frozen=True):

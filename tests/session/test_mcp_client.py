@@ -9,7 +9,7 @@ import pytest
 
 from harness.config.settings import McpServer
 from harness.errors import HarnessError
-from harness.tools.mcp_client import McpClients, McpResult
+from harness.session.mcp_client import McpClients, McpResult
 
 SCRIPT = str(Path(__file__).with_name("mcp_server.py"))
 
@@ -115,5 +115,5 @@ async def test_a_version_mismatch_is_named(connect):
 
 
 def test_the_sdk_is_imported_on_first_use():
-    code = "import sys, harness.tools.mcp_client; sys.exit('mcp' in sys.modules)"
+    code = "import sys, harness.session.mcp_client; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,171 @@
+"""The one way that a tool call runs: check its arguments, approve, run, mask, trim, and record in call order."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from harness.agent import results
+from harness.errors import HarnessError
+from harness.records.events import ToolFinished, ToolStarted
+from harness.records.marks import marker
+from harness.records.messages import ToolCall
+from harness.records.text import clip
+from harness.session import needs
+from harness.session.approvals import Refused
+from harness.session.protocol import Output
+from harness.session.runtime import Runtime
+from harness.store.session import StoreError
+from harness.tools.registry import tools_for
+from harness.tools.tool import Action, OnOutput, Result
+
+MOST_AT_ONCE = 8
+LONGEST_SUBJECT = 2000  # characters
+LONGEST_SUMMARY = 80
+KEPT_OUTPUT = 20_000  # characters from the end, for the model if the call is interrupted
+UNKNOWN = "Stopped while this ran, so its outcome is unknown. Check before you repeat it."
+
+
+@dataclass
+class Invocation:
+    """A call on its way through the dispatcher."""
+
+    id: str
+    tool: str
+    subject: str
+    plan: Callable[[], Awaitable[Action]]
+    only_reads: bool = False
+    is_slow: bool = False
+    has_started: bool = False
+    output: str = ""
+
+
+class Dispatcher:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def run_calls(self, calls: tuple[ToolCall, ...]) -> list[ToolFinished]:
+        """Neighbours that only read run at once. Any other call runs alone, and sees the effects of those before it."""
+        finished: list[ToolFinished] = []
+        readers: list[Invocation] = []
+        for call in calls:
+            invocation = await self._checked(call)
+            if not invocation.only_reads or len(readers) == MOST_AT_ONCE:
+                finished += await self._run_together(readers)
+                readers = []
+            if invocation.only_reads:
+                readers.append(invocation)
+            else:
+                finished += await self._run_together([invocation])
+        return finished + await self._run_together(readers)
+
+    async def run_for_user(
+        self, id: str, tool: str, command: str, run: Callable[[OnOutput], Awaitable[Result]]
+    ) -> None:
+        """A command that the user typed or configured, which therefore needs no approval."""
+
+        async def plan() -> Action:
+            return Action(needs.RunningForUser(), run)
+
+        await self._run_together([Invocation(id, tool, self._subject(command), plan)])
+
+    def close_open_calls(self) -> None:
+        """Answers the calls that an interrupt or a crash left without a result."""
+        memory = self._runtime.memory
+        for id, (call, _) in list(memory.open_calls.items()):
+            if id in memory.started_calls:
+                subject, result = memory.started_calls[id], Result(UNKNOWN, status="unknown")
+            else:
+                subject, result = "", Result("Not run: the turn was stopped first.", status="interrupted")
+            results.record(self._runtime, id, call.name, subject, result)
+
+    async def _checked(self, call: ToolCall) -> Invocation:
+        """A call that cannot run becomes one that fails in its turn, so that results stay in order."""
+        tools = tools_for(self._runtime.settings)
+        try:
+            if call.fault:
+                raise HarnessError(f"Not run: {call.fault}")
+            if call.name not in tools:
+                raise HarnessError(f"There is no tool {call.name!r}. The tools are {', '.join(tools)}.")
+            tool = tools[call.name]
+            arguments = tool.parse(call.arguments)
+            only_reads = await tool.reads_only(self._runtime, arguments)
+        except (HarnessError, OSError) as error:
+            return Invocation(call.id, call.name, "", partial(_fail, error))
+        plan = partial(tool.plan, self._runtime, arguments)
+        return Invocation(call.id, call.name, self._subject(tool.subject(arguments)), plan, only_reads, tool.is_slow)
+
+    def _subject(self, text: str) -> str:
+        """Both ends of a long one, as a script is often followed by the command that matters."""
+        text = self._runtime.redact(text)
+        if len(text) <= LONGEST_SUBJECT:
+            return text
+        return f"{text[: LONGEST_SUBJECT // 2]} … {text[-LONGEST_SUBJECT // 2 :]}"
+
+    async def _run_together(self, batch: list[Invocation]) -> list[ToolFinished]:
+        """Slow calls all start now. A quick one runs in its turn, so it knows what those before it put in view."""
+        ahead = {each.id: asyncio.create_task(self._attempt(each)) for each in batch[1:] if each.is_slow}
+        finished: list[ToolFinished] = []
+        try:
+            for invocation in batch:
+                result = await (ahead.get(invocation.id) or self._attempt(invocation))
+                finished.append(self._record(invocation, result))
+        except BaseException as error:
+            for task in ahead.values():
+                task.cancel()
+            await asyncio.gather(*ahead.values(), return_exceptions=True)
+            if isinstance(error, asyncio.CancelledError):
+                for invocation in batch[len(finished) :]:
+                    self._record(invocation, _interrupted(invocation))
+            raise
+        return finished
+
+    async def _attempt(self, invocation: Invocation) -> Result:
+        """Whatever goes wrong in a tool becomes a result that the model can read."""
+        try:
+            return await self._carry_out(invocation)
+        except Refused as refusal:
+            return Result(str(refusal), refusal.in_short, "refused")
+        except StoreError:
+            raise
+        except (HarnessError, OSError) as error:
+            in_short = self._runtime.redact(str(error)).replace(f"{self._runtime.root}/", "")
+            return Result(str(error), clip(in_short, LONGEST_SUMMARY), "failed")
+
+    async def _carry_out(self, invocation: Invocation) -> Result:
+        step: Action | Result = await invocation.plan()
+        while isinstance(step, Action):
+            await self._runtime.approvals.approve(step.needs, invocation.id)
+            if needs.has_effects(step.needs):
+                self._announce(invocation)
+                await self._runtime.log.flush()  # so that a crash cannot hide that it was attempted
+            elif invocation.is_slow:
+                self._announce(invocation)
+            step = await step.run(partial(self._show_output, invocation))
+        return step
+
+    def _announce(self, invocation: Invocation) -> None:
+        if not invocation.has_started:
+            invocation.has_started = True
+            self._runtime.record(ToolStarted(invocation.id, invocation.tool, invocation.subject))
+
+    def _show_output(self, invocation: Invocation, text: str) -> None:
+        invocation.output = (invocation.output + text)[-KEPT_OUTPUT:]
+        self._runtime.signal(Output(invocation.id, text))
+
+    def _record(self, invocation: Invocation, result: Result) -> ToolFinished:
+        return results.record(self._runtime, invocation.id, invocation.tool, invocation.subject, result)
+
+
+async def _fail(error: Exception) -> Action:
+    raise error
+
+
+def _interrupted(invocation: Invocation) -> Result:
+    result = Result(invocation.output, status="interrupted", trimming="log")
+    if invocation.has_started:
+        result.footer = marker("The user interrupted this; it may have had effects.")
+        result.could_write = invocation.tool in ("bash", "check") and not invocation.only_reads
+    else:
+        result.footer = marker("Not run: the user interrupted.")
+    return result

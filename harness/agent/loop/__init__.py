@@ -1,1 +1,0 @@
-"""The turn: requests, tool calls, summaries and citations."""

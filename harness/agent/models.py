@@ -1,0 +1,96 @@
+"""The session's models: the one that works, and the one that keeps the summary."""
+
+import asyncio
+import re
+
+from msgspec.structs import replace
+
+from harness.config import Settings
+from harness.errors import HarnessError
+from harness.llm.model import Model, ModelClient
+from harness.records.events import ModelChosen
+from harness.records.text import thousands
+from harness.session.protocol import Notice
+from harness.session.runtime import Runtime
+
+NO_MODEL = "No model is chosen. Use /model NAME, or set a provider's key and start again."
+SHRINK = 0.85  # the window, when a provider refuses a request without naming its limit
+
+
+class Models:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._clients: list[ModelClient] = []  # the main one first, and the one for summaries last
+
+    @property
+    def is_chosen(self) -> bool:
+        return bool(self._clients)
+
+    @property
+    def main(self) -> ModelClient:
+        if not self._clients:
+            raise HarnessError(NO_MODEL)
+        return self._clients[0]
+
+    @property
+    def for_summaries(self) -> ModelClient:
+        return self._clients[-1]
+
+    async def choose(self, settings: Settings) -> None:
+        """If this raises, the models in use stay."""
+        clients = self._connect(settings)
+        if not clients:
+            return
+        info = await clients[0].info()
+        await self.close()
+        self._clients = clients
+        self._remember_for_resuming(settings)
+        memory = self._runtime.memory
+        knows_better_window = memory.info and memory.info.name == info.name and memory.told_window == info.window
+        if info != memory.info and not knows_better_window:
+            self._runtime.record(ModelChosen(info))
+        warnings = await self.main.warnings()
+        if settings.limits.spend is not None and info.input_price is None:
+            warnings.append(f"The price of {info.name} is unknown, so the spend limit cannot stop it.")
+        for text in warnings:
+            self._runtime.signal(Notice(text, "warning"))
+
+    def learn_window(self, named_limit: int | None, refused_size: int) -> None:
+        info = self._runtime.budget.info
+        if named_limit and named_limit < info.window:
+            window = named_limit
+        else:
+            window = int(min(refused_size, info.window) * SHRINK)  # our count must be too low for this model
+        told_window = self._runtime.memory.told_window or info.window
+        self._runtime.record(ModelChosen(replace(info, window=window), told_window))
+        self._runtime.tell_user(f"The provider refused the request as too large. Using a {thousands(window)} window.")
+
+    async def close(self) -> None:
+        await asyncio.gather(*(client.close() for client in self._clients))
+
+    def _connect(self, settings: Settings) -> list[ModelClient]:
+        stand_in = self._runtime.project.launch.client
+        if stand_in:
+            return [stand_in()]
+        if not settings.model:
+            return []
+        name, base, window = settings.model, settings.api_base, settings.context_window
+        session_id = self._runtime.log.session.id
+        main = Model(name, base, window, settings.reasoning_effort, settings.limits.retries, session_id)
+        summary_name = settings.context_mode.layers.session.summary_model
+        if summary_name in ("default", name):
+            return [main, Model(name, base, window, retries=0)]
+        if not is_same_provider(summary_name, name):
+            base = None
+        return [main, Model(summary_name, base, retries=0)]
+
+    def _remember_for_resuming(self, settings: Settings) -> None:
+        base = settings.api_base or ""
+        may_hold_secret = re.search("[@?]", base) or self._runtime.redact(base) != base
+        if not (self._runtime.project.launch.client or may_hold_secret):
+            names = ("model", "api_base", "context_window")
+            self._runtime.log.session.summary.reached_by = {name: getattr(settings, name) for name in names}
+
+
+def is_same_provider(model: str, other: str) -> bool:
+    return model.partition("/")[0] == other.partition("/")[0]

@@ -1,0 +1,80 @@
+"""The dispatcher's last stage: masks a tool's result, trims it, and records it."""
+
+from harness.context import trimming
+from harness.llm.tokens import count
+from harness.records.events import ToolFinished
+from harness.records.items import Item
+from harness.session import file_sync
+from harness.session.runtime import Runtime
+from harness.tools.tool import Result
+
+# Tokens of output that arrive whole: of a command run for its effect, and of one run for its text.
+ALLOWANCE = {"log": 1500, "text": 3000}
+WINDOW_SHARE = 8  # and at most one part in this many of the window
+UNMANAGED_ALLOWANCE = 12_000  # what agents that only append let through
+ASSUMED_WINDOW = 32_000  # for a `!command` before a model is chosen
+CHARACTERS_A_TOKEN = 4
+
+
+def record(runtime: Runtime, call_id: str, tool: str, subject: str, result: Result) -> ToolFinished:
+    redact = runtime.redact
+    subject = redact(result.subject) or subject
+    untrimmed_tokens = 0
+    if result.span:
+        reason = "the model changed it" if result.changed else "the model read it"
+        item = runtime.new_item("code", str(result.span), result.text, reason, span=result.span)
+    else:
+        item, untrimmed_tokens = _output(runtime, tool, subject, result)
+    written = [
+        runtime.new_item("code", str(span), "", "the model's command changed it", span=span) for span in result.written
+    ]
+    event = ToolFinished(
+        call_id,
+        redact(tool),
+        subject,
+        item,
+        status=result.status,
+        summary=redact(result.summary),
+        diff=redact(result.diff),
+        changed={redact(path): counts for path, counts in result.changed.items()},
+        untrimmed_tokens=untrimmed_tokens,
+        base=result.base,
+        written=tuple(written),
+        could_write=result.could_write,
+        ran_tests=result.ran_tests,
+        ends_task=result.ends_task,
+    )
+    runtime.record(event)
+    return event
+
+
+def _output(runtime: Runtime, tool: str, subject: str, result: Result) -> tuple[Item, int]:
+    """The item, and if it was trimmed, the tokens that an agent which only appends would have sent."""
+    id = runtime.memory.new_id("r")
+    whole = runtime.redact(result.text)
+    text = _trimmed(runtime, whole, id, result)
+    original, untrimmed_tokens = "", 0
+    if text != whole:
+        original = runtime.log.session.put_text(whole)
+        untrimmed_tokens = min(count(whole[: UNMANAGED_ALLOWANCE * CHARACTERS_A_TOKEN]), UNMANAGED_ALLOWANCE)
+    item = runtime.new_item(
+        "output",
+        subject or tool,
+        "\n".join(filter(None, [text, result.footer])),
+        f"the result of {tool}",
+        id,
+        original=original,
+        quotes=file_sync.quotes_in(runtime, subject, text),
+        failure=result.failure,
+    )
+    return item, untrimmed_tokens
+
+
+def _trimmed(runtime: Runtime, text: str, id: str, result: Result) -> str:
+    if result.trimming == "none":
+        return text
+    if not runtime.manages_context:
+        return trimming.trim(text, id, UNMANAGED_ALLOWANCE, count, is_log=False)
+    window = runtime.memory.info.window if runtime.memory.info else ASSUMED_WINDOW
+    allowance = min(ALLOWANCE[result.trimming], window // WINDOW_SHARE)
+    return trimming.trim(text, id, allowance, count, is_log=result.trimming == "log")

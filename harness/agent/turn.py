@@ -1,0 +1,147 @@
+"""One turn: take in the user's message, then ask the model and run its calls until it has answered."""
+
+import asyncio
+from functools import partial
+
+from harness.agent import citations
+from harness.agent.conversation import Conversation
+from harness.context.repack import TooLarge
+from harness.context.rereads import Rereads
+from harness.errors import HarnessError
+from harness.records.events import ToolFinished, TurnEnded
+from harness.records.items import Item
+from harness.records.messages import Reply, ToolCall
+from harness.records.text import dollars, thousands
+from harness.session import notes
+from harness.session.protocol import Draft, Notice
+from harness.tools import bash
+from harness.workspace.files.naming import named_places
+
+MOST_NUDGES = 2  # after a reply that is empty or cut short, in a row
+NAMED_FILES = 8
+
+
+class LimitReached(HarnessError):
+    pass
+
+
+class Turn:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._runtime = conversation.runtime
+        self._memory = conversation.runtime.memory
+        self._rereads = Rereads(self._memory)
+        self._steps = 0
+        self._nudges = 0
+        self._was_corrected = False
+
+    async def run(self, message: Item) -> None:
+        try:
+            await self._take_in(message)
+            while await self._step():
+                pass
+            ending = TurnEnded("done")
+        except asyncio.CancelledError:
+            ending = TurnEnded("interrupted")
+        except LimitReached as limit:
+            ending = TurnEnded("limit", str(limit))
+        except Exception as error:
+            ending = TurnEnded("error", self._runtime.explain(error))
+            is_too_long = message.tokens > self._runtime.budget.limit // 2
+            if isinstance(error, TooLarge) and is_too_long and not self._steps:
+                self._conversation.withdraw(message)
+        self._conversation.dispatcher.close_open_calls()
+        if ending.outcome == "done" and self._memory.task_ends_with_turn:
+            notes.end_task(self._runtime, "the model finished it")
+        self._runtime.record(ending)
+
+    async def _step(self) -> bool:
+        """Returns whether another follows."""
+        await self._take_steering()
+        self._check_limits()
+        reply = await self._conversation.requests.send()
+        self._steps += 1
+        if reply.calls:
+            await self._act(reply.calls)
+            return True
+        return self._needs_another_try(reply) or self._runtime.inbox.has_steering
+
+    async def _take_in(self, message: Item) -> None:
+        intake = self._conversation.intake
+        await intake.attach(message)
+        await self._conversation.models.main.ready()  # the index has been building meanwhile
+        await intake.retrieve(message)
+        self._rereads = Rereads(self._memory)
+
+    async def _take_steering(self) -> None:
+        while steering := self._runtime.inbox.take("steer"):
+            try:
+                message = self._conversation.intake.accept(steering.text, steering.typed)
+            except HarnessError as error:
+                self._runtime.signal(Notice(self._runtime.explain(error), "error"))
+                self._runtime.signal(Draft(steering.typed or steering.text))
+            else:
+                await self._take_in(message)
+
+    async def _act(self, calls: tuple[ToolCall, ...]) -> None:
+        self._nudges = 0
+        dispatcher = self._conversation.dispatcher
+        results = await dispatcher.run_calls(calls)
+        for result in results:
+            self._conversation.rules.touch(_paths_touched(result))
+        check = self._runtime.settings.check_command
+        if check and any(result.diff for result in results):
+            run = partial(bash.run_watched, self._runtime, check, None)
+            await dispatcher.run_for_user(f"check-{self._memory.requests}", "check", check, run)
+        self._check_progress(results)
+
+    def _needs_another_try(self, reply: Reply) -> bool:
+        if reply.finish == "refused":
+            raise HarnessError("The provider declined to answer.")
+        if reply.finish == "length":
+            self._nudge("cut short at the output limit")
+            return True
+        if not reply.text.strip():
+            self._nudge("empty")
+            return True
+        must_correct = citations.check_answer(self._runtime, reply.text, may_correct=not self._was_corrected)
+        self._was_corrected |= must_correct
+        return must_correct
+
+    def _nudge(self, fault: str) -> None:
+        self._nudges += 1
+        if self._nudges > MOST_NUDGES:
+            raise HarnessError(f"The model's reply was {fault}, {self._nudges} times in a row.")
+        self._runtime.tell_model(f"a reply was {fault}", f"error: your reply was {fault}; go on, or give your answer")
+
+    def _check_limits(self) -> None:
+        limits, cost = self._runtime.settings.limits, self._memory.meter.cost
+        if self._steps >= limits.steps:
+            raise LimitReached(
+                f"This turn has taken {self._steps} steps (limits.steps). {self._spend()} Say so to go on."
+            )
+        if limits.spend is not None and cost is not None and cost >= limits.spend:
+            raise LimitReached(f"The spend limit of {dollars(limits.spend)} is reached (limits.spend). {self._spend()}")
+
+    def _check_progress(self, results: list[ToolFinished]) -> None:
+        files = self._rereads.going_in_circles(results)[:NAMED_FILES]
+        if files:
+            raise LimitReached(
+                f"The model keeps rereading code that does not fit together in the window: {', '.join(files)}. "
+                f"{self._spend()} Narrow the task, pin ranges, or use a larger window."
+            )
+
+    def _spend(self) -> str:
+        meter = self._memory.meter
+        if meter.cost:
+            return f"Spent so far: {thousands(meter.billed)} tokens, {dollars(meter.cost)}."
+        return f"Spent so far: {thousands(meter.billed)} tokens."
+
+
+def _paths_touched(result: ToolFinished) -> list[str]:
+    if result.item.span:
+        return [result.item.span.path]
+    paths = [*result.changed, *result.item.quotes]
+    if result.tool == "bash":
+        paths += named_places(result.subject)
+    return paths

@@ -1,0 +1,224 @@
+"""Decides what runs unasked, what asks, and what is refused."""
+
+import asyncio
+from dataclasses import dataclass
+
+from harness.config import config_folder, data_folder
+from harness.context.memory import Memory
+from harness.errors import HarnessError
+from harness.records.items import Entry
+from harness.records.text import clip
+from harness.session import needs
+from harness.session.inbox import Inbox
+from harness.session.project import Project
+from harness.session.protocol import Choice, Syntax
+from harness.session.questions import Questions
+from harness.workspace.files.paths import Place, forbidden_by, is_protected, locate
+from harness.workspace.shell_policy import Verdict, judge
+
+ONCE = Choice("once", "Allow once", "y")
+REFUSE = Choice("refuse", "Refuse", "n", takes_text=True)
+KEEP = Choice("keep", "Keep the change", "k")
+PUT_BACK = Choice("back", "Put it back, and save the other version", "b")
+ALL_EDITS = "edits"
+EXPLAINED_PARTS = 4  # of a command
+SHOWN_OUTPUT_LINES = 6
+
+
+class Refused(HarnessError):
+    """A rule, the mode or the user said no. The message is for the model, and `in_short` for the user."""
+
+    def __init__(self, message: str, in_short: str = "") -> None:
+        super().__init__(message)
+        self.in_short = in_short
+
+
+@dataclass(frozen=True)
+class ApprovalRequest:
+    """A question that must be answered before an action may run."""
+
+    title: str
+    body: str = ""
+    syntax: Syntax = "text"
+    grants: tuple[str, ...] = ()  # what a lasting yes would allow,
+    scope: str = ""  # and that in words
+    can_be_saved: bool = True  # beyond this session
+    needs_person: bool = False  # `--yes` does not answer it
+
+
+class Approvals:
+    """Grants are lines such as "run npm test", "mcp tracker/search", "read /usr/include" and "edits"."""
+
+    def __init__(self, project: Project, memory: Memory, questions: Questions, inbox: Inbox) -> None:
+        self.mode = project.settings.permissions.mode
+        self._project = project
+        self._root = project.root
+        self._memory = memory
+        self._questions = questions
+        self._inbox = inbox
+        self._saved_grants = data_folder(project.root) / "allowed.txt"
+        self._session_grants: set[str] = set()
+
+    async def approve(self, need: needs.Need, call_id: str) -> None:
+        """Returns when the action may go ahead, and raises `Refused` otherwise."""
+        self._check_rules(need)
+        approval = self._approval_for(need)
+        if approval:
+            await self._ask(approval, call_id)
+            self._check_rules(need)  # one may have come while the question was open
+
+    async def judge(self, command: str) -> Verdict:
+        granted = [grant.removeprefix("run ") for grant in self._grants() if grant.startswith("run ")]
+        allowed = [*self._project.settings.permissions.allow, *granted]
+        return await asyncio.to_thread(judge, command, self._root, allowed)
+
+    def forbidden(self) -> list[str]:
+        enforced = [path for entry in self._memory.active_entries() if entry.enforced for path in entry.paths]
+        return [*self._project.settings.permissions.forbid, *enforced]
+
+    def doubted(self) -> list[str]:
+        """The paths of prohibitions that the user has not confirmed. A change there asks, if there is a person."""
+        return [path for rule in self._unconfirmed_rules() for path in rule.paths]
+
+    def check_may_change(self, path: str) -> None:
+        glob = forbidden_by(self._root, path, self.forbidden())
+        if glob:
+            message = f"The user has forbidden changes to {glob}, and only they can lift that."
+            raise Refused(message, f"{glob} is forbidden")
+        self._check_mode()
+
+    async def may_leave_sandbox(self, command: str, output: str) -> bool:
+        if self._questions.unattended:
+            return False
+        last_lines = [f"# {line[:200]}" for line in output.strip().split("\n")[-SHOWN_OUTPUT_LINES:]]
+        title = "The sandbox seems to have stopped this. Run it again outside?"
+        return await self._questions.confirm(title, "\n".join([command, "", *last_lines]), "bash")
+
+    async def may_keep_forbidden(self, paths: list[str]) -> bool:
+        if self._questions.unattended:
+            return False
+        title = "Forbidden paths changed while the command ran."
+        answer = await self._questions.ask(title, "\n".join(paths), (KEEP, PUT_BACK))
+        return answer.choice == KEEP.id
+
+    def _check_rules(self, need: needs.Need) -> None:
+        """What no answer can allow."""
+        match need:
+            case needs.Reading() if need.to_change:
+                self.check_may_change(need.to_change)
+            case needs.Writing(place):
+                self.check_may_change(place.name)
+                if locate(self._root, place.name) != place:
+                    raise Refused(f"{place.name} now leads somewhere else.")
+            case needs.Running() if not need.verdict.read_only:
+                self._check_mode()
+            case needs.Calling():
+                self._check_mode()
+
+    def _check_mode(self) -> None:
+        if self.mode == "plan":
+            raise Refused("Plan mode is on: only reading is allowed. Describe what you would do.", "plan mode")
+
+    def _approval_for(self, need: needs.Need) -> ApprovalRequest | None:
+        match need:
+            case needs.Reading():
+                return self._for_reading(need.place)
+            case needs.Writing() if not need.as_approved:
+                return self._for_writing(need)
+            case needs.Running() if not need.verdict.read_only:
+                return self._for_running(need.command, need.verdict)
+            case needs.Calling(name, arguments) if self.mode != "auto" and f"mcp {name}" not in self._grants():
+                return ApprovalRequest(f"Call the MCP tool {name}?", arguments, grants=(f"mcp {name}",), scope=name)
+        return None
+
+    def _for_reading(self, place: Place) -> ApprovalRequest | None:
+        if place.inside:
+            return None
+        grant = f"read {place.path.parent}"
+        is_skill = place.path.is_relative_to((config_folder() / "skills").resolve())
+        is_pinned = any(pin.span and pin.span.path == place.name for pin in self._memory.of_kind("pin"))
+        if is_skill or is_pinned or grant in self._grants():
+            return None
+        return ApprovalRequest(f"Read {place.name}, outside the project?", grants=(grant,), scope="this folder")
+
+    def _for_writing(self, need: needs.Writing) -> ApprovalRequest | None:
+        place, diff = need.place, need.change.diff
+        verb = "Create" if need.change.before is None else "Edit"
+        our_folders = (config_folder(), data_folder(self._root).parent)
+        if is_protected(place) or any(map(place.path.is_relative_to, our_folders)):
+            return ApprovalRequest(f"{verb} {place.name}? It controls what may run.", diff, "diff", needs_person=True)
+        for rule in self._unconfirmed_rules():
+            if forbidden_by(self._root, place.name, rule.paths):
+                title = f"{verb} {place.name}? This may break a rule: {clip(rule.text, 100)}"
+                grants = (f"despite {rule.id}",)
+                return ApprovalRequest(
+                    title, diff, "diff", grants, "changes there", can_be_saved=False, needs_person=True
+                )
+        if not place.inside:
+            return ApprovalRequest(f"{verb} {place.name}, outside the project?", diff, "diff")
+        if self.mode == "ask" and ALL_EDITS not in self._grants():
+            return ApprovalRequest(f"{verb} {place.name}?", diff, "diff", (ALL_EDITS,), "all edits")
+        return None
+
+    def _for_running(self, command: str, verdict: Verdict) -> ApprovalRequest | None:
+        if not (verdict.destructive or (verdict.asks and self.mode != "auto")):
+            return None
+        parts = verdict.destructive or verdict.asks
+        names_by_reason: dict[str, list[str]] = {}
+        for part in parts[:EXPLAINED_PARTS]:
+            name = "it" if part.text == command.strip() else f"`{clip(part.text, 80)}`"
+            names_by_reason.setdefault(part.reason, []).append(name)
+        reasons = "; ".join(f"{_subject(names)} {reason}" for reason, names in names_by_reason.items())
+        title = f"Run this? {reasons[0].upper()}{reasons[1:]}."
+        rules = list(dict.fromkeys(part.rule or "" for part in parts))
+        if verdict.destructive or not all(rules):
+            return ApprovalRequest(title, command, "bash")
+        grants = tuple(f"run {rule}" for rule in rules)
+        return ApprovalRequest(title, command, "bash", grants, ", ".join(f"`{rule}`" for rule in rules))
+
+    def _unconfirmed_rules(self) -> list[Entry]:
+        if self._questions.unattended:
+            return []
+        rules = [entry for entry in self._memory.active_entries() if entry.paths and not entry.enforced]
+        return [rule for rule in rules if f"despite {rule.id}" not in self._session_grants]
+
+    def _grants(self) -> set[str]:
+        if not self._saved_grants.exists():
+            return self._session_grants
+        return self._session_grants.union(self._saved_grants.read_text(encoding="utf-8").splitlines())
+
+    async def _ask(self, approval: ApprovalRequest, call_id: str) -> None:
+        if self._project.launch.yes and not approval.needs_person:
+            return
+        answer = await self._questions.ask(approval.title, approval.body, _choices(approval), approval.syntax, call_id)
+        if answer.choice == "session":
+            self._session_grants.update(approval.grants)
+        elif answer.choice == "always":
+            with self._saved_grants.open("a", encoding="utf-8") as saved:
+                saved.writelines(f"{grant}\n" for grant in approval.grants)
+        elif answer.choice == REFUSE.id:
+            raise self._refusal(approval, answer.text)
+
+    def _refusal(self, approval: ApprovalRequest, user_said: str) -> Refused:
+        if self._questions.unattended:
+            message = f"Refused: it needs the user's approval, and nobody is there to give it. ({approval.title})"
+            return Refused(message, "needs approval")
+        if user_said:
+            self._inbox.steer(user_said)
+            return Refused("The user refused. Their message follows.")
+        return Refused("The user refused. Do not work around it; ask what they want.")
+
+
+def _choices(approval: ApprovalRequest) -> tuple[Choice, ...]:
+    choices = [ONCE]
+    if approval.grants and all(grant.isprintable() for grant in approval.grants):
+        choices.append(Choice("session", f"Allow {approval.scope} this session", "s"))
+        if approval.can_be_saved:
+            choices.append(Choice("always", f"Always allow {approval.scope}", "a"))
+    return (*choices, REFUSE)
+
+
+def _subject(names: list[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    return f"each of {', '.join(names)}"
