@@ -16,6 +16,7 @@ from harness.session.approvals import Refused
 from harness.session.protocol import Output
 from harness.session.runtime import Runtime
 from harness.store.session import StoreError
+from harness.tools import synonyms
 from harness.tools.registry import tools_for
 from harness.tools.tool import Action, OnOutput, Result
 
@@ -49,14 +50,19 @@ class Dispatcher:
         finished: list[ToolFinished] = []
         readers: list[Invocation] = []
         for call in calls:
+            if self._user_has_objected(finished):
+                finished += [self._skip(each) for each in calls[len(finished) :]]
+                return finished
             invocation = await self._checked(call)
             if not invocation.only_reads or len(readers) == MOST_AT_ONCE:
                 finished += await self._run_together(readers)
                 readers = []
             if invocation.only_reads:
                 readers.append(invocation)
-            else:
+            elif not self._user_has_objected(finished):
                 finished += await self._run_together([invocation])
+            else:
+                finished.append(self._skip(call))
         return finished + await self._run_together(readers)
 
     async def run_for_user(
@@ -79,21 +85,29 @@ class Dispatcher:
                 subject, result = "", Result("Not run: the turn was stopped first.", status="interrupted")
             results.record(self._runtime, id, call.name, subject, result)
 
+    def _user_has_objected(self, finished: list[ToolFinished]) -> bool:
+        """They refused a call and said why. The rest was planned without that, so the model must hear it first."""
+        return self._runtime.inbox.has_steering and any(result.status == "refused" for result in finished)
+
+    def _skip(self, call: ToolCall) -> ToolFinished:
+        result = Result("Not run: the user refused an earlier call.", "not run", "interrupted")
+        return results.record(self._runtime, call.id, call.name, "", result)
+
     async def _checked(self, call: ToolCall) -> Invocation:
         """A call that cannot run becomes one that fails in its turn, so that results stay in order."""
         tools = tools_for(self._runtime.settings)
         try:
             if call.fault:
                 raise HarnessError(f"Not run: {call.fault}")
-            if call.name not in tools:
+            tool = tools.get(synonyms.our_name(call.name, synonyms.TOOLS))
+            if tool is None:
                 raise HarnessError(f"There is no tool {call.name!r}. The tools are {', '.join(tools)}.")
-            tool = tools[call.name]
             arguments = tool.parse(call.arguments)
             only_reads = await tool.reads_only(self._runtime, arguments)
         except (HarnessError, OSError) as error:
             return Invocation(call.id, call.name, "", partial(_fail, error))
         plan = partial(tool.plan, self._runtime, arguments)
-        return Invocation(call.id, call.name, self._subject(tool.subject(arguments)), plan, only_reads, tool.is_slow)
+        return Invocation(call.id, tool.name, self._subject(tool.subject(arguments)), plan, only_reads, tool.is_slow)
 
     def _subject(self, text: str) -> str:
         """Both ends of a long one, as a script is often followed by the command that matters."""

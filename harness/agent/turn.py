@@ -5,13 +5,14 @@ from functools import partial
 
 from harness.agent import citations
 from harness.agent.conversation import Conversation
+from harness.context import loops
 from harness.context.repack import TooLarge
 from harness.context.rereads import Rereads
 from harness.errors import HarnessError
 from harness.records.events import ToolFinished, TurnEnded
 from harness.records.items import Item
 from harness.records.messages import Reply, ToolCall
-from harness.records.text import dollars, thousands
+from harness.records.text import clip, dollars, thousands
 from harness.session import notes
 from harness.session.protocol import Draft, Notice
 from harness.tools import bash
@@ -31,6 +32,7 @@ class Turn:
         self._runtime = conversation.runtime
         self._memory = conversation.runtime.memory
         self._rereads = Rereads(self._memory)
+        self._loops = loops.Loops()
         self._steps = 0
         self._nudges = 0
         self._was_corrected = False
@@ -71,6 +73,7 @@ class Turn:
         await intake.attach(message)
         await self._conversation.models.main.ready()  # the index has been building meanwhile
         await intake.retrieve(message)
+        self._loops = loops.Loops()
         self._rereads = Rereads(self._memory)
 
     async def _take_steering(self) -> None:
@@ -93,7 +96,8 @@ class Turn:
         if check and any(result.diff for result in results):
             run = partial(bash.run_watched, self._runtime, check, None)
             await dispatcher.run_for_user(f"check-{self._memory.requests}", "check", check, run)
-        self._check_progress(results)
+        self._check_for_loop(calls, results)
+        self._check_for_rereads(results)
 
     def _needs_another_try(self, reply: Reply) -> bool:
         if reply.finish == "refused":
@@ -123,7 +127,20 @@ class Turn:
         if limits.spend is not None and cost is not None and cost >= limits.spend:
             raise LimitReached(f"The spend limit of {dollars(limits.spend)} is reached (limits.spend). {self._spend()}")
 
-    def _check_progress(self, results: list[ToolFinished]) -> None:
+    def _check_for_loop(self, calls: tuple[ToolCall, ...], results: list[ToolFinished]) -> None:
+        has_running_job = any(job.running for job in self._runtime.project.processes.jobs())
+        rounds = self._loops.rounds(calls, results, has_running_job)
+        if rounds >= loops.STOP_AT:
+            call = clip(f"{results[-1].tool} {results[-1].subject}", 100)
+            raise LimitReached(
+                f"The model has made the same calls {rounds} times, with the same results: {call}. "
+                f"{self._spend()} Tell it what to do differently."
+            )
+        if rounds >= loops.WARN_AT:
+            advice = "Do something else, or tell the user what is in the way. If this goes on, the turn is stopped"
+            self._runtime.tell_model("the model repeats itself", f"same calls, same results, {rounds} times. {advice}")
+
+    def _check_for_rereads(self, results: list[ToolFinished]) -> None:
         files = self._rereads.going_in_circles(results)[:NAMED_FILES]
         if files:
             raise LimitReached(

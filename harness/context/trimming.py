@@ -18,6 +18,7 @@ SHORT_LINE = 120  # characters; a single line this short costs no more than the 
 EDGE_LINES = 3
 LINES_AROUND_AN_ERROR = 5
 CUT_MARKER_TOKENS = 12
+MOST_CHARACTERS_A_TOKEN = 8
 
 
 def trim(text: str, id: str, tokens: int, count: Count, *, is_log: bool) -> str:
@@ -27,20 +28,37 @@ def trim(text: str, id: str, tokens: int, count: Count, *, is_log: bool) -> str:
     """
     lines = text.split("\n")
     skips_routine = is_log and sum(map(_is_routine, lines[:5000])) >= MANY_ROUTINE_LINES
-    if not skips_routine and len(text) <= tokens * 8 and count(text) <= tokens:
+    if not skips_routine and len(text) <= tokens * MOST_CHARACTERS_A_TOKEN and count(text) <= tokens:
         return text
     shown: dict[int, str] = {}
     for number in _by_worth(lines, skips_routine):
         if number in shown or not 0 <= number < len(lines):
             continue
-        line = _narrowed(lines[number])
-        tokens -= count(line) + 1
+        line = _narrowed(lines[number], LONGEST_LINE, id)
+        size = count(line) + 1
         if number - 1 not in shown and number + 1 not in shown:
-            tokens -= CUT_MARKER_TOKENS
-        if tokens < 0 and shown:
+            size += CUT_MARKER_TOKENS
+        if size > tokens and shown:
             break
         shown[number] = line
+        tokens -= size
+    _widen(lines, shown, tokens, id, count)
     return _with_markers(lines, shown, id)
+
+
+def _widen(lines: list[str], shown: dict[int, str], spare: int, id: str, count: Count) -> None:
+    """Long lines share the tokens that are left, so one line of JSON gets as much room as many short ones would."""
+    narrowed = [number for number, line in shown.items() if line != lines[number]]
+    for number in narrowed:
+        tokens = count(shown[number]) + spare // len(narrowed)
+        length = tokens * MOST_CHARACTERS_A_TOKEN
+        while length > LONGEST_LINE:
+            line = _narrowed(lines[number], length, id)
+            size = count(line)
+            if size <= tokens:
+                shown[number] = line
+                break
+            length = min(length, len(lines[number])) * tokens // size * 9 // 10
 
 
 def _with_markers(lines: list[str], shown: dict[int, str], id: str) -> str:
@@ -95,10 +113,12 @@ def _from_both_ends(numbers: list[int]) -> list[int]:
     return list(dict.fromkeys(itertools.chain.from_iterable(pairs)))
 
 
-def _narrowed(line: str) -> str:
-    if len(line) <= LONGEST_LINE:
+def _narrowed(line: str, length: int, id: str) -> str:
+    if len(line) <= length:
         return line
-    return f"{line[: LONGEST_LINE - 100]} {marker(f'{len(line) - LONGEST_LINE} characters cut')} {line[-100:]}"
+    tail = length // 5
+    cut = marker(f"{len(line) - length} characters cut; recall {id}")
+    return f"{line[: length - tail]} {cut} {line[-tail:]}"
 
 
 def reports_error(line: str) -> bool:

@@ -23,6 +23,8 @@ async def plan(runtime: Runtime, given: McpArguments) -> Action:
     async def describe(_: OnOutput) -> Result:
         return Result(await servers.catalog(given.server, given.tool or None), trimming="none")
 
+    if given.arguments and not given.tool:
+        raise HarnessError("Name the `tool` that these `arguments` are for.")
     if not given.tool or given.arguments == "":
         return Action(needs.Nothing(), describe)
     text = given.arguments

@@ -14,6 +14,7 @@ from harness.records.items import Span
 from harness.records.messages import Json, ToolSpec
 from harness.session.needs import Need
 from harness.session.runtime import Runtime
+from harness.tools import synonyms
 
 Arguments = TypeVar("Arguments", bound=msgspec.Struct)
 OnOutput = Callable[[str], None]  # shows a running command's output to the user
@@ -72,12 +73,22 @@ class Tool(Generic[Arguments]):
         return ToolSpec(self.name, self.description, schema)
 
     def parse(self, text: str) -> Arguments:
+        """No argument is ever dropped: without it, the call could do something that the model did not mean."""
+        fields = self.arguments.__struct_fields__
+        bad = f"Bad arguments for {self.name}({', '.join(fields)})"
+        given: dict[str, Any] = {}
+        for name, value in msgspec.json.decode(text).items():
+            if value is None:
+                continue
+            ours = name if name in fields else synonyms.our_name(name, synonyms.ARGUMENTS)
+            if ours not in fields:
+                raise HarnessError(f"{bad}: there is no `{name}`, so the call was not run.")
+            if given.setdefault(ours, value) != value:
+                raise HarnessError(f"{bad}: `{ours}` is given twice, once as `{name}`.")
         try:
-            given = {name: value for name, value in msgspec.json.decode(text).items() if value is not None}
             return msgspec.convert(given, self.arguments, strict=False)
         except msgspec.DecodeError as error:
-            names = ", ".join(self.arguments.__struct_fields__)
-            raise HarnessError(f"Bad arguments for {self.name}({names}): {error}") from None
+            raise HarnessError(f"{bad}: {error}") from None
 
     async def reads_only(self, runtime: Runtime, arguments: Arguments) -> bool:
         if callable(self.only_reads):
