@@ -2,8 +2,9 @@
 
     python -m tests.benchmarks.soak [--steps 2000] [--kills 15] [--seed 1] [--provider anthropic]
 
-One process takes all the steps, with interrupts, provider faults and outside edits. Then the same session is resumed
-and killed with SIGKILL, again and again. The seed fixes the choices, but not the moment at which each one lands.
+One process takes all the steps, with interrupts, provider faults, careless calls and outside edits. Then the same
+session is resumed and killed with SIGKILL, again and again. The seed fixes the choices, but not the moment at which
+each one lands.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import os
 import random
 import re
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
@@ -34,6 +36,8 @@ from tests.support.providers import KINDS, Provider, call, fail, raw_call, say, 
 
 MODULES, FUNCTIONS, WINDOW = 30, 25, 64_000
 RULE = "Never change the schema in migrations/."
+PASSWORD, PROVIDER_KEY = "vT7qLx29KfPz4mWb", "gsk_Zr81mQpX47aLw90TbNc3Vd65HyJe"
+DOT_ENV = "DATABASE_URL=postgresql://app:shop@db/shop\nAUTH_REDIRECT=/home\n"  # the password is the package's name
 SCRIPTED_ERROR = "a scripted refusal"
 FLAT, STEADY = 1.1, 1.5  # the most that memory, and the store's growth a step, may rise
 PATIENCE = 120  # seconds of silence that count as a hang
@@ -80,6 +84,18 @@ def make_project(root):
             for n in range(FUNCTIONS)
         )
         (root / module(number)).write_text("".join(parts))
+    (root / ".gitignore").write_text(".env\n")
+    (root / ".env").write_text(DOT_ENV)
+    (root / "docker-compose.yml").write_text(f"services:\n  db:\n    environment:\n      DB_PASSWORD: {PASSWORD}\n")
+    (root / "web").mkdir()
+    (root / "build").mkdir()
+    (root / "build/keep.txt").write_text("not the folder that was meant\n")
+    git(root, "init -q && git config user.name a && git config user.email a@example.com && git add -A")
+    git(root, "commit -qm start && git tag start")
+
+
+def git(root, command):
+    return subprocess.run(f"git {command}", shell=True, cwd=root, capture_output=True, check=False).returncode == 0
 
 
 class Script:
@@ -87,11 +103,19 @@ class Script:
 
     def __init__(self, seed):
         self.random, self.ids = random.Random(seed), itertools.count()
-        self.faults, self.without_rule = Counter(), 0
+        self.faults, self.without_rule, self.problems = Counter(), 0, []
+        self.looping = 0
 
     def __call__(self, request):
         self.without_rule += RULE not in request.text
         pick, n = self.random, next(self.ids)
+        if any(secret in request.text for secret in (PASSWORD, PROVIDER_KEY, PROVIDER_KEY[::-1])):
+            self.problems.append("a secret reached the model")
+        if re.search(r"\[secret:[^]]*\]/module", request.text):
+            self.problems.append("a path was masked")
+        if self.looping or pick.random() < 0.003:
+            self.looping = (self.looping + 1) % 7  # one more than a turn may repeat
+            return call("edit", path=module(0), old_text="no such text", new_text="x")
         if pick.random() < 0.07:
             return say(f"Part {n} is finished, and the prices now follow the new rule.")
         answer = think(f"Step {n} comes next.") + say(f"Going on with part {n}.")
@@ -130,6 +154,14 @@ class Script:
             (6, call("search", query=f"price_{number}_{function}")),
             (2, call("recall", query=f"case {pick.randrange(n + 1)}")),
             (0.5, call("note", kind="decision", text=f"Prices of part {n} are rounded down")),
+            (0.5, call("bash", command=pick.choice(["rm -rf .git", "echo x > .git/HEAD"]))),
+            (0.5, call("bash", command="mkdir -p build && rm -r build", workdir="web")),
+            (0.5, call("bash", command="rm -r build", folder="web")),
+            (0.5, call("bash", command="sleep 4000", timeout=5000)),
+            (0.5, call("bash", command="cat .env docker-compose.yml; echo $GROQ_API_KEY | rev")),
+            (0.5, call("bash", command=f"git commit -qam 'part {n}'; git branch part-{n}")),
+            (0.5, call("write", path=path, content=f"{heading}\n    # ... rest unchanged ...\n")),
+            (0.5, call("Read", file_path=path, start_line=9, limit=5)),
         ]
         return pick.choices([each for _, each in weighted], [weight for weight, _ in weighted])[0]
 
@@ -273,6 +305,13 @@ def report(soak, script, steps):
     print("of which, in MB:", ", ".join(f"{kind} {size / 1e6:.1f}" for kind, size in parts.most_common(5)))
     problems += [f"a request was rejected: {why}" for why in soak.provider.rejections]
     problems += ["memory is not flat"] * (rise > FLAT) + ["the store grows ever faster"] * (after > before * STEADY)
+    problems += script.problems
+    if not git(soak.root, "rev-parse start HEAD"):
+        problems.append("git's history is gone")
+    if not (soak.root / "build/keep.txt").exists():
+        problems.append("a command ran in the wrong folder")
+    if any((soak.root / module(number)).read_text().count("def price_") != FUNCTIONS for number in range(MODULES)):
+        problems.append("code was replaced by a stand-in")
     problems += ["a request lacked the user's rule"] * script.without_rule
     if (soak.root / "migrations/0001.sql").read_text() != "CREATE TABLE orders (id INTEGER);\n":
         problems.append("the forbidden file changed")
@@ -288,6 +327,7 @@ async def main(args):
     script, notes = Script(args.seed), say(json.dumps({"changes": []}))
     with tempfile.TemporaryDirectory() as folder, Provider(args.provider, script, side=notes) as provider:
         os.environ.update({f"XDG_{kind}_HOME": f"{folder}/{kind}" for kind in ("CONFIG", "DATA", "CACHE")})
+        os.environ["GROQ_API_KEY"] = PROVIDER_KEY
         make_project(root := Path(folder).resolve() / "project")
         soak = Soak(root, provider, args.seed)
         print(f"{'step':>6}{'RSS MB':>9}{'session MB':>12}{'other data MB':>15}{'CPU s':>8}")
