@@ -3,7 +3,7 @@
 from harness.context.memory import Memory
 from harness.records.items import SURE, Entry
 from harness.records.marks import Count
-from harness.records.output import testing_part
+from harness.records.output import tally_in, testing_part
 from harness.records.text import clip
 
 LISTED_CHANGES = 40
@@ -104,8 +104,8 @@ def last_test_run(memory: Memory) -> str:
     run = memory.last_test_run
     if run is None or run.call is None or run.is_dropped:
         return ""
-    last_line = clip(run.item.text.rpartition("\n")[2], 120)
+    outcome = run.call.outcome or clip(tally_in(run.item.text), 120) or "exit 0"
     later = (tracked for tracked in memory.history() if tracked.order > run.order)
     has_changed = any(tracked.call and tracked.call.changed for tracked in later)
     when = "before your latest changes" if has_changed else "with no change of yours since"
-    return f"{testing_part(run.call.subject)}\n→ {run.call.outcome or last_line} ({run.id}, {when})"
+    return f"{testing_part(run.call.subject)}\n→ {outcome} ({run.id}, {when})"

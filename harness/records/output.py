@@ -30,6 +30,11 @@ def ran_tests(command: str, output: str) -> bool:
     return bool(_TALLY.search(output[-TALLY_WITHIN:]) or _TEST_COMMAND.search(command[-TALLY_WITHIN:]))
 
 
+def tally_in(output: str) -> str:
+    """The last line that counts tests, if any does."""
+    return next(filter(_TALLY.search, reversed(output[-TALLY_WITHIN:].split("\n"))), "")
+
+
 def testing_part(command: str) -> str:
     """Without the script that a command may run before the tests."""
     lines = command.strip().split("\n")
