@@ -55,7 +55,7 @@ class ContextMode(Section, frozen=True):
     enabled: bool = True
     eviction: Literal["batched", "immediate"] = "batched"
     keep_steps: Positive = 5
-    keep_tokens: Count = 4000
+    keep_tokens: Count = 2000
     layers: Layers = Layers()
 
 
