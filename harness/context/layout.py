@@ -180,7 +180,8 @@ class RequestLayout:
         for tracked in reversed(self._history):
             is_unseen = not self._memory.is_seen(tracked)
             is_this_turns_remark = tracked.kind == "prose" and tracked.order > self._last_said
-            if self._is_shown(tracked) or not (tracked.call or is_this_turns_remark):
+            is_unsent_mention = is_unseen and tracked.kind == "code" and not self._shows_code_of(tracked)
+            if self._is_shown(tracked) or not (tracked.call or is_this_turns_remark or is_unsent_mention):
                 continue
             if tracked.task < self._memory.task and not is_unseen:
                 break

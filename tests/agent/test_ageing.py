@@ -168,3 +168,11 @@ async def test_hidden_reasoning_is_repacked_away_before_it_overflows_the_window(
         await app.send("Think hard.")
     assert app.last(TurnEnded).outcome == "done"
     assert 20_000 < max(sizes) < 40_000
+
+
+async def test_a_mention_that_finds_no_room_is_named(root):
+    for number in range(9):
+        (root / f"part{number}.py").write_text(numbered(f"part{number}", 80))
+    async with running(root, model := Scripted(window=8000)) as app:
+        await app.send(" ".join(f"@part{number}.py" for number in range(9)))
+    assert "part0_80 =" in model.texts[0] and "part8.py (no room" in model.texts[0]
