@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from harness.retrieval.code.results import Hit, SymbolPlace
 
 DEFAULT_FILES = 8  # when `max_files` is 0
+LARGEST_QUERIES = 64 << 20  # bytes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -100,9 +101,13 @@ def _read_queries(file: Path) -> list[tuple[Any, str]]:
     from harness.retrieval.knowledge.readers.records import json_records
     from harness.workspace.files.reading import decode
 
+    with file.open("rb") as opened:  # it may be a pipe, which has no size to ask for
+        data = opened.read(LARGEST_QUERIES + 1)
+    if len(data) > LARGEST_QUERIES:
+        raise HarnessError(f"{file} is too large to be a file of queries: the limit is {LARGEST_QUERIES >> 20} MB")
     queries = []
     try:
-        for line, record in json_records(decode(file.read_bytes()), number=None):
+        for line, record in json_records(decode(data), number=None):
             if "id" not in record or not isinstance(record.get("query"), str):
                 raise Unreadable(f'line {line} should read like {{"id": 1, "query": "..."}}')
             queries.append((record["id"], record["query"].strip()))

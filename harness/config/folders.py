@@ -1,12 +1,19 @@
 """Where things live. A user's sessions and indexes are keyed by project, and never inside it."""
 
+import atexit
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
+from harness.config import moves
+from harness.config.owner import read_owner, write_owner
+
 APP = "harness"
+
+_settled: set[Path] = set()  # the data folders that this process uses; it must not move them from under itself
 
 
 def config_folder() -> Path:
@@ -16,9 +23,25 @@ def config_folder() -> Path:
 def data_folder(root: Path, *, create: bool = True) -> Path:
     """Holds what cannot be rebuilt: sessions, checkpoints and knowledge."""
     folder = platformdirs.user_data_path(APP) / _key(root)
+    if folder in _settled and folder.is_dir():
+        return folder
+    root = root.resolve()
+    with suppress(OSError):  # on a full or read-only disk, what is there can still be read
+        _follow(folder, root)
     if create:
         _create_private(folder)
+    if folder.is_dir():
+        if read_owner(folder) is None:
+            bind_data_folder(folder, root)
+        _settled.add(folder)
+        atexit.register(moves.note_times, folder, root)
     return folder
+
+
+def bind_data_folder(folder: Path, root: Path) -> None:
+    """Records that the data belongs to the folder which is now at `root`."""
+    with suppress(OSError):
+        write_owner(folder, root)
 
 
 def cache_folder(root: Path | None = None) -> Path:
@@ -36,6 +59,13 @@ def shipped_folder(name: str) -> Path:
     if (package / name).is_dir():
         return package / name
     return package.parent / name
+
+
+def _follow(folder: Path, root: Path) -> None:
+    source = moves.settle(folder, root)
+    if source:
+        caches = platformdirs.user_cache_path(APP)
+        (caches / source.name).rename(caches / folder.name)  # if that fails, the index is built again
 
 
 def _key(root: Path) -> str:

@@ -1,7 +1,10 @@
 """Copies sessions: as a fork, or through JSON Lines (a header, then content, then the events)."""
 
-from collections.abc import AsyncIterator, Iterable
+import itertools
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
 import msgspec
 
@@ -10,6 +13,10 @@ from harness.records.events import Event, Sent
 from harness.store import content, schema
 from harness.store.catalog import Catalog
 from harness.store.session import Session
+
+LARGEST_IMPORT = 2 << 30  # bytes
+LONGEST_HEADER = 1 << 16  # characters
+LONGEST_LINE = 128 << 20
 
 
 class ExportHeader(msgspec.Struct, tag="harness-session"):
@@ -46,33 +53,52 @@ async def export_lines(session: Session) -> AsyncIterator[bytes]:
 
 async def import_file(catalog: Catalog, path: Path) -> Session:
     """Nothing is created unless the whole file is sound."""
-    header: ExportHeader | None = None
     events: list[Event] = []
     nodes: dict[str, str] = {}
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
-                record = LINES.decode(line)
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise HarnessError(f"{path}, line {number}: not part of an exported session ({error})") from None
-            if isinstance(record, ExportHeader):
-                schema.check_version(record.format, str(path))
-                header = record
-            elif isinstance(record, Content):
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        records = _records(file, path)
+        _, header = next(records, (0, None))
+        if not isinstance(header, ExportHeader):
+            raise HarnessError(f"{path} is not an exported session: it has no header")
+        schema.check_version(header.format, str(path))
+        for number, record in records:
+            if isinstance(record, ExportHeader) or len(nodes) + len(events) == header.lines:
+                raise HarnessError(f"{path}, line {number}: the session has ended, but the file goes on")
+            if isinstance(record, Content):
                 if content.key_of(record.text) != record.key:
                     raise HarnessError(f"{path}, line {number}: the text does not match its hash")
                 nodes[record.key] = record.text
             else:
                 events.append(record)
-    if header is None:
-        raise HarnessError(f"{path} is not an exported session: it has no header")
     if not events:
         raise HarnessError(f"{path} is not an exported session: it has no events")
     if header.lines != len(nodes) + len(events):
         raise HarnessError(f"{path} is not whole: it has {len(nodes) + len(events)} of its {header.lines} records")
     return await _create(catalog, header.title, events, nodes)
+
+
+def _records(file: TextIO, path: Path) -> Iterator[tuple[int, ExportHeader | Content | Event]]:
+    """Each with its line number. A wrong file is refused before much of it has been read."""
+    size = os.fstat(file.fileno()).st_size
+    if size > LARGEST_IMPORT:
+        sizes = f"{size >> 20} MB, and the limit is {LARGEST_IMPORT >> 20} MB"
+        raise HarnessError(f"{path} is too large to be an exported session: {sizes}")
+    room = LONGEST_HEADER
+    for number in itertools.count(1):
+        line = file.readline(room + 1)
+        if not line:
+            return
+        room -= len(line)  # blank lines use it up too
+        if room < 0:
+            raise HarnessError(f"{path}, line {number}: not part of an exported session (it is too long)")
+        if line.isspace():
+            continue
+        try:
+            record = LINES.decode(line)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise HarnessError(f"{path}, line {number}: not part of an exported session ({error})") from None
+        yield number, record
+        room = LONGEST_LINE
 
 
 async def _create(catalog: Catalog, title: str, events: Iterable[Event], nodes: dict[str, str]) -> Session:

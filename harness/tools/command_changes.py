@@ -7,7 +7,6 @@ from harness.errors import HarnessError
 from harness.llm.tokens import count
 from harness.records import hunks
 from harness.records.items import Span
-from harness.secrets import is_secret_file
 from harness.session import file_sync
 from harness.session.runtime import Runtime
 from harness.workspace.files.linediff import changed_blocks
@@ -21,7 +20,14 @@ CONTEXT_LINES = 3
 LineCounts = dict[str, tuple[int, int]]  # path -> lines added and removed, where known
 
 
+def report_limits(runtime: Runtime) -> None:
+    """Tells the user what the checkpoints have dropped, or do not cover."""
+    for news in runtime.checkpoints.take_news():
+        runtime.tell_user(news, "warning")
+
+
 async def examine(runtime: Runtime, command: str, paths: list[str], ran_tests: bool) -> tuple[LineCounts, list[Span]]:
+    report_limits(runtime)
     counts: LineCounts = dict.fromkeys(paths[:LISTED_PATHS], (0, 0))
     spans: list[Span] = []
     if not (runtime.manages_context and 0 < len(paths) <= MOST_FILES):
@@ -30,7 +36,7 @@ async def examine(runtime: Runtime, command: str, paths: list[str], ran_tests: b
     line_room, token_room = OWN_CHANGE_LINES, MOST_TOKENS
     for path in sorted(before, key=lambda path: not before[path]):  # files that were there come first
         is_by_product = ran_tests and not before[path] and path not in command  # such as a coverage report
-        if is_by_product or is_secret_file(path):
+        if is_by_product:
             continue
         try:
             if max(len(before[path]), (runtime.root / path).stat().st_size) > file_sync.LARGEST_FOLLOWED:

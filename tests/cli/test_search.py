@@ -54,6 +54,13 @@ def test_a_file_of_queries(search, tmp_path, layout):
         search("--queries", str(file))
 
 
+def test_a_huge_file_of_queries_is_refused(search, tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(20 << 30)
+    with pytest.raises(HarnessError, match="too large"):
+        search("--queries", file.name)
+
+
 def test_indexing_offline_says_that_search_is_lexical(root):
     write(root, SHOP)
     command = [sys.executable, "-c", "from harness.cli.main import main; main()", "index"]

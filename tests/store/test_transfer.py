@@ -31,6 +31,8 @@ async def test_an_import_gives_back_the_same_session(root, tmp_path, saved):
         (lambda data: data.replace(b"coding agent", b"coding agenT"), "hash"),
         (lambda data: data.replace(b'"format":%d' % VERSION, b'"format":99'), "format 99"),
         (lambda data: data.partition(b"\n")[2], "no header"),
+        (lambda data: data + data, "goes on"),
+        (lambda data: b"\n" * 100_000 + data, "too long"),
         (lambda data: b"# A Markdown export\n", "line 1"),
     ],
 )
@@ -40,6 +42,16 @@ async def test_a_bad_file_creates_nothing(root, tmp_path, spoil, reason):
     with pytest.raises(HarnessError, match=reason):
         await import_file(Catalog(root), file)
     assert list(Catalog(root).folder.glob("*.db")) == [session.path]
+
+
+@pytest.mark.parametrize(("size", "reason"), [(20 << 30, "too large"), (1 << 30, "too long")])
+@pytest.mark.parametrize("start", [b"", b'{"type":"harness-session","format":1,"title":"","lines":9}\n'])
+async def test_a_huge_wrong_file_is_refused_unread(root, tmp_path, size, reason, start):
+    with (tmp_path / "huge").open("wb") as file:
+        file.write(start)
+        file.truncate(size)
+    with pytest.raises(HarnessError, match=reason):
+        await import_file(Catalog(root), tmp_path / "huge")
 
 
 async def test_a_fork_ends_at_its_step_and_holds_nothing_later(root):

@@ -1,6 +1,7 @@
 """Seeing and taking back what the agent changed; background jobs."""
 
 import asyncio
+from collections.abc import Sequence
 
 from harness.agent.slash.command import SlashCommand, SlashContext
 from harness.errors import HarnessError
@@ -8,6 +9,7 @@ from harness.records.events import Reverted, UserSaid
 from harness.records.text import clip, listed
 from harness.session.protocol import Choice
 from harness.session.runtime import Runtime
+from harness.tools.command_changes import report_limits
 from harness.tools.command_report import job_list
 from harness.workspace.checkpoints import Plan
 
@@ -21,7 +23,7 @@ ALL, SOME, CANCEL = (
 
 async def diff(context: SlashContext, turn: str) -> None:
     number = _number(turn, "/diff [TURN]") if turn else None
-    text = await asyncio.to_thread(context.runtime.checkpoints.diff, number)
+    text = await asyncio.to_thread(context.runtime.checkpoints.diff, number, context.runtime.project.secrets)
     if text:
         context.show_page("Changes", text, "diff")
     else:
@@ -29,7 +31,12 @@ async def diff(context: SlashContext, turn: str) -> None:
 
 
 async def undo(context: SlashContext, _: str) -> None:
-    await _reverse(context, await asyncio.to_thread(context.runtime.checkpoints.plan_undo))
+    runtime = context.runtime
+    plan = await asyncio.to_thread(runtime.checkpoints.plan_undo)
+    skipped = []
+    if plan.turns:
+        skipped = await asyncio.to_thread(runtime.checkpoints.skipped_turns, plan, runtime.memory.turn)
+    await _reverse(context, plan, skipped)
 
 
 async def redo(context: SlashContext, _: str) -> None:
@@ -62,16 +69,20 @@ async def stop(context: SlashContext, id: str) -> None:
     context.answer(f"Stopped job {id}.")
 
 
-async def _reverse(context: SlashContext, plan: Plan) -> None:
+async def _reverse(context: SlashContext, plan: Plan, skipped: Sequence[int] = ()) -> None:
     runtime = context.runtime
+    report_limits(runtime)
     if not plan.turns:
         verb = "redo" if plan.redo else "undo"
         context.answer(f"There is nothing to {verb}. {plan.uncovered}".strip())
         return
     if plan.conflicts and not plan.unsure:
         raise HarnessError(f"Nothing was changed, because later edits overlap in {', '.join(plan.conflicts)}.")
-    with_unsure = plan.redo
-    if plan.unsure and not plan.redo:
+    if not await _accepts_surprises(runtime, plan, skipped):
+        context.answer("Nothing was changed.")
+        return
+    with_unsure = plan.redo or runtime.project.launch.yes
+    if plan.unsure and not with_unsure:
         choice = await _ask_about_unsure(runtime, plan)
         if choice == CANCEL.id:
             return
@@ -80,7 +91,26 @@ async def _reverse(context: SlashContext, plan: Plan) -> None:
     if paths:
         _report(runtime, plan, paths)
     else:
-        context.answer("Nothing was changed.")
+        context.answer(" ".join(["Nothing was changed.", *_remarks(runtime, plan)]))
+    report_limits(runtime)
+
+
+async def _accepts_surprises(runtime: Runtime, plan: Plan, skipped: Sequence[int]) -> bool:
+    """Asks before an undo goes back further than the latest turn, or takes back what is committed."""
+    surprises = []
+    if skipped:
+        turns = listed([str(turn) for turn in skipped])
+        surprises.append(f"Turn {turns} changed no file that undo covers, so this goes back further.")
+    if plan.committed:
+        names = listed(plan.committed, LISTED_PATHS)
+        surprises.append(f"This takes back what is committed in {names}; the commits stay.")
+    if not surprises:
+        return True
+    if runtime.project.launch.yes:
+        runtime.tell_user(" ".join(surprises), "warning")
+        return True
+    title = " ".join([*surprises, f"Undo turn {', '.join(map(str, plan.turns))}?"])
+    return await runtime.questions.confirm(title, "\n".join(plan.paths))
 
 
 async def _ask_about_unsure(runtime: Runtime, plan: Plan) -> str:
@@ -101,12 +131,16 @@ def _report(runtime: Runtime, plan: Plan, paths: list[str]) -> None:
     runtime.tell_model(
         f"the user {did} the changes in {names}", f"the user {did} your changes of turn {turns} in {names}"
     )
-    sentences = [f"{did.title()} turn {turns}: {names}."]
+    runtime.tell_user(" ".join([f"{did.title()} turn {turns}: {names}.", *_remarks(runtime, plan)]))
+
+
+def _remarks(runtime: Runtime, plan: Plan) -> list[str]:
+    sentences = []
     if runtime.checkpoints.kept:
         sentences.append(f"The other versions are in {runtime.checkpoints.kept}.")
     if plan.uncovered:
         sentences.append(plan.uncovered)
-    runtime.tell_user(" ".join(sentences))
+    return sentences
 
 
 def _number(text: str, usage: str) -> int:

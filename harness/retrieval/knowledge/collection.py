@@ -19,6 +19,7 @@ from harness.errors import HarnessError
 from harness.retrieval.knowledge.database import Damaged
 from harness.retrieval.knowledge.index import Index, Key, Source
 from harness.retrieval.knowledge.ledger import Ledger
+from harness.retrieval.knowledge.moving import current_origins
 from harness.retrieval.knowledge.passages import Origin, Unreadable
 from harness.retrieval.knowledge.readers import IN_FOLDERS
 from harness.workspace.files.reading import signature
@@ -80,7 +81,7 @@ class Collection:
             try:
                 for origin in origins:
                     self._add(origin, changes)
-                self._drop_orphans(_scan(self.ledger.setup().origins), changes)
+                self._drop_orphans(_scan(self._origins()), changes)
             finally:
                 if new and not self.ledger.setup().origins:
                     self.delete()
@@ -89,27 +90,27 @@ class Collection:
     def remove(self, path: Path, table: str = "") -> int:
         """Forgets a file, folder or table, and returns how many sources went. The files are not touched."""
         with self.writing():
-            origins = self.ledger.setup().origins
+            origins = self._origins()
             kept = [o for o in origins if not Path(o.path).is_relative_to(path) or table not in ("", o.table)]
             if not table and any(Path(source).is_relative_to(path) for source, part in _scan(kept) if not part):
                 kept.append(Origin(str(path), excluded=True))
             if set(kept) == set(origins):
                 raise HarnessError(f"{self._name(path)} is not in the collection {self.name}")
-            self.ledger.change(origins=tuple(kept))
+            self.ledger.change(origins=tuple(kept), root=str(self.root))
             changes = Changes()
             self._drop_orphans(_scan(kept), changes)
         return changes.removed
 
     def survey(self) -> tuple[bool, list[Source]]:
         """Whether any source has changed, and the sources as they were last read."""
-        found, stored = _scan(self.ledger.setup().origins), self.index.sources()
+        found, stored = _scan(self._origins()), self.index.sources()
         changed = any(key not in stored or stored[key].stamp != stamp for key, (_, stamp) in found.items())
         changed = changed or bool(_orphans(found, stored))
         return changed, list(stored.values())
 
     def refresh(self, force: bool = False) -> Changes:
         """Call it while `writing`."""
-        found = _scan(self.ledger.setup().origins)
+        found = _scan(self._origins())
         changes = Changes()
         self._read(found, changes, force=force)
         self._drop_orphans(found, changes)
@@ -141,16 +142,19 @@ class Collection:
 
         return FileLock(self.folder.parent / f".{self.name}.lock").acquire(timeout=wait)
 
+    def _origins(self) -> tuple[Origin, ...]:
+        return current_origins(self.ledger, self.index, self.root)
+
     def _add(self, origin: Origin, changes: Changes) -> None:
         if not any(_sources(origin)):
             changes.failures.append(f"{self._name(Path(origin.path))}: it holds no file of a known format")
             return
-        kept = [old for old in self.ledger.setup().origins if _key(old) != _key(origin)]
+        kept = [old for old in self._origins() if _key(old) != _key(origin)]
         found = {key: value for key, value in _scan([*kept, origin]).items() if value[0] == origin}
         failures = len(changes.failures)
         self._read(found, changes, retry=True)
         if len(changes.failures) == failures or Path(origin.path).is_dir():
-            self.ledger.change(origins=(*kept, origin))
+            self.ledger.change(origins=(*kept, origin), root=str(self.root))
 
     def _read(self, found: Found, changes: Changes, retry: bool = False, force: bool = False) -> None:
         from harness.retrieval.knowledge.readers.formats import read

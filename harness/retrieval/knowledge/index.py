@@ -110,6 +110,12 @@ class Index(KnowledgeFile):
         with self.open(write=True) as connection:
             _register(connection, key, source)
 
+    def move(self, new_keys: dict[Key, Key]) -> None:
+        """The sources keep their passages, and those their ids."""
+        with self.open(write=True) as connection:
+            statement = "UPDATE OR IGNORE sources SET path = ?, part = ? WHERE path = ? AND part = ?"
+            connection.executemany(statement, (new + old for old, new in new_keys.items()))
+
     def drop(self, key: Key) -> None:
         with self.open(write=True) as connection:
             owner = "SELECT id FROM sources WHERE path = ? AND part = ?"

@@ -31,6 +31,7 @@ class Setup(msgspec.Struct, frozen=True):
     weights: Weights | None = None  # None: those in the settings
     pattern: str = ""  # what an answer must match
     last_id: int = 0
+    root: str = ""  # where the project was when the origins were written
 
 
 class Ledger(KnowledgeFile):

@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from harness.config import data_folder
+from harness.config.folders import bind_data_folder, data_folder
 from harness.errors import HarnessError
 from harness.records.text import listed, well_formed
 from harness.secrets import Secrets
-from harness.workspace.checkpoints import report
+from harness.workspace.checkpoints import cap, git, kept, report
 from harness.workspace.checkpoints.reversal import Reversal, names
-from harness.workspace.checkpoints.scope import ProjectScope
-from harness.workspace.checkpoints.states import ABSENT, BEYOND, PathChange, State, digest_of, net
+from harness.workspace.checkpoints.scope import ProjectScope, holds_home
+from harness.workspace.checkpoints.states import ABSENT, BEYOND, ROOT, PathChange, State, digest_of, net, private_paths
 from harness.workspace.checkpoints.store import CheckpointStore
 from harness.workspace.checkpoints.tree import Tree
 
@@ -37,6 +37,7 @@ class Plan:
     commands: list[str] = field(default_factory=list)  # those that ran while the unsure paths changed; not masked
     steps: list[int] = field(default_factory=list)
     redo: bool = False
+    committed: list[str] = field(default_factory=list)  # the paths that commits made since then have changed
 
 
 class Checkpoints:
@@ -51,6 +52,14 @@ class Checkpoints:
         self._tree = Tree(self._root, self._store, ProjectScope(self._root))
         self._open_step: int | None = None
         self.kept: Path | None = None  # where the latest `apply` copied the unsure files before it changed them
+        self._news: list[str] = []
+        self._told_of_home = False
+        self._heads: dict[int, str] = {}  # git's commit at each turn's first step
+
+    def take_news(self) -> list[str]:
+        """What the user should know of the limits, each thing once. It is not masked."""
+        news, self._news = self._news, []
+        return news
 
     def prepare(self) -> None:
         """Scans now, so that the turn's first command has less to wait for."""
@@ -69,9 +78,10 @@ class Checkpoints:
         folders = [
             PathChange(self._name(each), ABSENT, State(NEW_FOLDER)) for each in path.parents if not each.exists()
         ]
+        head = self._head(turn)
         with self._store.transaction():
             self._store.put(contents)
-            step = self._store.add_step(self._session, turn, "edit")
+            step = self._store.add_step(self._session, turn, "edit", head)
             self._store.record(step, [*folders, PathChange(self._name(path), old, new)])
         return step
 
@@ -84,7 +94,7 @@ class Checkpoints:
         with self._store.exclusive():
             self._open_step = None
             self._catch_up()
-            self._open_step = self._store.add_step(self._session, turn, "command")
+            self._open_step = self._store.add_step(self._session, turn, "command", self._head(turn))
 
     def after_command(self, turn: int, command: str) -> list[str]:
         """The covered paths that changed while the command ran."""
@@ -97,13 +107,17 @@ class Checkpoints:
                 database.execute("UPDATE steps SET turn = ?, command = ? WHERE id = ?", [turn, title, step])
             self._open_step = None
             self._catch_up()
-            return names([chain[0] for chain in net(self._store.changes([step])).values()])
+            changes = self._store.changes([step])
+            self._note_limits(changes)
+            return names([chain[0] for chain in net(changes).values()])
 
     def before_latest_command(self) -> dict[str, bytes]:
-        """What each file that it changed held before. A new file's is empty."""
+        """What each file that it changed held before. A new file's is empty, and private files are left out."""
         with self._store.exclusive():
             latest = list(self._steps("kind = 'command'"))[-1:]
-            changes = (chain[0] for chain in net(self._store.changes(latest)).values())
+            recorded = self._store.changes(latest)
+            private = private_paths(recorded)
+            changes = (chain[0] for path, chain in net(recorded).items() if path not in private)
             return {
                 change.path: self._store.get(change.before.digest) if change.before.is_file else b""
                 for change in changes
@@ -119,6 +133,11 @@ class Checkpoints:
             if turns and to_turn is None:
                 steps = {step: turn for step, turn in steps.items() if turn >= turns[0]}
             return self._plan(list(steps), sorted(turns), redo=False)
+
+    def skipped_turns(self, plan: Plan, latest_turn: int) -> list[int]:
+        """The turns after the plan's that have nothing to undo, and were not undone already."""
+        undone = set(self._steps("undone_by IS NOT NULL").values())
+        return [turn for turn in range(max(plan.turns) + 1, latest_turn + 1) if turn not in undone]
 
     def plan_redo(self) -> Plan:
         with self._store.exclusive():
@@ -148,14 +167,18 @@ class Checkpoints:
                 self._store.drop_steps(plan.steps)
             else:
                 self._undo(plan, reversal)
+            if ROOT in reversal.moves:  # it may have been made anew
+                bind_data_folder(self._folder.parent, self._root)
+            self._news += cap.enforce(self._store, self._folder)
             return reversal.paths
 
-    def diff(self, turn: int | None = None) -> str:
-        """What the session or one turn changed and has not undone, without the user's own edits in between."""
+    def diff(self, turn: int | None = None, secrets: Secrets | None = None) -> str:
+        """What the session or one turn changed and has not undone. Other edits are left out unless they overlap."""
         with self._store.exclusive():
             self._catch_up()
             steps = self._steps("kind != 'undo' AND undone_by IS NULL AND turn = coalesce(?, turn)", turn)
-            return report.diff(self._store, self._store.changes(steps), Secrets(self._root))
+            changes = self._store.changes(steps)
+            return report.diff(Reversal(self._root, self._store, changes), changes, secrets or Secrets(self._root))
 
     def forget(self) -> None:
         with self._store.exclusive():
@@ -173,6 +196,21 @@ class Checkpoints:
             return str(path.relative_to(self._root))
         return str(path)
 
+    def _head(self, turn: int) -> str:
+        if turn not in self._heads:
+            self._heads = {turn: git.head(self._root)}
+        return self._heads[turn]
+
+    def _note_limits(self, changes: list[PathChange]) -> None:
+        if holds_home(self._root) and not self._told_of_home:
+            self._told_of_home = True
+            self._news.append(report.HOME_NOT_COVERED)
+        newly_beyond = [change.path for change in changes if change.before.known and change.after == BEYOND]
+        too_large = [path for path in newly_beyond if (self._root / path).is_file() or (self._root / path).is_dir()]
+        if too_large:
+            limits = f"the limits of checkpoints ({cap.CAP_BYTES >> 20} MB in all)"
+            self._news.append(f"These are past {limits}, so undo does not cover them: {listed(too_large)}.")
+
     def _steps(self, condition: str, *values: int | None) -> dict[int, int]:
         """This session's steps that meet the condition, each with its turn."""
         with self._store.transaction() as database:
@@ -189,6 +227,7 @@ class Checkpoints:
                     database.execute(
                         "DELETE FROM steps WHERE id = ? AND NOT EXISTS (SELECT 1 FROM changes WHERE step = id)", [step]
                     )
+        self._news += cap.enforce(self._store, self._folder)
 
     def _turns_with_changes(self, steps: dict[int, int], only_latest: bool) -> Iterator[int]:
         by_turn: dict[int, list[int]] = {}
@@ -206,25 +245,36 @@ class Checkpoints:
         paths = reversal.paths
         unsure = set(names([move for move in reversal.moves.values() if move.unsure]))
         with self._store.transaction() as database:
-            rows = [database.execute("SELECT command FROM steps WHERE id = ?", [step]).fetchone() for step in steps]
-        beyond = [path for path, entry in self._tree.seen.items() if entry.state == BEYOND]
+            query = "SELECT command, head FROM steps WHERE id = ?"
+            rows = [database.execute(query, [step]).fetchone() for step in steps]
+        committed = []
+        if redo:
+            uncovered = report.uncovered(changes, [], sorted(reversal.left))
+        else:
+            beyond = [path for path, entry in self._tree.seen.items() if entry.state == BEYOND]
+            never = report.HOME_NOT_COVERED if holds_home(self._root) else report.NEVER_COVERED
+            uncovered = f"{report.uncovered(changes, beyond, sorted(reversal.left))} {never}".strip()
+            if rows:
+                _, first_head = rows[0]
+                committed = git.committed_since(self._root, first_head, paths)
         return Plan(
             turns=turns,
             paths=paths,
             conflicts=reversal.conflicts,
-            unsure=[path for path in paths if path in unsure],
-            uncovered="" if redo else report.uncovered(changes, beyond),
-            commands=list(dict.fromkeys(command for (command,) in rows if command)),
+            unsure=[path for path in paths if path in unsure] + sorted(map(well_formed, reversal.left)),
+            uncovered=uncovered,
+            commands=list(dict.fromkeys(command for command, _ in rows if command)),
             steps=steps,
             redo=redo,
+            committed=committed,
         )
 
     def _undo(self, plan: Plan, reversal: Reversal) -> None:
         """Records the undo before carrying it out, so that a redo can take back even half of one."""
-        unsure = [move.path for move in reversal.moves.values() if move.unsure and move.before.digest]
-        if unsure:
-            self.kept = self._kept_folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-            reversal.set_aside(self.kept, unsure)
+        copies = self._kept_folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        self._news += kept.keep(reversal, self._root, copies, self._folder)
+        if copies.exists():
+            self.kept = copies
         with self._store.transaction() as database:
             needed = {state.digest for move in reversal.moves.values() for state in (move.before, move.after)}
             self._store.put({digest: data for digest, data in reversal.contents.items() if digest in needed})

@@ -36,16 +36,24 @@ class Reversal:
         self._stamps: dict[str, object] = {}
         self._listings: dict[Path, set[str]] = {}
         self.contents: dict[bytes, bytes] = {}  # the versions that the store does not have
+        self.present: dict[str, State] = {}
+        self.targets: dict[str, State | None] = {}  # None where later edits overlap
         self.moves: dict[str, PathChange] = {}
         self.conflicts: list[str] = []
+        # Ignored files that changed again, as a server's database does, with their earlier states. They stop nothing.
+        self.left: dict[str, State] = {}
         chains = _last_restorable(changes) if force else net(changes)
         for path, chain in chains.items():
             now = self._current_state(path)
             target = chain[0].before if force else self._revert(now, chain)
-            if target is None:
+            self.present[path], self.targets[path] = now, target
+            unsure, ignored = any(change.unsure for change in chain), any(change.ignored for change in chain)
+            if target is None and all(change.unsure and change.ignored for change in chain):
+                self.left[path] = chain[0].before
+            elif target is None:
                 self.conflicts.append(path)
             elif target != now:
-                self.moves[path] = PathChange(path, now, target, any(change.unsure for change in chain))
+                self.moves[path] = PathChange(path, now, target, unsure, ignored)
         self._drop_impossible()
         self.conflicts = sorted(map(well_formed, self.conflicts))
 
@@ -107,7 +115,7 @@ class Reversal:
                 self._listings[folder] = set()
         return place.name in self._listings[folder]
 
-    def _content(self, state: State) -> bytes:
+    def content(self, state: State) -> bytes:
         if state.digest in self.contents:
             return self.contents[state.digest]
         return self._store.get(state.digest)
@@ -116,7 +124,7 @@ class Reversal:
         """The state without the chain's changes, or None for a conflict."""
         if now == chain[0].before:
             return now
-        for _, before, after, _ in reversed(chain):
+        for _, before, after, *_ in reversed(chain):
             if now.is_file and before.is_file and after.is_file:
                 digest = self._merged(now, before, after)
                 if digest is None:
@@ -133,7 +141,7 @@ class Reversal:
             return now.digest
         if now.digest == after.digest:
             return before.digest
-        data = merge(self._content(after), self._content(now), self._content(before))
+        data = merge(self.content(after), self.content(now), self.content(before))
         if data is None:
             return None
         digest = digest_of(data)
@@ -143,7 +151,7 @@ class Reversal:
     def _drop_impossible(self) -> None:
         """A folder stays while it holds what is not ours, and nothing is written through a link or a file."""
         for path in sorted(self.moves, reverse=True):
-            _, now, target, _ = self.moves[path]
+            _, now, target, *_ = self.moves[path]
             if now.is_folder and not target.is_folder and not self._will_be_empty(path):
                 del self.moves[path]
                 if target != ABSENT:
@@ -192,22 +200,35 @@ class Reversal:
             place.mkdir(parents=True, exist_ok=True)
             return
         place.parent.mkdir(parents=True, exist_ok=True)
+        if self._was_edited_in_place(place, move):
+            self._check_not_saved(place, move)
+            place.write_bytes(self.content(move.after))
+            return
         draft = place.with_name(f".harness-{uuid.uuid4().hex}")
         try:
             if move.after.is_file:
                 draft.touch(0o600)
-                draft.write_bytes(self._content(move.after))
+                draft.write_bytes(self.content(move.after))
                 if move.before.is_file:
                     with suppress(OSError):
                         old = place.stat()
                         os.chown(draft, old.st_uid, old.st_gid)
+                    with suppress(OSError):
+                        shutil.copystat(place, draft)  # for its extended attributes
+                    os.utime(draft)  # or a build would not see the change
                 draft.chmod(stat.S_IMODE(move.after.mode))
             else:
-                draft.symlink_to(os.fsdecode(self._content(move.after)))
+                draft.symlink_to(os.fsdecode(self.content(move.after)))
             self._check_not_saved(place, move)
             draft.replace(place)
         finally:
             draft.unlink(missing_ok=True)
+
+    def _was_edited_in_place(self, place: Path, move: PathChange) -> bool:
+        """An edit reaches all of a file's hard links, so its undo must too. A command may have made the link."""
+        if move.unsure or not move.before.is_file or move.before.mode != move.after.mode:
+            return False
+        return place.exists() and place.lstat().st_nlink > 1 and os.access(place, os.W_OK)
 
     def _restore_folder_mode(self, place: Path, move: PathChange) -> None:
         if move.after.is_folder:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.errors import HarnessError
+from harness.secrets import is_secret_file
 from harness.workspace.files.reading import read_bytes
 
 ROOT = "."
@@ -40,6 +41,7 @@ class PathChange(NamedTuple):
     before: State
     after: State
     unsure: bool = False  # it happened during a command, so it may have been the user's doing
+    ignored: bool = False  # a command changed a file that the project ignores, so its content is never shown
 
     @property
     def reversible(self) -> bool:
@@ -78,10 +80,19 @@ def net(changes: list[PathChange]) -> dict[str, list[PathChange]]:
         chain = chains.setdefault(change.path, [])
         if chain and _leads_to(chain[-1], change):
             earlier = chain.pop()
-            change = change._replace(before=earlier.before, unsure=earlier.unsure or change.unsure)
+            unsure, ignored = earlier.unsure or change.unsure, earlier.ignored or change.ignored
+            change = PathChange(change.path, earlier.before, change.after, unsure, ignored)
         if change.before != change.after:
             chain.append(change)
     return {path: chain for path, chain in chains.items() if chain}
+
+
+def private_paths(changes: list[PathChange]) -> set[str]:
+    """Files of secrets, ignored files, and files that got the earlier content of one, as by a rename."""
+    private = [change for change in changes if change.ignored or is_secret_file(change.path)]
+    contents = {change.before.digest for change in private} - {b"", digest_of(b"")}
+    heirs = [change for change in changes if change.after.digest in contents]
+    return {change.path for change in private + heirs}
 
 
 def _leads_to(earlier: PathChange, later: PathChange) -> bool:

@@ -11,13 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.stamps import stamp_of
 from harness.store import sqlite
 from harness.workspace.checkpoints.states import PathChange, State
 
-VERSION = 1
 LOCK_WAIT_SECONDS = 60
 LARGEST_COMPRESSED = 1 << 20  # larger files are mostly compressed already
-SCHEMA = (
+FORMAT_1 = (
     "CREATE TABLE content (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE seen (path BLOB PRIMARY KEY, mode INTEGER, digest BLOB, stamp BLOB) WITHOUT ROWID",
     # A step's kind is edit, command or undo. `pid` is set while a command is open.
@@ -34,6 +34,13 @@ SCHEMA = (
     "CREATE INDEX changes_by_old ON changes (old)",
     "CREATE INDEX changes_by_new ON changes (new)",
 )
+FORMAT_2 = (
+    "ALTER TABLE seen ADD COLUMN ignored INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE changes ADD COLUMN ignored INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE steps ADD COLUMN head TEXT",  # git's commit when the turn began to change files; NULL if unknown
+)
+MIGRATIONS = (FORMAT_1, FORMAT_2)  # released steps never change
+VERSION = len(MIGRATIONS)
 
 
 class CheckpointStore:
@@ -89,17 +96,28 @@ class CheckpointStore:
                 ({"it": digest} for digest in digests if digest),
             )
 
+    def size(self) -> int:
+        """The bytes in use. The file shrinks to that at each commit."""
+        query = """SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        with self.transaction() as database:
+            return int(database.execute(query).fetchone()[0])
+
+    def log_size(self) -> int:
+        stamp = stamp_of(f"{self._file}-wal")
+        return stamp.size if stamp else 0
+
     def compact(self) -> None:
         """Leaves no removed content behind in the write-ahead log."""
         with self._writing, self._explained():
             if self._connection:
                 self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def add_step(self, session: str, turn: int, kind: str) -> int:
+    def add_step(self, session: str, turn: int, kind: str, head: str | None = None) -> int:
         pid = os.getpid() if kind == "command" else None
-        statement = "INSERT INTO steps (session, turn, kind, pid) VALUES (?, ?, ?, ?)"
+        statement = "INSERT INTO steps (session, turn, kind, pid, head) VALUES (?, ?, ?, ?, ?)"
         with self.transaction() as database:
-            return database.execute(statement, [session, turn, kind, pid]).lastrowid or 0
+            return database.execute(statement, [session, turn, kind, pid, head]).lastrowid or 0
 
     def open_steps(self) -> dict[int, tuple[str, int]]:
         """The commands that are running, each with its session and process."""
@@ -117,19 +135,20 @@ class CheckpointStore:
         """A path that the step has changed already keeps its first state."""
         with self.transaction() as database:
             database.executemany(
-                """INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)
-                ON CONFLICT (step, path) DO UPDATE SET new_mode = excluded.new_mode, new = excluded.new""",
-                ((step, os.fsencode(change.path), *change.before, *change.after) for change in changes),
+                """INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (step, path) DO UPDATE
+                SET new_mode = excluded.new_mode, new = excluded.new, ignored = ignored OR excluded.ignored""",
+                ((step, os.fsencode(path), *before, *after, ignored) for path, before, after, _, ignored in changes),
             )
 
     def changes(self, steps: Iterable[int]) -> list[PathChange]:
-        query = """SELECT path, old_mode, old, new_mode, new, kind = 'command'
+        query = """SELECT path, old_mode, old, new_mode, new, kind = 'command', ignored
             FROM changes JOIN steps ON id = step WHERE step = ? ORDER BY path"""
         with self.transaction() as database:
             return [
-                PathChange(os.fsdecode(path), State(old_mode, old), State(new_mode, new), bool(by_command))
+                PathChange(os.fsdecode(path), State(old_mode, old), State(new_mode, new), bool(unsure), bool(ignored))
                 for step in sorted(steps)
-                for path, old_mode, old, new_mode, new, by_command in database.execute(query, [step])
+                for path, old_mode, old, new_mode, new, unsure, ignored in database.execute(query, [step])
             ]
 
     def _open(self) -> sqlite3.Connection:
@@ -141,8 +160,8 @@ class CheckpointStore:
         with sqlite.transaction(database, write=True):
             version = sqlite.stored_version(database)
             sqlite.refuse_newer(version, VERSION, str(self._file))
-            if version == 0:
-                for statement in (*SCHEMA, f"PRAGMA user_version = {VERSION}"):
+            for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
                     database.execute(statement)
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4000000")
         self.openings += 1

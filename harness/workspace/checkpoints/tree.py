@@ -82,20 +82,20 @@ class Tree:
             version = self.store.openings, database.execute("PRAGMA data_version").fetchone()[0]
             if version != self._version:
                 self.seen = {
-                    os.fsdecode(path): SeenPath(State(mode, digest), _decode_stamp(stamp))
-                    for path, mode, digest, stamp in database.execute("SELECT * FROM seen")
+                    os.fsdecode(path): SeenPath(State(mode, digest), _decode_stamp(stamp), bool(ignored))
+                    for path, mode, digest, stamp, ignored in database.execute("SELECT * FROM seen")
                 }
                 self._version = version
                 self._kept_bytes = bytes_of(self.seen.values())
 
     def _save(self, found: dict[str, SeenPath]) -> None:
         present, absent = [], []
-        for path, (state, stamp) in found.items():
+        for path, (state, stamp, ignored) in found.items():
             if state == ABSENT:
                 absent.append([os.fsencode(path)])
             else:
-                present.append([os.fsencode(path), *state, msgspec.json.encode(stamp)])
+                present.append([os.fsencode(path), *state, msgspec.json.encode(stamp), ignored])
         with self.store.transaction() as database:
-            database.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)", present)
+            database.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?)", present)
             database.executemany("DELETE FROM seen WHERE path = ?", absent)
             self.store.release(self.seen[path].state.digest for path in found if path in self.seen)

@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -143,19 +144,19 @@ def test_an_edit_that_was_never_written_undoes_to_nothing(checkpoints, root):
 
 @pytest.mark.parametrize(
     "script",
-    ["rm .gitignore; echo B=2 >> .env; touch data/new", "mv .env env.old; mv data moved", "echo a >> .gitignore"],
+    ["rm .gitignore; echo 2 >> x.log; touch dist/new", "mv x.log x.old; mv dist moved", "echo a >> .gitignore"],
 )
 def test_undo_never_deletes_what_was_merely_ignored(checkpoints, root, script):
-    sh(root, r"printf '.env\ndata/\n' > .gitignore; echo A=1 > .env; mkdir data; echo x > data/x")
+    sh(root, r"printf '*.log\ndist/\n' > .gitignore; echo 1 > x.log; mkdir dist; echo x > dist/x")
     command(checkpoints, 1, root, script)
     assert set(checkpoints.plan_undo().paths) <= {".gitignore"}
 
 
 def test_what_undo_cannot_cover_is_named(checkpoints, root):
-    sh(root, r"printf '.env\nbuild/\n' > .gitignore; echo A=1 > .env")
-    assert command(checkpoints, 1, root, "rm .env; mkdir build __pycache__; touch build/x; mkfifo pipe") == []
+    sh(root, r"printf '*.log\nbuild/\n' > .gitignore; echo 1 > a.log")
+    assert command(checkpoints, 1, root, "rm a.log; mkdir build __pycache__; touch build/x; mkfifo pipe") == []
     plan = checkpoints.plan_undo()
-    assert plan.turns == [] and ".env, build, pipe." in plan.uncovered
+    assert plan.turns == [] and "a.log, build, pipe." in plan.uncovered
 
 
 def test_the_diff_is_a_patch(checkpoints, root):
@@ -166,6 +167,41 @@ def test_the_diff_is_a_patch(checkpoints, root):
     sh(root.parent / "copy", "git apply -p0 ../patch")
     assert picture(root.parent / "copy") == picture(root)
     assert checkpoints.diff(1) == "Added: new\n--- new\n+++ new\n@@ -0,0 +1,1 @@\n+x\n"
+
+
+@pytest.mark.parametrize("by_hand", ["s/4/user/", "s/one/user/", "s/two/user/"])
+@pytest.mark.parametrize("edits_again", [True, False])
+def test_a_file_has_one_diff_which_ends_in_what_is_on_disk(checkpoints, root, by_hand, edits_again):
+    edit(checkpoints, 1, root / "a", "one\ntwo\n3\n4\n")
+    sh(root, f"sed -i.bak {by_hand} a")
+    if edits_again:
+        edit(checkpoints, 2, root / "a", (root / "a").read_text().replace("3", "three"))
+    for diff in (checkpoints.diff(), checkpoints.diff(1)):
+        assert diff.count("+++ a") == 1
+        hunk = diff.partition("@@\n")[2].splitlines()
+        assert [line[1:] for line in hunk if line[0] != "-"] == (root / "a").read_text().splitlines()
+
+
+def test_the_diff_leaves_out_what_the_user_took_back(checkpoints, root):
+    edit(checkpoints, 1, root / "a", "one\n")
+    edit(checkpoints, 1, root / "new", "x\n")
+    sh(root, "seq 4 > a; rm new")
+    assert checkpoints.diff() == ""
+
+
+def test_an_edit_is_undone_in_all_hard_links(checkpoints, root):
+    sh(root, "ln a ../link")
+    edit(checkpoints, 1, root / "a", "agent\n")
+    undo(checkpoints)
+    assert (root.parent / "link").read_text() == "1\n2\n3\n4\n" and (root / "a").stat().st_nlink == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="only Linux has these calls")
+def test_extended_attributes_stay(checkpoints, root):
+    os.setxattr(root / "a", "user.tag", b"red")
+    command(checkpoints, 1, root, "echo 5 >> a")
+    undo(checkpoints)
+    assert os.getxattr(root / "a", "user.tag") == b"red"
 
 
 def test_the_diff_is_bounded(checkpoints, root):
