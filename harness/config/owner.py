@@ -36,15 +36,23 @@ class Owner(NamedTuple):
         """Whether it is still in its place, or under another name beside that place or beside `root`."""
         parents = {root.parent}
         if self.path:
-            if Path(self.path) != root and self.is_at(Path(self.path)):
+            if self._is_apart_at(Path(self.path), root):
                 return True
             parents.add(Path(self.path).parent)
         for parent in parents:
             with suppress(OSError), os.scandir(parent) as entries:
                 places = [Path(entry.path) for entry in entries if entry.inode() == self.identity.inode]
-                if any(place != root and self.is_at(place) for place in places):
+                if any(self._is_apart_at(place, root) for place in places):
                     return True
         return False
+
+    def _is_apart_at(self, place: Path, root: Path) -> bool:
+        """An old name can still lead to `root`: by a link, or on a disk that ignores case."""
+        return self.is_at(place) and not (_folded(place) == _folded(root) and place.samefile(root))
+
+
+def _folded(place: Path) -> str:
+    return str(place.resolve()).casefold()
 
 
 def read_owner(folder: Path) -> Owner | None:

@@ -81,7 +81,7 @@ async def _reverse(context: SlashContext, plan: Plan, skipped: Sequence[int] = (
     if not await _accepts_surprises(runtime, plan, skipped):
         context.answer("Nothing was changed.")
         return
-    with_unsure = plan.redo or runtime.project.launch.yes
+    with_unsure = plan.redo or _is_approved_in_advance(runtime)
     if plan.unsure and not with_unsure:
         choice = await _ask_about_unsure(runtime, plan)
         if choice == CANCEL.id:
@@ -95,6 +95,10 @@ async def _reverse(context: SlashContext, plan: Plan, skipped: Sequence[int] = (
     report_limits(runtime)
 
 
+def _is_approved_in_advance(runtime: Runtime) -> bool:
+    return runtime.project.launch.yes and runtime.questions.unattended
+
+
 async def _accepts_surprises(runtime: Runtime, plan: Plan, skipped: Sequence[int]) -> bool:
     """Asks before an undo goes back further than the latest turn, or takes back what is committed."""
     surprises = []
@@ -106,7 +110,7 @@ async def _accepts_surprises(runtime: Runtime, plan: Plan, skipped: Sequence[int
         surprises.append(f"This takes back what is committed in {names}; the commits stay.")
     if not surprises:
         return True
-    if runtime.project.launch.yes:
+    if _is_approved_in_advance(runtime):
         runtime.tell_user(" ".join(surprises), "warning")
         return True
     title = " ".join([*surprises, f"Undo turn {', '.join(map(str, plan.turns))}?"])

@@ -26,7 +26,7 @@ def enforce(store: CheckpointStore, folder: Path) -> list[str]:
     """Returns what to tell the user. Call with the store held exclusively."""
     news = []
     if store.size() > CAP_BYTES - LOG_BYTES - KEPT_BYTES:
-        news += make_room_for_kept(folder, 0)
+        news += trim_kept(folder, KEPT_BYTES)
         room = CAP_BYTES - LOG_BYTES - sum(map(_size_of, _kept_folders(folder)))
         dropped = _drop_oldest(store, room)
         if dropped:
@@ -40,13 +40,19 @@ def enforce(store: CheckpointStore, folder: Path) -> list[str]:
     return news
 
 
-def make_room_for_kept(folder: Path, needed: int) -> list[str]:
+def room_for_kept(store: CheckpointStore) -> int:
+    """Large copies must not push out the very versions that a redo needs."""
+    free = CAP_BYTES - LOG_BYTES - store.size()
+    return min(max(free, SMALL_BYTES), KEPT_BYTES)
+
+
+def trim_kept(folder: Path, room: int) -> list[str]:
     """Removes the oldest of the folders that undos have filled. Returns what to tell the user."""
     sizes = {kept: _size_of(kept) for kept in _kept_folders(folder)}
-    total = needed + sum(sizes.values())
+    total = sum(sizes.values())
     removed = []
     for kept, size in sizes.items():
-        if total <= KEPT_BYTES:
+        if total <= room:
             break
         shutil.rmtree(kept, ignore_errors=True)
         removed.append(str(kept))

@@ -272,7 +272,7 @@ class Checkpoints:
     def _undo(self, plan: Plan, reversal: Reversal) -> None:
         """Records the undo before carrying it out, so that a redo can take back even half of one."""
         copies = self._kept_folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-        self._news += kept.keep(reversal, self._root, copies, self._folder)
+        self._news += kept.keep(reversal, self._root, copies, self._folder, cap.room_for_kept(self._store))
         if copies.exists():
             self.kept = copies
         with self._store.transaction() as database:

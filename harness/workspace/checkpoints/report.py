@@ -21,7 +21,11 @@ HOME_NOT_COVERED = (
 
 def uncovered(changes: list[PathChange], beyond: list[str], left: list[str]) -> str:
     sentences = []
-    missed = sorted({change.path for change in changes if not change.reversible})
+    without_copy = {change.path for change in changes if not change.reversible}
+    partly = without_copy & net(changes).keys()
+    missed = sorted(without_copy - partly)
+    if partly:
+        sentences.append(f"These go back only as far as there are copies: {listed(sorted(partly))}.")
     if missed:
         why = "being build output or past the limits"
         sentences.append(f"These changed but have no copy, {why}, so they stay as they are: {listed(missed)}.")

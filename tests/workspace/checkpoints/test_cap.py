@@ -7,7 +7,7 @@ import pytest
 from harness.config import data_folder
 from harness.workspace.checkpoints import Checkpoints, cap, scan
 from harness.workspace.checkpoints.scope import ProjectScope
-from tests.workspace.checkpoints.disk import command, edit, picture, undo
+from tests.workspace.checkpoints.disk import command, edit, picture, redo, undo
 from tests.workspace.shell import sh
 
 MB = 1 << 20
@@ -41,7 +41,9 @@ def test_the_oldest_output_goes_first_and_the_user_is_told(checkpoints, root):
     assert "cap of 12 MB" in checkpoints.take_news()[0] and checkpoints.take_news() == []
     undo(checkpoints)
     assert picture(root) == pictures[-2] and size(root) <= cap.CAP_BYTES
-    assert "output" in checkpoints.plan_undo(1).uncovered
+    redo(checkpoints)
+    assert picture(root) == pictures[-1]
+    assert "only as far as there are copies: output" in checkpoints.plan_undo(1).uncovered
     undo(checkpoints, 1)
     assert not (root / "a.py").exists()
 
@@ -51,7 +53,8 @@ def test_the_cap_is_for_all_sessions_and_for_what_undo_sets_aside(checkpoints, r
         checkpoints = Checkpoints(root, session)
         command(checkpoints, 1, root, f"{OUTPUT} output")
         assert undo(checkpoints) == ["output"]
-        assert size(root) <= cap.CAP_BYTES and (checkpoints.kept / "output").exists()
+        assert size(root) <= cap.CAP_BYTES
+        assert checkpoints.plan_redo().paths == ["output"]
 
 
 def test_new_output_past_the_limit_is_named(checkpoints, root):
