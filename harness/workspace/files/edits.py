@@ -9,7 +9,7 @@ import shutil
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -18,11 +18,14 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from harness.errors import HarnessError
 from harness.secrets import Secrets
-from harness.workspace.files.linediff import changed_blocks, lines_with_endings, unified
+from harness.workspace.files import charsets
+from harness.workspace.files.endings import ENDINGS, endings_of, is_cr_only, usual_ending, with_lf
+from harness.workspace.files.linediff import changed_blocks, header, lines_with_endings, unified
 from harness.workspace.files.matching import MASK_LENGTH, find_match
 from harness.workspace.files.reading import BOM, MAX_FILE_BYTES, encoding_of, read_bytes, require_text
 
 MAX_LINES = 2_000_000
+STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as "surrogateescape" decodes one
 
 
 class Conflict(HarnessError):
@@ -51,24 +54,37 @@ class Splice(NamedTuple):
     beside: int  # new lines end as the line at this position does
 
 
-def plan_edit(path: Path, old: str, new: str, secrets: Secrets, replace_all: bool = False) -> Change:
+def plan_edit(
+    path: Path, old: str, new: str, secrets: Secrets, replace_all: bool = False, encoding: str = ""
+) -> Change:
+    """`encoding` says what the file is saved as."""
     if not old:
         if path.exists() and read_bytes(path):
             raise HarnessError("The old text is empty. Quote the lines to replace, or write the whole file.")
-        return plan_write(path, new, secrets)
-    old, new = _as_viewed(old), _as_viewed(new)
+        return plan_write(path, new, secrets, encoding)
+    file = _File(path, read_bytes(path), secrets, encoding)
+    old, new = file.as_viewed(old), file.as_viewed(new)
     if old == new:
-        raise HarnessError("The old text and the new text are the same.")
-    file = _File(path, read_bytes(path), secrets)
+        raise HarnessError("The old text and the new text are the same. To change line endings, use write.")
     match = find_match(file.view, old, new, replace_all)
     return file.replace(match.spans, match.replacement, match.note)
 
 
-def plan_write(path: Path, content: str, secrets: Secrets) -> Change:
+def plan_write(path: Path, content: str, secrets: Secrets, encoding: str = "", endings: str = "") -> Change:
+    """The file keeps its encoding and its line endings unless others are named."""
     file = _File(path, _current(path), secrets)
-    if file.view or file.bom:  # the file keeps its own line endings; a new or empty one takes the content's
-        content = _as_viewed(content)
-    return file.replace([(0, len(file.view))], content)
+    if encoding or endings:
+        return file.convert(content, encoding, endings)
+    whole = [(0, len(file.view))]
+    if not file.raw:  # a new or empty file takes the content's endings
+        return file.replace(whole, content)
+    note = ""
+    viewed = file.as_viewed(content)
+    own_endings = endings_of(file.raw)
+    meant_to_convert = viewed == file.view or "\r\n" in content
+    if meant_to_convert and endings_of(content) != own_endings:
+        note = f"The file keeps its {own_endings} line endings; `line_endings` changes them."
+    return file.replace(whole, viewed, note)
 
 
 def apply(change: Change) -> None:
@@ -89,30 +105,72 @@ def apply(change: Change) -> None:
 class _File:
     """A file in its four forms: `data` (bytes), `raw` (decoded), `text` ("\\n" endings) and `view` (masked)."""
 
-    def __init__(self, path: Path, data: bytes | None, secrets: Secrets) -> None:
-        self.path, self.data, self.secrets = path, data, secrets
-        self.name = str(path.relative_to(secrets.root) if path.is_relative_to(secrets.root) else path)
-        self.encoding = encoding_of(data or b"")
-        self.raw = require_text((data or b"").decode(self.encoding), path)
-        if self.raw.count("\n") > MAX_LINES:
-            raise HarnessError(f"{path} has more than {MAX_LINES:,} lines, the limit for an edit.")
+    def __init__(self, path: Path, data: bytes | None, secrets: Secrets, encoding: str = "") -> None:
+        self.path, self.secrets = path, secrets
+        self.before = data
+        self.data = data or b""
+        self.name = str(path)
+        if path.is_relative_to(secrets.root):
+            self.name = str(path.relative_to(secrets.root))
+        self.named = encoding and charsets.codec_named(encoding)
+        self.detected = encoding_of(self.data)
+        self.encoding = charsets.for_edit(path, self.data, self.detected, self.named)
+        self.raw = require_text(self._decoded(), path)
         self.bom = self.raw.startswith(BOM)
-        self.text = _as_viewed(self.raw)
+        self.is_cr_only = is_cr_only(self.raw)
+        self.text = STRAY_BYTE.sub("\ufffd", with_lf(self.raw.removeprefix(BOM)))
+        if self.text.count("\n") > MAX_LINES:
+            raise HarnessError(f"{path} has more than {MAX_LINES:,} lines, the limit for an edit.")
         self.hidden = secrets.find(self.text)
         self.view = secrets.replace(self.text, self.hidden)
 
+    def as_viewed(self, given: str) -> str:
+        given = given.removeprefix(BOM).replace("\r\n", "\n")
+        if self.is_cr_only:
+            return given.replace("\r", "\n")
+        return given
+
     def replace(self, spans: list[tuple[int, int]], replacement: str, note: str = "") -> Change:
-        if len(self.text) + sum(len(replacement) - (end - start) for start, end in spans) > MAX_FILE_BYTES:
-            raise HarnessError(f"{self.path} would be larger than the limit of {MAX_FILE_BYTES >> 20} MB.")
+        self._check_size(len(self.text) + sum(len(replacement) - (end - start) for start, end in spans))
         replacement = self.secrets.unmask(replacement, self.text)
-        in_text = self._in_text(spans)
-        after = self._spliced(splice for span in in_text for splice in _narrowed(self.text, *span, replacement))
-        new_text = _as_viewed(after.decode(self.encoding))
+        splices = [splice for span in self._in_text(spans) for splice in _narrowed(self.text, *span, replacement)]
+        added = "\n".join(splice.text for splice in splices)
+        charsets.check_new_text(self.path, self.data, self.detected, self.named, added)
+        return self._change(self._spliced(splices), self.encoding, note)
+
+    def convert(self, content: str, encoding: str, endings: str) -> Change:
+        """All of the file anew, in the encoding and with the endings that are named."""
+        self._check_size(len(content))
+        named = encoding and charsets.codec_named(encoding)
+        text = self.secrets.unmask(self.as_viewed(content), self.text)
+        is_same_text = text == self.text and not named  # then its bytes only go back as they were
+        if not is_same_text:
+            charsets.check_new_text(self.path, self.data, self.detected, named, text)
+        if endings:
+            text = text.replace("\n", ENDINGS[endings])
+        else:
+            text = text.replace("\n", usual_ending(self.raw or content))
+        target = named or self.encoding
+        if self.bom and target == self.encoding:
+            text = BOM + text
+        change = self._change(self._encoded(text, target), target)
+        saved_as = " with ".join(filter(None, [named, endings and f"{endings} line endings"]))
+        # A diff of the text cannot show this, and it is what the user approves.
+        diff = (change.diff or header(self.name)) + f"\\ Saved as {saved_as}\n"
+        return replace(change, diff=diff, note=f"Saved as {saved_as}.")
+
+    def _check_size(self, characters: int) -> None:
+        if characters > MAX_FILE_BYTES:
+            raise HarnessError(f"{self.path} would be larger than the limit of {MAX_FILE_BYTES >> 20} MB.")
+
+    def _change(self, after: bytes, encoding: str, note: str = "") -> Change:
+        new_text = with_lf(after.decode(encoding, "replace").removeprefix(BOM))
         if self.hidden:  # the edit may have parted a secret from the name that gave it away
             still_hidden = {new_text[start:end] for start, end in self.secrets.find(new_text)}
             self.secrets.remember({self.text[start:end] for start, end in self.hidden} - still_hidden)
         new_view = self.secrets.mask(new_text)
-        return Change(self.path, self.data, after, self.view, new_view, *unified(self.view, new_view, self.name), note)
+        diff = unified(self.view, new_view, self.name)
+        return Change(self.path, self.before, after, self.view, new_view, diff.text, diff.added, diff.removed, note)
 
     def _in_text(self, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
         """Turns positions in the view into positions in the text."""
@@ -125,37 +183,49 @@ class _File:
         bom_length = int(self.bom)
         # The positions in `text` of the newlines that are "\r\n" in `raw`.
         crlfs = [found.start() - bom_length - count for count, found in enumerate(re.finditer("\r\n", self.raw))]
-        data = self.data or b""
         last_newline = self.text.rfind("\n")
         pieces = []
         raw_at = data_at = 0
         newline = -1
         for splice in splices:
-            start, end = (bom_length + at + bisect_left(crlfs, at) for at in (splice.start, splice.end))
+            start = bom_length + splice.start + bisect_left(crlfs, splice.start)
+            end = bom_length + splice.end + bisect_left(crlfs, splice.end)
             beside = min(splice.beside, last_newline)
             if newline < beside:
                 newline = self.text.find("\n", beside)
+            is_beside_crlf = bisect_left(crlfs, newline) != bisect_right(crlfs, newline)
             text = splice.text
-            if bisect_left(crlfs, newline) != bisect_right(crlfs, newline):
+            if is_beside_crlf:
                 text = text.replace("\n", "\r\n")
-            data_start = data_at + len(self._encoded(self.raw[raw_at:start]))
-            pieces += [data[data_at:data_start], self._encoded(text)]
+            elif self.is_cr_only:
+                text = text.replace("\n", "\r")
+            data_start = data_at + self._size_of(self.raw[raw_at:start])
+            pieces += [self.data[data_at:data_start], self._encoded(text, self.encoding)]
             raw_at = end
-            data_at = data_start + len(self._encoded(self.raw[start:end]))
-        return b"".join([*pieces, data[data_at:]])
+            data_at = data_start + self._size_of(self.raw[start:end])
+        return b"".join([*pieces, self.data[data_at:]])
 
-    def _encoded(self, text: str) -> bytes:
+    def _decoded(self) -> str:
+        """Splices are placed by counting bytes, so the text must encode to as many as the file has."""
+        with suppress(UnicodeError):
+            raw = self.data.decode(self.encoding, "surrogateescape")
+            is_wrongly_named = self.named and charsets.is_guess(self.named) and STRAY_BYTE.search(raw)
+            if self._size_of(raw) == len(self.data) and not is_wrongly_named:
+                return raw
+        require_text(self.data.decode(self.detected, "replace"), self.path)
+        raise HarnessError(f"{self.path} is not valid {self.encoding}. Set `encoding` to what it is saved as.")
+
+    def _size_of(self, raw: str) -> int:
+        return len(raw.encode(self.encoding, "surrogateescape"))
+
+    def _encoded(self, text: str, encoding: str) -> bytes:
         try:
-            return text.encode(self.encoding)
+            return text.encode(encoding)
         except UnicodeEncodeError as error:
             raise HarnessError(
-                f"{self.path} is saved as {self.encoding}, which has no {text[error.start]!r}. "
+                f"{self.path} is saved as {encoding}, which has no {text[error.start]!r}. "
                 "Write it as an escape, or convert the file first."
             ) from None
-
-
-def _as_viewed(text: str) -> str:
-    return text.removeprefix(BOM).replace("\r\n", "\n")
 
 
 def _narrowed(text: str, start: int, end: int, replacement: str) -> Iterator[Splice]:

@@ -46,7 +46,11 @@ def unified(old_text: str, new_text: str, name: str) -> Diff:
     lines = list(islice(_diff_lines(old, new, blocks[:MAX_DIFF_LINES]), MAX_DIFF_LINES + 1))
     if len(lines) > MAX_DIFF_LINES:
         lines[-1] = f"… the diff is cut here; in all it adds {added} lines and removes {removed}\n"
-    return Diff("".join([f"--- {name}\n+++ {name}\n", *lines]), added, removed)
+    return Diff(header(name) + "".join(lines), added, removed)
+
+
+def header(name: str) -> str:
+    return f"--- {name}\n+++ {name}\n"
 
 
 def excerpt(line: str, focus: int = 0) -> str:

@@ -8,6 +8,7 @@ from rapidfuzz import fuzz, process
 
 from harness.errors import HarnessError
 from harness.secrets import MASK
+from harness.workspace.files import lookalikes
 from harness.workspace.files.linediff import changed_blocks, excerpt
 from harness.workspace.files.reading import lines_of
 
@@ -31,6 +32,30 @@ class Match(NamedTuple):
 
 
 def find_match(text: str, old: str, new: str, replace_all: bool) -> Match:
+    exact = _match_exactly(text, old, new, replace_all)
+    if exact:
+        return exact
+    spelling = _only_spelling(text, old)
+    if spelling is None or "".join(spelling.tokens) == old:
+        return _match_ignoring_whitespace(text, old, new)
+    new = lookalikes.respelt(old, new, spelling)
+    old = "".join(spelling.tokens)
+    match = _match_exactly(text, old, new, replace_all) or _match_ignoring_whitespace(text, old, new)
+    note = f"{match.note} The old text differed in quotes, dashes or the like; the file's were kept."
+    return match._replace(note=note.lstrip())
+
+
+def _only_spelling(text: str, old: str) -> lookalikes.Spelling | None:
+    found = lookalikes.spellings(text, old, MAX_REPLACEMENTS)
+    if not found:
+        return None
+    if any(each.tokens != found[0].tokens for each in found):
+        starts = [each.start for each in found]
+        raise _ambiguous("is not in the file as given. With other quotes or dashes it occurs", text, starts)
+    return found[0]
+
+
+def _match_exactly(text: str, old: str, new: str, replace_all: bool) -> Match | None:
     if replace_all:
         starts = list(islice(_occurrences(text, old, step=len(old)), MAX_REPLACEMENTS + 1))
     else:  # overlapping occurrences are ambiguous too
@@ -40,8 +65,10 @@ def find_match(text: str, old: str, new: str, replace_all: bool) -> Match:
     if len(starts) > 1 and not replace_all:
         raise _ambiguous("occurs", text, starts, ", or set replace_all")
     if not starts:
-        return _match_ignoring_whitespace(text, old, new)
-    note = f"Replaced {len(starts)} occurrences." if len(starts) > 1 else ""
+        return None
+    note = ""
+    if len(starts) > 1:
+        note = f"Replaced {len(starts)} occurrences."
     return Match([(start, start + len(old)) for start in starts], new, note)
 
 

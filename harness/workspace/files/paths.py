@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
+from harness.workspace.files.lookalikes import plain
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 MAX_PATH_BYTES = 4095
 MAX_NAME_BYTES = 255
 PROTECTED_FOLDERS = {".git", ".harness"}
+MAY_HAVE_LOOKALIKES = re.compile(r"""[ '"-]|\.\.\.|[^\x00-\x7f]""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Place:
 
 def locate(root: Path, path: str) -> Place:
     real_root = _real_root(root)
-    real = _real(real_root / _checked(path))
+    real = _real(_existing_lookalike(real_root / _checked(path)))
     if real.is_relative_to(real_root):
         return Place(real, real.relative_to(real_root).as_posix(), inside=True)
     return Place(real, real.as_posix(), inside=False)
@@ -114,6 +116,30 @@ def _checked(path: str) -> str:
     if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
         raise HarnessError(f"The path is too long: the limits are {MAX_PATH_BYTES} bytes, and {MAX_NAME_BYTES} a name.")
     return os.path.expanduser(path)  # noqa: PTH111
+
+
+def _existing_lookalike(path: Path) -> Path:
+    """Where a name is missing, takes the one entry that looks the same, as with U+202F in a screenshot's name."""
+    if os.path.lexists(path):
+        return path
+    folder = Path(path.anchor)
+    for part in path.parts[1:]:
+        folder /= _entry_like(folder, part)
+    return folder
+
+
+def _entry_like(folder: Path, name: str) -> str:
+    if not MAY_HAVE_LOOKALIKES.search(name) or os.path.lexists(folder / name):
+        return name
+    try:
+        entries = os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return name
+    wanted = plain(name)
+    alike = [entry for entry in entries if plain(entry) == wanted]
+    if len(alike) == 1:
+        return alike[0]
+    return name
 
 
 def _real(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Reads a user's files as text, whatever they are saved as, and never hangs on what is not a file."""
 
+import codecs
 import os
 import re
 import stat
@@ -7,19 +8,21 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.stamps import stamp_of
+from harness.workspace.files.charsets import UTF_8, first_stray_line, is_damaged_utf_8, is_guess
+from harness.workspace.files.endings import endings_of, with_lf
 
 MAX_FILE_BYTES = 64 << 20
 BOM = "\ufeff"
-UNICODE = ["utf_8", "utf_16", "utf_32"]  # listing "ascii" would let the library skip candidates
-LEGACY = ["cp1252", "cp932", "gb18030", "cp949", "cp950", "euc_jp", "cp1251", "cp1250", "latin_1"]  # likeliest first
-UNMARKED_UTF_16 = re.compile(rb"(?P<utf_16_le>(?:[\t\n\r -~]\0){2})|(?P<utf_16_be>(?:\0[\t\n\r -~]){2})")
-ASCII_RUN = re.compile(rb"[\t\n\r -~]{64,}")
-EAST_ASIAN_WORD = re.compile("[\u3000-\u9fff\uac00-\ud7a3]{2}")
+# With its rarer encodings on offer, the library takes Western text for DOS or Mac code pages.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "cp1250", "cp1251", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
+)
+SAME_AS_UTF_8 = (None, "ascii", "utf-8-sig")  # None is "binary", which `require_text` judges
+WITHOUT_BYTE_ORDER = ("utf-16", "utf-32")
+ASCII_RUN = re.compile(rb"[\t\n\r -~]{20,}")
+KEPT_OF_ASCII_RUN = 8  # bytes at each end
 CONTROL = re.compile("[\x01-\x06\x0e-\x19\x1c-\x1f]")
-# Added to the library's measure of how garbled a decoding looks.
-DOUBT_PER_PLACE = 0.03  # in the list of candidates
-MULTI_BYTE_DOUBT = 0.15
-KEPT_OF_ASCII_RUN = 24  # bytes at each end
 # A file is binary if its start has more than a few control characters, plus one in so many.
 SAMPLE_CHARS = 4096
 FEW_CONTROLS = 2
@@ -27,29 +30,20 @@ CHARS_PER_CONTROL = 20
 
 
 def encoding_of(data: bytes) -> str:
-    """A codec that decodes all of `data`, and leaves a byte order mark in the text."""
-    from charset_normalizer import CharsetMatch, from_bytes
+    """The name of a codec that leaves a byte order mark in the text."""
+    import chardet
 
-    def rank(match: CharsetMatch) -> tuple[bool, float, int]:
-        place = min(map(candidates.index, match.could_be_from_charset))
-        doubt = match.chaos + DOUBT_PER_PLACE * place
-        if match.multi_byte_usage:
-            if EAST_ASIAN_WORD.search(str(match)):
-                doubt -= MULTI_BYTE_DOUBT
-            else:  # a lone ideograph is more likely an accent and the letter after it
-                doubt += MULTI_BYTE_DOUBT
-        return candidates[place] in LEGACY, doubt, place
-
-    candidates = UNICODE + LEGACY
-    if wide := UNMARKED_UTF_16.match(data):
-        candidates = [wide.lastgroup or "", "latin_1"]
-    # The library judges by a few samples, which in source code would be plain ASCII.
+    # The library is made for prose: in source code, the ASCII would drown the few bytes that tell.
     telling = ASCII_RUN.sub(_shortened, data)
-    best = min(from_bytes(telling, cp_isolation=candidates, threshold=100, preemptive_behaviour=False), key=rank)
-    name = candidates[rank(best)[2]]
-    if name in ("utf_16", "utf_32"):  # these codecs would swallow the byte order mark
-        name += "_le" if data.startswith(b"\xff") else "_be"
-    return name
+    found = chardet.detect(telling, max_bytes=MAX_FILE_BYTES, include_encodings=ENCODINGS, compat_names=False)
+    name = found["encoding"]
+    if name in SAME_AS_UTF_8:
+        return UTF_8
+    if name in WITHOUT_BYTE_ORDER and data.startswith(codecs.BOM_LE):
+        return f"{name}-le"
+    if name in WITHOUT_BYTE_ORDER:
+        return f"{name}-be"
+    return str(name)
 
 
 def _shortened(run: re.Match[bytes]) -> bytes:
@@ -59,7 +53,23 @@ def _shortened(run: re.Match[bytes]) -> bytes:
 
 def decode(data: bytes) -> str:
     """The text, without a byte order mark. Line endings stay as they are."""
-    return data.decode(encoding_of(data)).removeprefix(BOM)
+    return data.decode(encoding_of(data), "replace").removeprefix(BOM)
+
+
+def form_of(data: bytes) -> str:
+    """What the text does not show of how it is saved. Empty for UTF-8 with LF endings."""
+    encoding = encoding_of(data)
+    facts = []
+    if is_guess(encoding) and is_damaged_utf_8(data):
+        facts.append(f"UTF-8 with a stray byte at line {first_stray_line(data)}, so misread here as {encoding}")
+    elif is_guess(encoding):
+        facts.append(f"encoding guessed as {encoding}")
+    elif encoding != UTF_8:
+        facts.append(f"encoding {encoding}")
+    endings = endings_of(data.decode(encoding, "replace"))
+    if endings != "LF":
+        facts.append(f"{endings} line endings")
+    return "; ".join(facts)
 
 
 def require_text(text: str, path: Path) -> str:
@@ -93,8 +103,8 @@ def read_text(path: Path) -> str:
 
 
 def text_of(data: bytes, path: Path) -> str:
-    """A file's text, with "\\n" for "\\r\\n"."""
-    return require_text(decode(data), path).replace("\r\n", "\n")
+    """A file's text, with "\\n" endings."""
+    return with_lf(require_text(decode(data), path))
 
 
 def lines_of(text: str) -> list[str]:

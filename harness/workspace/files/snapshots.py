@@ -11,7 +11,7 @@ from harness.records.marks import marker
 from harness.secrets import Secrets, is_secret_file
 from harness.stamps import settled_stamp, stamp_of
 from harness.store.content import text_pieces, tree
-from harness.workspace.files.reading import lines_of, read_bytes, text_of
+from harness.workspace.files.reading import form_of, lines_of, read_bytes, text_of
 
 LONGEST_LINE = 5000
 
@@ -22,6 +22,7 @@ class Snapshot:
     version: str  # the content key of `text`
     nodes: dict[str, str]  # `text` as the store takes it
     size: int  # bytes on disk
+    form: str  # its encoding and line endings, where they are not the usual ones
 
     @property
     def text(self) -> str:
@@ -61,7 +62,8 @@ class Snapshots:
                 self._secrets.refresh()
             lines = lines_of(self._secrets.mask(text_of(data, path)))
             lines = [_narrowed(line) for line in lines]
-            self._latest[name] = data, Snapshot(lines, *tree(text_pieces(_joined(lines))), len(data))
+            version, nodes = tree(text_pieces(_joined(lines)))
+            self._latest[name] = data, Snapshot(lines, version, nodes, len(data), form_of(data))
         return self._latest[name][1]
 
     def latest(self, name: str) -> Snapshot | None:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from harness.errors import HarnessError
 from harness.secrets import Secrets
 from harness.workspace.files.edits import Conflict, apply, plan_edit, plan_write
+from harness.workspace.files.reading import encoding_of, read_text
 
 
 @pytest.fixture
@@ -42,6 +43,8 @@ def edit(file, secrets):
         (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
         (b"\xef\xbb\xbfa\r\nb", "a", "c", b"\xef\xbb\xbfc\r\nb"),
         (b"a\x0cb\rc\n", "c", "d", b"a\x0cb\rd\n"),
+        (b"a\rb\rc\r", "a\nb", "a\nnew\nb", b"a\rnew\rb\rc\r"),
+        (b"a\rb", "a\rb", "a\rb\rc", b"a\rb\rc"),
         (b"a = 1\n", "1", r"$$ \2 \g<0> $&", b"a = $$ \\2 \\g<0> $&\n"),
         (b"a\n", "a", "é", "é\n".encode()),
         (b"\x81\x8d\xff odd\nx = 1\n", "x = 1", "x = 2", b"\x81\x8d\xff odd\nx = 2\n"),
@@ -69,7 +72,94 @@ def test_bytes_outside_the_edit_stay(edit, before, old, new, after):
 )
 def test_new_text_takes_the_files_encoding(edit, encoding, text):
     comment = text.strip("\ufeff\r\n")
-    assert edit(f"{text}x = 1".encode(encoding), "1", f"2 {comment}") == f"{text}x = 2 {comment}".encode(encoding)
+    after = edit(f"{text}x = 1".encode(encoding), "1", f"2 {comment}", encoding=encoding)
+    assert after == f"{text}x = 2 {comment}".encode(encoding)
+
+
+@pytest.mark.parametrize(("encoding", "words"), [("euc-jp", "設定を表示する"), ("cp1252", "café"), ("cp1250", "změny")])
+def test_a_guessed_encoding_takes_ascii_and_other_text_only_when_named(edit, file, secrets, encoding, words):
+    before = f"# {words}\nx = 1\n".encode(encoding)
+    assert edit(before, "x = 1", "x = 2") == before.replace(b"1", b"2")
+    with pytest.raises(HarnessError, match="only guessed"):
+        edit(before, "x = 1", f"x = '{words}'")
+    with pytest.raises(HarnessError, match="only guessed"):
+        plan_write(file, f"'{words}'\n", secrets)
+    assert edit(before, "x = 1", words, encoding=encoding).decode(encoding) == f"# {words}\n{words}\n"
+
+
+@pytest.mark.parametrize(
+    "start", ["# schön\n", "\ufeff", "# 日本語のコメント\n", "# “ja” – schön\n" * 50], ids=range(4)
+)
+@pytest.mark.parametrize("stray", [b"\xe9", b"\xff", b"\x92", b"\xe2\x80"])
+def test_utf_8_with_a_stray_byte_never_takes_garbage(edit, file, secrets, start, stray):
+    before = start.encode() + b"# a" + stray + b" b\nx = 1\n"
+    assert edit(before, "x = 1", "x = 2") == before.replace(b"x = 1", b"x = 2")
+    for encoding in ("", "cp1252", encoding_of(before)):
+        with pytest.raises(HarnessError, match="stray byte at line"):
+            edit(before, "x = 1", "größe = 1", encoding=encoding)
+        with pytest.raises(HarnessError, match="stray byte at line"):
+            plan_write(file, "größe = 1\n", secrets, encoding)
+    assert edit(before, "x = 1", "größe", encoding="UTF8") == before.replace(b"x = 1", "größe".encode())
+
+
+def test_a_misreading_is_not_saved(file, secrets):
+    file.write_bytes("# schön, größe\n".encode() + b"# caf\xe9\n")
+    with pytest.raises(HarnessError, match="misreading"):
+        plan_write(file, read_text(file) + "x = 1\n", secrets, "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("before", "encoding", "message"),
+    [
+        ("é x".encode(), "cp1252", "saved as utf-8"),
+        ("x".encode("utf-16"), "utf-8", "saved as utf-16"),
+        ("Größe x".encode("cp1252"), "utf-8", "not saved as utf-8"),
+        ("café x".encode("cp1252"), "euc-jp", "not valid euc_jp"),
+        (b"x", "base64", "no encoding"),
+    ],
+)
+def test_a_named_encoding_cannot_overrule_the_bytes(edit, before, encoding, message):
+    with pytest.raises(HarnessError, match=message):
+        edit(before, "x", "ü", encoding=encoding)
+
+
+def test_write_converts_to_a_named_encoding(root, file, secrets):
+    file.write_bytes("Größe\r\n".encode("cp1252"))
+    assert plan_write(file, "Größe 中\n", secrets, "utf-8").after == "Größe 中\r\n".encode()
+    assert plan_write(root / "new", "é\n", secrets, "latin-1").after == b"\xe9\n"
+
+
+@pytest.mark.parametrize("before", [b"a\r\nb\r\n", b"a\rb\r", b"a\nb\r\n", b"a\nb\n"])
+def test_write_changes_line_endings_only_when_asked(file, secrets, before):
+    file.write_bytes(before)
+    kept = plan_write(file, "a\nb\n", secrets)
+    assert (kept.after, "line_endings" in kept.note) == (before, b"\r" in before)
+    assert plan_write(file, "a\nb\n", secrets, endings="CRLF").after == b"a\r\nb\r\n"
+    change = plan_write(file, "a\r\nb\n", secrets, endings="LF")
+    assert (change.after, "LF line endings" in change.diff) == (b"a\nb\n", True)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        ("# it’s 1–2\nx = 1\n", "# it's 1-2\nx = 1", "# it's 1-2\nx = 'a-b'", "# it’s 1–2\nx = 'a-b'\n"),
+        ("say(“hi”) — now…", '"hi") -- now...', '"ho") -- now...', "say(“ho”) — now…"),
+        ("at 9\u202fAM\u00a0sharp", "9 AM sharp", "10 AM sharp", "at 10\u202fAM\u00a0sharp"),
+        ("cafe\u0301 open", "café open", "café shut", "cafe\u0301 shut"),
+        ("it's a", "it’s a", "it’s b", "it's b"),
+        ("if a:\n\tb('it’s')\n", "if a:\n    b('it's')", "if a:\n    c('it's')", "if a:\n\tc('it’s')\n"),
+        ("it’s a\nit's a\n", "it's a", "b", "it’s a\nb\n"),
+    ],
+)
+def test_plain_marks_match_the_files_own_which_stay(edit, before, old, new, after):
+    assert edit(before.encode(), old, new).decode() == after
+
+
+def test_plain_marks_must_match_in_one_place_or_all(edit):
+    for before in ("a–b\na—b\n", "a–b\na–b\n"):
+        with pytest.raises(HarnessError, match="2 times, at lines 1, 2"):
+            edit(before.encode(), "a-b", "a-c")
+    assert edit("a–b a–b".encode(), "a-b", "a-c", replace_all=True).decode() == "a–c a–c"
 
 
 @pytest.mark.parametrize(
@@ -105,7 +195,7 @@ def test_a_match_up_to_whitespace_takes_the_files_indentation(edit, before, old,
         (b"a", "", "z", "empty"),
         (b"a", "a", "a", "the same"),
         (b"a\0\1\2", "a", "b", "binary"),
-        (b"# caf\xe9\n", "#", "# 中", "cp1252"),
+        (b"# caf\xe9\n", "#", "# 中", "only guessed"),
         (b"a", "a", "\ud800", "has no"),
         (b"x" * 2**20, "x", "y", "more than 20 times"),
         (b"x" * 2**20, "x" * 30 + "y", "y", "not in the file"),

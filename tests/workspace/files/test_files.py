@@ -9,8 +9,11 @@ from harness.workspace.files.reading import MAX_FILE_BYTES, decode, lines_of, re
 
 CODE = "def add(left, right):\n    return left + right\n\n" * 200
 TEXTS = {
-    "cp1252": ["café", "Größe ändern", "“quoted” – naïve résumé", "© 2020, €5", "olá, não", "it’s here", "don’t"],
+    "cp1252": ["café", "Größe ändern", "“quoted” – résumé", "© 2020, €5", "olá, não", "it’s here", "don’t"],
     "cp932": ["日本語のコメント", "設定", "東京", "こんにちは", "表示"],
+    "euc_jp": ["日本語のコメント", "設定を表示する"],
+    "cp1250": ["Zażółć gęślą jaźń"],
+    "cp1251": ["Привет, мир"],
     "gb18030": ["用户登录"],
     "utf-8": ["é", "\x1b[31m╔═╗\x1b[0m", "😀", "# coding: latin-1 é", "<|endoftext|>"],
     **{encoding: ["plain", "日本語 😀"] for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")},

@@ -15,6 +15,30 @@ def test_every_spelling_gives_one_name(root, monkeypatch):
         assert locate(root, path) == paths.Place(root / "src/a", "src/a", True)
 
 
+@pytest.mark.parametrize(
+    ("on_disk", "given"),
+    [
+        ("Shot 9.41\u202fAM.png", "Shot 9.41 AM.png"),
+        ("cafe\u0301/re\u0301sume\u0301.md", "café/résumé.md"),
+        ("café.md", "cafe\u0301.md"),
+        ("Bob’s – notes.md", "Bob's - notes.md"),
+    ],
+)
+def test_a_name_that_looks_the_same_is_found(root, on_disk, given):
+    (root / on_disk).parent.mkdir(exist_ok=True)
+    (root / on_disk).touch()
+    assert locate(root, given).name == on_disk
+    assert forbidden_by(root, given, [on_disk])
+
+
+def test_a_lookalike_must_be_the_only_one_and_its_link_is_followed(root):
+    for name in ("a\u202fb", "a\u00a0b"):
+        (root / name).touch()
+    (root / "way\u202fout").symlink_to(root.parent)
+    assert locate(root, "a b").name == "a b"
+    assert not locate(root, "way out/x").inside
+
+
 def test_outside(root):
     (root / "out").symlink_to(root.parent)
     for path in ("../project-b", "out/project-b"):
