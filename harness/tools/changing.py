@@ -7,29 +7,37 @@ from harness.records.marks import MARKER
 from harness.retrieval.code.syntax import new_errors
 from harness.session import file_sync
 from harness.session.runtime import Runtime
+from harness.tools import seen
 from harness.tools.tool import Result
 from harness.workspace.files import edits
 from harness.workspace.files.linediff import changed_blocks
 from harness.workspace.files.paths import Place
 from harness.workspace.files.reading import lines_of
+from harness.workspace.files.stand_ins import find_stand_in
 
 CONTEXT_LINES = 3
 MOST_ERRORS = 5
+QUOTED_CHARACTERS = 100
 
 
-def refuse_copied_markers(change: edits.Change, given: str) -> None:
+def refuse_stand_ins(change: edits.Change, given: str) -> None:
     for found in MARKER.findall(given):
         if found not in change.old_text:
-            raise HarnessError(f"Not written: {found[:100]} is our marker for text left out. Supply the real text.")
+            quoted = found[:QUOTED_CHARACTERS]
+            raise HarnessError(f"Not written: {quoted} is our marker for text left out. Supply the real text.")
+    stand_in = find_stand_in(change.old_text, change.new_text, change.path.suffix)
+    if stand_in:
+        raise HarnessError(
+            f"Not written: `{stand_in[:QUOTED_CHARACTERS]}` would replace the text that it stands for. "
+            "Give that text in full, or edit only what changes. To delete it, leave no such line in its place."
+        )
 
 
 async def apply(runtime: Runtime, place: Place, change: edits.Change, given: str) -> Result:
     """`given` is the text that the model supplied, which its call keeps in view."""
     path = place.name
     await file_sync.sync_file(runtime, path)
-    base = ""
-    if change.before and path in runtime.memory.read_versions:
-        base = runtime.snapshots.take(path).version
+    base = _base(runtime, place, change)
     await asyncio.to_thread(_write, runtime, change)
     await file_sync.sync_file(runtime, path, "edit")
     runtime.retrieval.changed({path})
@@ -50,6 +58,13 @@ async def apply(runtime: Runtime, place: Place, change: edits.Change, given: str
         span = file_sync.span_of(runtime, path, snapshot, first, last)
     changed = {path: (change.added, change.removed)}
     return Result("\n".join(lines), summary, subject=path, span=span, changed=changed, diff=change.diff, base=base)
+
+
+def _base(runtime: Runtime, place: Place, change: edits.Change) -> str:
+    """The model knows the changed file only if it knew this version of it. Empty when there is no doubt of that."""
+    if not change.old_text.strip() or seen.knows(runtime, place, change.old_text):
+        return ""
+    return runtime.snapshots.take(place.name).version
 
 
 def _write(runtime: Runtime, change: edits.Change) -> None:

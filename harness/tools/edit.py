@@ -15,6 +15,7 @@ class EditArguments(Struct):
     old_text: str
     new_text: str
     replace_all: bool = False
+    encoding: str = ""
 
 
 async def plan(runtime: Runtime, arguments: EditArguments) -> Action:
@@ -23,8 +24,9 @@ async def plan(runtime: Runtime, arguments: EditArguments) -> Action:
 
     def planned_change() -> Change:
         secrets = runtime.project.secrets
-        change = plan_edit(place.path, arguments.old_text, arguments.new_text, secrets, arguments.replace_all)
-        changing.refuse_copied_markers(change, arguments.new_text)
+        old, new = arguments.old_text, arguments.new_text
+        change = plan_edit(place.path, old, new, secrets, arguments.replace_all, arguments.encoding)
+        changing.refuse_stand_ins(change, new)
         return change
 
     async def find(_: OnOutput) -> Action:

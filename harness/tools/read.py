@@ -44,6 +44,8 @@ async def _read(runtime: Runtime, path: str, arguments: ReadArguments) -> Result
     else:
         subject = path
         parts = [f"{path} is empty"]
+    if snapshot.form:
+        parts[0] += f" ({snapshot.form})"
     repeated = _repeated(runtime, path, snapshot.version, first, last)
     new = set(range(first, last + 1)) - repeated
     for start, end in sorted([*code.runs(repeated), *code.runs(new)]):
