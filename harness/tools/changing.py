@@ -44,7 +44,9 @@ async def apply(runtime: Runtime, place: Place, change: edits.Change, given: str
 
     first, last = _changed_lines(change)
     summary = f"+{change.added} -{change.removed}"
-    verb = "Created" if change.before is None else "Changed"
+    verb = "Changed"
+    if change.before is None:
+        verb = "Created"
     lines = [f"{verb} {path}:{first}-{max(first, last)} ({summary})."]
     if change.note:
         lines.append(change.note)

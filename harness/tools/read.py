@@ -58,7 +58,9 @@ async def _read(runtime: Runtime, path: str, arguments: ReadArguments) -> Result
 
     if snapshot.size > file_sync.LARGEST_FOLLOWED:
         return Result("\n".join(parts), subject=subject, trimming="none")
-    summary = "already in view" if lines and not new else ""
+    summary = ""
+    if lines and not new:
+        summary = "already in view"
     span = file_sync.span_of(runtime, path, snapshot, first, last)
     return Result("\n".join(parts), summary, subject=subject, span=span)
 

@@ -25,6 +25,10 @@ from harness.workspace.files.matching import MASK_LENGTH, find_match
 from harness.workspace.files.reading import BOM, MAX_FILE_BYTES, encoding_of, read_bytes, require_text
 
 MAX_LINES = 2_000_000
+NEW_FILE_MODE = 0o666
+PRIVATE_MODE = 0o600
+WRITE_BITS = 0o222
+DRAFT_NAME_BYTES = 6
 STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as "surrogateescape" decodes one
 
 
@@ -94,7 +98,7 @@ def apply(change: Change) -> None:
         _check_unchanged(change)
         if change.before is None:
             target.parent.mkdir(parents=True, exist_ok=True)
-        elif not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):  # root may write anything
+        elif not (os.access(target, os.W_OK) and target.stat().st_mode & WRITE_BITS):  # root may write anything
             raise HarnessError(f"{change.path} is read-only.")
         if change.after != change.before and not _replace(target, change):
             _overwrite(target, change)
@@ -176,7 +180,11 @@ class _File:
         """Turns positions in the view into positions in the text."""
         shifts = list(accumulate((end - start - MASK_LENGTH for start, end in self.hidden), initial=0))
         mask_ends = [end - shift for (_, end), shift in zip(self.hidden, shifts[1:], strict=True)]
-        return [(a + shifts[bisect_right(mask_ends, a)], b + shifts[bisect_right(mask_ends, b)]) for a, b in spans]
+
+        def shifted(position: int) -> int:
+            return position + shifts[bisect_right(mask_ends, position)]
+
+        return [(shifted(start), shifted(end)) for start, end in spans]
 
     def _spliced(self, splices: Iterable[Splice]) -> bytes:
         """Copies the bytes between the splices, so that a wrong guess at the encoding cannot damage them."""
@@ -259,11 +267,14 @@ def _check_unchanged(change: Change) -> None:
 
 def _replace(target: Path, change: Change) -> bool:
     """Swaps in a complete new file. False if that would part hard links or change the owner, or is not permitted."""
-    status = None if change.before is None else target.stat()
+    status = None
+    mode = NEW_FILE_MODE
+    if change.before is not None:
+        status = target.stat()
+        mode = PRIVATE_MODE  # until it has the old file's owner and mode
     if status and (status.st_nlink > 1 or not os.access(target.parent, os.W_OK)):
         return False
-    draft = target.with_name(f".harness-{os.urandom(6).hex()}.tmp")
-    mode = 0o600 if status else 0o666  # private until it has the old file's owner and mode
+    draft = target.with_name(f".harness-{os.urandom(DRAFT_NAME_BYTES).hex()}.tmp")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if status:

@@ -87,7 +87,9 @@ def _inside_a_mask(text: str, position: int) -> bool:
 
 
 def _ambiguous(verb: str, text: str, starts: list[int], hint: str = "") -> HarnessError:
-    count = f"more than {MAX_LISTED}" if len(starts) > MAX_LISTED else len(starts)
+    count = str(len(starts))
+    if len(starts) > MAX_LISTED:
+        count = f"more than {MAX_LISTED}"
     numbers = ", ".join(dict.fromkeys(str(text.count("\n", 0, start) + 1) for start in starts[:MAX_LISTED]))
     return HarnessError(
         f"The old text {verb} {count} times, at lines {numbers}. Include more of the lines around it{hint}."
@@ -130,9 +132,12 @@ def _adapted(new: list[str], wanted: list[str], actual: list[str], uses_tabs: bo
     unit = _file_unit([indent for _, indent in pairs], our_step, uses_tabs)
     # A quotation often starts at its first word, and then that line tells nothing about indentation.
     first, rest = pairs[0], pairs[1:]
-    cut_short = not first[0] and rest and _reindented("", dict(rest), our_step, unit) != first[1]
-    known = dict(rest if cut_short else pairs)
-    if any(known[ours] != indent for ours, indent in rest) or (not cut_short and known[first[0]] != first[1]):
+    is_cut_short = bool(rest) and not first[0] and _reindented("", dict(rest), our_step, unit) != first[1]
+    telling = pairs
+    if is_cut_short:
+        telling = rest
+    known = dict(telling)
+    if any(known[ours] != theirs for ours, theirs in telling):
         shown = "\n".join(excerpt(line) for line in actual[:MAX_LISTED])
         raise HarnessError(f"The old text is indented differently from the file, which has:\n{shown}")
 
