@@ -5,11 +5,13 @@ import time
 
 from harness.records.events import Captured, EntrySet, Event, FileChanged, Repacked, Told, ToolFinished, TurnEnded
 from harness.records.items import Entry
-from harness.records.text import clip, counted, dollars, printable, thousands
+from harness.records.text import CHARACTERS_READ, clip, counted, dollars, printable, thousands
 from harness.session.protocol import Notice, Retrying, Signal, Status
 
 PLACEHOLDER = "Ask anything, @file, /command, !shell"
 SUBJECT_LENGTH = 100
+LINE_LENGTH = 300
+TOOL_WIDTH = 5
 ENDINGS = {"interrupted": "Interrupted", "limit": "Stopped at a limit", "error": "Stopped by an error"}
 
 
@@ -36,22 +38,29 @@ def line(event: Event | Signal) -> str:
 
 
 def tool_call(tool: str, subject: str) -> str:
-    return f"{one_line(tool):<5} {one_line(subject, SUBJECT_LENGTH)}"
+    return f"{one_line(tool):<{TOOL_WIDTH}} {one_line(subject, SUBJECT_LENGTH)}"
 
 
 def tool_outcome(event: ToolFinished) -> str:
     summary = one_line(event.summary)
-    if event.status == "ok" or (event.status == "failed" and summary) or event.status in summary.lower():
+    says_it_failed = event.status == "failed" and bool(summary)
+    if event.status == "ok" or says_it_failed or event.status in summary.lower():
         return summary
-    status = "outcome unknown" if event.status == "unknown" else event.status
-    return f"{status}: {summary}" if summary else status
+    status: str = event.status
+    if status == "unknown":
+        status = "outcome unknown"
+    if summary:
+        return f"{status}: {summary}"
+    return status
 
 
 def repack(event: Repacked) -> str:
     """Empty for a session's first layout."""
     if not event.before:
         return ""
-    left = f", {counted(len(event.left), 'item')} removed" if event.left else ""
+    left = ""
+    if event.left:
+        left = f", {counted(len(event.left), 'item')} removed"
     return one_line(f"Repacked {thousands(event.before)} → {thousands(event.after)} tokens{left}: {event.reason}")
 
 
@@ -59,16 +68,21 @@ def file_change(event: FileChanged) -> str:
     """Empty when the model made the change, or had none of the changed lines in view."""
     if event.summary:
         return one_line(event.summary)
-    return one_line(f"{event.path} changed; the model has the new text.") if event.notice else ""
+    if event.notice:
+        return one_line(f"{event.path} changed; the model has the new text.")
+    return ""
 
 
 def entry(noted: Entry) -> str:
-    state = "" if noted.state == "active" else f" ({noted.state})"
+    state = ""
+    if not noted.is_active:
+        state = f" ({noted.state})"
     return one_line(f"{noted.label}: {noted.text}{state} [{noted.id}]")
 
 
 def retry(signal: Retrying) -> str:
-    return one_line(f"Retrying in {max(0, math.ceil(signal.until - time.time()))} s: {signal.reason}")
+    seconds = max(0, math.ceil(signal.until - time.time()))
+    return one_line(f"Retrying in {seconds} s: {signal.reason}")
 
 
 def ending(event: TurnEnded) -> str:
@@ -78,14 +92,16 @@ def ending(event: TurnEnded) -> str:
 
 def status(now: Status) -> str:
     """The model, the window's use, the cached share and the spend, as far as they are known."""
-    parts = [
-        " ".join(filter(None, [now.model.rpartition("/")[2], now.effort])),
-        f"{thousands(now.manifest.total)}/{thousands(now.manifest.window)}" if now.manifest else "",
-        f"{now.cached:.0%} cached" if now.cached is not None else "",
-        dollars(now.cost) if now.cost is not None else "",
-    ]
+    model = now.model.rpartition("/")[2]
+    parts = [" ".join(filter(None, [model, now.effort]))]
+    if now.manifest:
+        parts.append(f"{thousands(now.manifest.total)}/{thousands(now.manifest.window)}")
+    if now.cached is not None:
+        parts.append(f"{now.cached:.0%} cached")
+    if now.cost is not None:
+        parts.append(dollars(now.cost))
     return one_line(" · ".join(filter(None, parts)))
 
 
-def one_line(text: str, length: int = 300) -> str:
-    return clip(printable(text[: length * 8]), length)
+def one_line(text: str, length: int = LINE_LENGTH) -> str:
+    return clip(printable(text[: length * CHARACTERS_READ]), length)

@@ -5,6 +5,12 @@ from collections.abc import Sequence
 
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])")
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+CHARACTERS_READ = 8  # for each one that is kept, as runs of whitespace collapse
+THOUSAND = 1000
+MILLION = 1_000_000
+ROUNDS_TO_100K = 99_950
+ROUNDS_TO_1M = 999_500
+SMALL_COST = 0.1  # dollars; whole cents would say too little
 
 
 def printable(text: str) -> str:
@@ -14,30 +20,43 @@ def printable(text: str) -> str:
 
 def well_formed(text: str) -> str:
     """Without lone surrogates, which neither SQLite nor a provider accepts."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def clip(text: str, length: int) -> str:
     """One line of at most `length` characters."""
-    line = " ".join(text[: length * 8].split())
-    return line if len(line) <= length else line[: length - 1] + "…"
+    line = " ".join(text[: length * CHARACTERS_READ].split())
+    if len(line) <= length:
+        return line
+    return line[: length - 1] + "…"
 
 
 def thousands(count: float) -> str:
-    if count < 1000:
+    if count < THOUSAND:
         return f"{count:.0f}"
-    if count < 999_500:
-        return f"{count / 1000:.1f}k" if count < 99_950 else f"{count / 1000:.0f}k"
-    return f"{count / 1e6:.1f}".removesuffix(".0") + "M"
+    if count < ROUNDS_TO_100K:
+        return f"{count / THOUSAND:.1f}k"
+    if count < ROUNDS_TO_1M:
+        return f"{count / THOUSAND:.0f}k"
+    return f"{count / MILLION:.1f}".removesuffix(".0") + "M"
 
 
 def dollars(cost: float) -> str:
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+    if 0 < cost < SMALL_COST:
+        return f"${cost:.4f}"
+    return f"${cost:,.2f}"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"{number:,} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most} more"
+    return shown

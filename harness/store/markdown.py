@@ -23,30 +23,47 @@ from harness.store.session import Summary
 
 FENCE = re.compile(r"^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
 MARKUP = re.compile(r"[\\`*\[\]<>&]|(?<![^\W_])_|_(?![^\W_])")
+SHORTEST_FENCE = 3
+TITLE_LENGTH = 200
+LINE_LENGTH = 1000
 
 
 def render(summary: Summary, events: Iterable[Event]) -> str:
     events = list(events)
-    about = [
+    blocks = [f"# {_literal(summary.title or summary.id)}", _about(summary)]
+    speaker = ""
+    for event in events:
+        new_speaker = _speaker_of(event)
+        if new_speaker and new_speaker != speaker:
+            speaker = new_speaker
+            blocks.append(f"## {speaker}")
+        blocks += _blocks(event)
+    entries = {event.entry.id: event.entry for event in events if isinstance(event, EntrySet)}
+    if entries:
+        lines = [f"- **{each.label}** {_literal(each.text)} ({each.state})" for each in entries.values()]
+        blocks += ["## Session summary", "\n".join(lines)]
+    return printable("\n\n".join(blocks)) + "\n"
+
+
+def _about(summary: Summary) -> str:
+    facts = [
         f"Session {summary.id}",
         time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated)),
         summary.model,
         counted(summary.turns, "turn"),
         counted(summary.steps, "step"),
-        dollars(summary.cost) if summary.cost is not None else "",
     ]
-    blocks = [f"# {_literal(summary.title or summary.id)}", _literal(" · ".join(filter(None, about)))]
-    speaker = ""
-    for event in events:
-        now = "You" if isinstance(event, UserSaid) else speaker
-        now = "Assistant" if isinstance(event, Replied) and event.purpose == "step" else now
-        if now != speaker:
-            blocks.append(f"## {(speaker := now)}")
-        blocks += _blocks(event)
-    if entries := {event.entry.id: event.entry for event in events if isinstance(event, EntrySet)}:
-        lines = (f"- **{each.label}** {_literal(each.text)} ({each.state})" for each in entries.values())
-        blocks += ["## Session summary", "\n".join(lines)]
-    return printable("\n\n".join(blocks)) + "\n"
+    if summary.cost is not None:
+        facts.append(dollars(summary.cost))
+    return _literal(" · ".join(filter(None, facts)))
+
+
+def _speaker_of(event: Event) -> str:
+    if isinstance(event, UserSaid):
+        return "You"
+    if isinstance(event, Replied) and event.purpose == "step":
+        return "Assistant"
+    return ""
 
 
 def _blocks(event: Event) -> Iterator[str]:
@@ -59,8 +76,7 @@ def _blocks(event: Event) -> Iterator[str]:
             if reply.text.strip():
                 yield _closed(reply.text)
         case ToolFinished():
-            title = [f"{event.tool} {event.subject}", event.summary, "" if event.status == "ok" else event.status]
-            yield _folded(" · ".join(filter(None, title)), event.diff or event.item.text, "diff" if event.diff else "")
+            yield _tool_call(event)
         case Captured(item) if item.kind == "pin":
             yield _aside(f"Pinned {item.title}")
         case Withdrawn():
@@ -75,12 +91,22 @@ def _blocks(event: Event) -> Iterator[str]:
             yield _aside(f"The turn ended early ({event.outcome}). {event.reason}")
 
 
+def _tool_call(event: ToolFinished) -> str:
+    parts = [f"{event.tool} {event.subject}", event.summary]
+    if event.status != "ok":
+        parts.append(event.status)
+    title = " · ".join(filter(None, parts))
+    if event.diff:
+        return _folded(title, event.diff, "diff")
+    return _folded(title, event.item.text)
+
+
 def _folded(title: str, text: str, syntax: str = "") -> str:
     text = printable(text).rstrip()
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return (
-        f"<details><summary>{html.escape(clip(title, 200))}</summary>\n\n{fence}{syntax}\n{text}\n{fence}\n\n</details>"
-    )
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(SHORTEST_FENCE, longest_run + 1)
+    heading = html.escape(clip(title, TITLE_LENGTH))
+    return f"<details><summary>{heading}</summary>\n\n{fence}{syntax}\n{text}\n{fence}\n\n</details>"
 
 
 def _closed(text: str) -> str:
@@ -91,7 +117,8 @@ def _closed(text: str) -> str:
             fence = marks
         elif marks.startswith(fence) and not rest.strip():
             fence = ""
-    return f"{text.strip(chr(10))}\n{fence}".rstrip()
+    body = text.strip("\n")
+    return f"{body}\n{fence}".rstrip()
 
 
 def _aside(text: str) -> str:
@@ -99,4 +126,4 @@ def _aside(text: str) -> str:
 
 
 def _literal(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", clip(printable(text), 1000))
+    return MARKUP.sub(r"\\\g<0>", clip(printable(text), LINE_LENGTH))

@@ -11,6 +11,10 @@ from harness.workspace.files.reading import decode, read_bytes
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB once encoded, which is the most that every provider accepts
 MAX_PAGE_BYTES = 2_000_000
 PAGE_SECONDS = 20
+MOST_REDIRECTS = 5
+LONGEST_TARGET = 4096
+BRACKETS = ("()", "[]", "{}")
+CLOSING_PUNCTUATION = ".,;:!?'*"
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 IMAGE_STARTS = {"png": rb"\x89PNG\r\n", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8[79]a", "webp": rb"(?s)RIFF....WEBP"}
 
@@ -26,26 +30,36 @@ _RUN_ON = re.compile(rf"(\.[A-Za-z0-9]{{1,8}}(?::\d+(?:-\d+)?)?)(?:[{HAN}][^/.]*
 
 def mentions(text: str) -> list[str]:
     """The targets in order, each once: paths (perhaps with `:FIRST-LAST`), symbols and URLs. They may not exist."""
-    targets = (
-        found["quoted"][1:-1] + (found["lines"] or "") if found["quoted"] else _without_punctuation(found["bare"] or "")
-        for found in _MENTION.finditer(text if "@" in text else "")
-    )
+    if "@" not in text:
+        return []
+    targets = [_target_of(found) for found in _MENTION.finditer(text)]
     return list(dict.fromkeys(target for target in targets if target.strip("@")))
+
+
+def _target_of(found: re.Match[str]) -> str:
+    """Empty for code, which is matched only so that it is skipped."""
+    if found["quoted"]:
+        return found["quoted"][1:-1] + (found["lines"] or "")
+    return _without_punctuation(found["bare"] or "")
 
 
 def mention_of(target: str) -> str:
     """How to write a target so that `mentions` gives it back."""
     if mentions(f"@{target}") == [target]:
         return f"@{target}"
-    return f"@'{target}'" if '"' in target else f'@"{target}"'
+    if '"' in target:
+        return f"@'{target}'"
+    return f'@"{target}"'
 
 
 def _without_punctuation(target: str) -> str:
-    target = _RUN_ON.sub(r"\1", target[:4096].replace("\\ ", " "))
-    unopened = {pair[1]: target.count(pair[1]) - target.count(pair[0]) for pair in ("()", "[]", "{}")}
-    while (target := target.rstrip(".,;:!?'*")) and unopened.get(target[-1], 0) > 0:
+    """A closing bracket belongs to the sentence, unless the target opened it."""
+    target = _RUN_ON.sub(r"\1", target[:LONGEST_TARGET].replace("\\ ", " "))
+    unopened = {pair[1]: target.count(pair[1]) - target.count(pair[0]) for pair in BRACKETS}
+    target = target.rstrip(CLOSING_PUNCTUATION)
+    while target and unopened.get(target[-1], 0) > 0:
         unopened[target[-1]] -= 1
-        target = target[:-1]
+        target = target[:-1].rstrip(CLOSING_PUNCTUATION)
     return target
 
 
@@ -74,7 +88,7 @@ async def fetch_page(url: str) -> str:
     try:
         async with (
             asyncio.timeout(PAGE_SECONDS),
-            httpx.AsyncClient(follow_redirects=True, max_redirects=5, timeout=None) as client,
+            httpx.AsyncClient(follow_redirects=True, max_redirects=MOST_REDIRECTS, timeout=None) as client,
             client.stream("GET", url, headers={"Accept": "text/markdown, text/html, text/*;q=0.9, */*;q=0.1"}) as reply,
         ):
             kind = reply.headers.get("content-type", "text/plain").partition(";")[0].lower()

@@ -1,13 +1,14 @@
 """Keeps L0 in step with the rule files, the settings and the project."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from harness.agent.intake import skills
 from harness.context import system
 from harness.errors import HarnessError
 from harness.records.events import Captured, Told
-from harness.records.items import Kind
+from harness.records.items import Item, Kind
 from harness.records.text import clip
 from harness.session.runtime import Runtime
 from harness.workspace import environment
@@ -17,6 +18,7 @@ from harness.workspace.rules import nested_rules, standing_rules
 
 FROM_A_FILE = "a rule file"
 FROM_SETTINGS = "`content` in the settings"
+SKILL_SUMMARY_LENGTH = 300
 
 
 class Rules:
@@ -29,11 +31,13 @@ class Rules:
         runtime = self._runtime
         self._set("prompt", "System prompt", system.PROMPT, "always sent")
         lines = [environment.describe(runtime.root)]
-        if forbidden := runtime.settings.permissions.forbid:
+        forbidden = runtime.settings.permissions.forbid
+        if forbidden:
             lines.append(f"Changes to {', '.join(forbidden)} are forbidden.")
-        if offered := [skill for skill in skills.discover(runtime.root) if skill.for_model and not skill.problem]:
+        offered = [skill for skill in skills.discover(runtime.root) if skill.for_model and not skill.problem]
+        if offered:
             lines.append("Skills, to read when one applies:")
-            lines += [f"- {self._name(skill.path)}: {clip(skill.summary, 300)}" for skill in offered]
+            lines += [f"- {self._name(skill.path)}: {clip(skill.summary, SKILL_SUMMARY_LENGTH)}" for skill in offered]
         self._set("environment", "Environment", "\n".join(lines), "detected at launch")
         self.refresh()
 
@@ -43,11 +47,17 @@ class Rules:
         loaded = [tracked.item.title for tracked in runtime.memory.of_kind("rules")]
         wanted = {self._load(path, "") for path in standing_rules(root)}
         for number, content in enumerate(runtime.settings.context_mode.layers.system.content, 1):
-            wanted.add(self._load(root / content, "") if self._is_file(content) else self._quote(number, content))
+            if self._is_file(content):
+                wanted.add(self._load(root / content, ""))
+            else:
+                wanted.add(self._quote(number, content))
         for title in loaded:
-            if title not in wanted and (path := root / title) in nested_rules(root, [path.parent]):
+            if title in wanted:
+                continue
+            path = root / title
+            if path in nested_rules(root, [path.parent]):
                 self._load(path, self._name(path.parent))
-            elif title not in wanted:
+            else:
                 self._set("rules", title, "", "it no longer exists")
 
     def touch(self, names: Iterable[str]) -> None:
@@ -57,16 +67,20 @@ class Rules:
             self._load(path, self._name(path.parent))
 
     def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._runtime.root) if path.is_relative_to(self._runtime.root) else path)
+        if path.is_relative_to(self._runtime.root):
+            return str(path.relative_to(self._runtime.root))
+        return str(path)
 
     def _is_file(self, content: str) -> bool:
         try:
-            return (place := locate(self._runtime.root, content)).inside and place.path.is_file()
+            place = locate(self._runtime.root, content)
         except HarnessError:
             return False
+        return place.inside and place.path.is_file()
 
     def _quote(self, number: int, content: str) -> str:
-        self._set("rules", title := f"Settings, content {number}", content, FROM_SETTINGS)
+        title = f"Settings, content {number}"
+        self._set("rules", title, content, FROM_SETTINGS)
         return title
 
     def _load(self, path: Path, folder: str) -> str:
@@ -81,11 +95,18 @@ class Rules:
 
     def _set(self, kind: Kind, title: str, text: str, reason: str) -> None:
         runtime = self._runtime
-        memory = runtime.memory
-        known = (
-            tracked for items in (memory.items, memory.gone) for tracked in items.values() if tracked.item.layer == 0
-        )
-        tracked = next((tracked for tracked in known if tracked.item.title == title), None)
-        if tracked is None or tracked.item.text != runtime.redact(text):
-            id = tracked.item.id if tracked else memory.new_id("s")
-            runtime.record(Captured(runtime.new_item(kind, title, text, reason, id)))
+        known = self._system_item(title)
+        if known is None:
+            id = runtime.memory.new_id("s")
+        elif known.text != runtime.redact(text):
+            id = known.id
+        else:
+            return
+        runtime.record(Captured(runtime.new_item(kind, title, text, reason, id)))
+
+    def _system_item(self, title: str) -> Item | None:
+        memory = self._runtime.memory
+        for tracked in chain(memory.items.values(), memory.gone.values()):
+            if tracked.item.layer == 0 and tracked.item.title == title:
+                return tracked.item
+        return None

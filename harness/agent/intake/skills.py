@@ -13,6 +13,8 @@ from harness.workspace.files.reading import read_text
 PROJECT_FOLDERS = (".harness", ".claude", ".agents")
 SKILL_FILE = "SKILL.md"
 MAX_BYTES = 500_000
+SUMMARY_LENGTH = 1024
+USAGE_LENGTH = 60
 NAME = re.compile(r"\w[\w.:-]{0,63}")
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 FIELD = re.compile(r"^([\w-]+):(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
@@ -41,27 +43,47 @@ class Skill:
         def filled(found: re.Match[str]) -> str:
             if not found[1]:
                 return arguments
-            return words[int(found[1]) - 1] if int(found[1]) <= len(words) else found[0]
+            number = int(found[1])
+            if number <= len(words):
+                return words[number - 1]
+            return found[0]
 
         parts = [PLACEHOLDER.sub(filled, body)]
         if self.path.name == SKILL_FILE:
-            folder = self.path.parent.relative_to(self.within) if self.within else self.path.parent
-            parts.append(f"(This skill's files are in {folder}/.)")
-        placed = {found[1] for found in PLACEHOLDER.finditer(body)}
-        if None not in placed and any(str(number) not in placed for number in range(1, len(words) + 1)):
+            parts.append(f"(This skill's files are in {self._folder()}/.)")
+        if not _places_all(body, len(words)):
             parts.append(arguments)
         return "\n\n".join(parts)
+
+    def _folder(self) -> Path:
+        if self.within:
+            return self.path.parent.relative_to(self.within)
+        return self.path.parent
+
+
+def _places_all(body: str, word_count: int) -> bool:
+    placed = {found[0] for found in PLACEHOLDER.finditer(body)}
+    return "$ARGUMENTS" in placed or all(f"${number}" in placed for number in range(1, word_count + 1))
 
 
 def discover(root: Path) -> list[Skill]:
     """By name. The project's hide the user's of the same name. A broken file is listed with its `problem`."""
     found: dict[str, Skill] = {}
-    for folder, within in [*((root / name, root) for name in PROJECT_FOLDERS), (config_folder(), None)]:
+    in_project = [(root / name, root) for name in PROJECT_FOLDERS]
+    for folder, within in [*in_project, (config_folder(), None)]:
         for path in sorted([*folder.glob("commands/*.md"), *folder.glob(f"skills/*/{SKILL_FILE}")]):
-            name = "-".join((path.parent.name if path.name == SKILL_FILE else path.stem).split())
-            if NAME.fullmatch(name) and (name not in found or found[name].problem):
+            name = _name_of(path)
+            is_taken = name in found and not found[name].problem
+            if NAME.fullmatch(name) and not is_taken:
                 found[name] = _described(Skill(name, "", path, within=within))
     return [found[name] for name in sorted(found)]
+
+
+def _name_of(path: Path) -> str:
+    name = path.stem
+    if path.name == SKILL_FILE:
+        name = path.parent.name
+    return "-".join(name.split())
 
 
 def _described(skill: Skill) -> Skill:
@@ -69,11 +91,13 @@ def _described(skill: Skill) -> Skill:
         fields, body = _read(skill.path, skill.within)
     except HarnessError as error:
         return replace(skill, summary=f"broken: {error}", problem=str(error))
+    first_line = body.partition("\n")[0].lstrip("# ")
+    is_for_user_only = fields.get("disable-model-invocation", "").lower() == "true"
     return replace(
         skill,
-        summary=clip(printable(fields.get("description") or body.partition("\n")[0].lstrip("# ")), 1024),
-        usage=clip(printable(fields.get("argument-hint", "")), 60),
-        for_model=skill.path.name == SKILL_FILE and fields.get("disable-model-invocation", "").lower() != "true",
+        summary=clip(printable(fields.get("description") or first_line), SUMMARY_LENGTH),
+        usage=clip(printable(fields.get("argument-hint", "")), USAGE_LENGTH),
+        for_model=skill.path.name == SKILL_FILE and not is_for_user_only,
     )
 
 
@@ -85,15 +109,23 @@ def _read(path: Path, within: Path | None) -> tuple[dict[str, str], str]:
         raise HarnessError(f"{path} is larger than {MAX_BYTES // 1000} KB.")
     text = read_text(path)
     front = FRONT_MATTER.match(text)
-    if not front and text.lstrip().startswith("---\n"):
+    fields = {}
+    if front:
+        fields = {key: _value(value.strip()) for key, value in FIELD.findall(front[1])}
+        text = text[front.end() :]
+    elif text.lstrip().startswith("---\n"):
         raise HarnessError(f"{path}: the front matter has no closing ---.")
-    if not (body := text[front.end() if front else 0 :].strip()):
+    body = text.strip()
+    if not body:
         raise HarnessError(f"{path} has no instructions in it.")
-    return {key: _value(value.strip()) for key, value in FIELD.findall(front[1] if front else "")}, body
+    return fields, body
 
 
 def _value(text: str) -> str:
     """Not a YAML parser's job: files in use hold `description: Use when: ...` and `argument-hint: [a] [b]`."""
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
-        return text[1:-1].replace('\\"', '"') if text[0] == '"' else text[1:-1].replace("''", "'")
+    has_equal_ends = len(text) > 1 and text[0] == text[-1]
+    if has_equal_ends and text[0] == '"':
+        return text[1:-1].replace('\\"', '"')
+    if has_equal_ends and text[0] == "'":
+        return text[1:-1].replace("''", "'")
     return re.sub(r"\A[>|][+-]?\s", "", text).strip()
