@@ -19,9 +19,15 @@ def codec_named(name: str) -> str:
         raise HarnessError(f"There is no encoding {name!r}.") from None
 
 
-def is_guess(encoding: str) -> bool:
+def is_legacy(encoding: str) -> bool:
     """The Unicode encodings show in the bytes. Any other is inferred from what the text looks like."""
     return not encoding.startswith("utf")
+
+
+def is_certain(data: bytes, detected: str) -> bool:
+    if detected == UTF_8:
+        return not first_stray_line(data)
+    return not is_legacy(detected)
 
 
 def is_damaged_utf_8(data: bytes) -> bool:
@@ -31,6 +37,7 @@ def is_damaged_utf_8(data: bytes) -> bool:
 
 
 def first_stray_line(data: bytes) -> int:
+    """0 for valid UTF-8."""
     try:
         data.decode()
     except UnicodeDecodeError as error:
@@ -42,11 +49,11 @@ def for_edit(path: Path, data: bytes, detected: str, named: str) -> str:
     """The encoding in which to read and extend the file. A name settles a guess, but cannot overrule the bytes."""
     if not named:
         return detected
-    if not is_guess(detected):
-        is_plain_ascii = detected == UTF_8 and data.isascii() and is_guess(named)
+    if is_certain(data, detected):
+        is_plain_ascii = detected == UTF_8 and data.isascii() and is_legacy(named)
         if is_plain_ascii:
             return named
-        if is_guess(named) or not detected.startswith(named.removesuffix("-sig")):
+        if is_legacy(named) or not detected.startswith(named.removesuffix("-sig")):
             raise HarnessError(f"{path} is saved as {detected}, not {named}. To convert it, use write.")
         return detected
     if is_damaged_utf_8(data):
@@ -54,14 +61,14 @@ def for_edit(path: Path, data: bytes, detected: str, named: str) -> str:
         return UTF_8
     _, stray = _utf_8_counts(data)
     could_be_utf_8 = named == UTF_8 and stray <= 1
-    if not (is_guess(named) or could_be_utf_8):
+    if not (is_legacy(named) or could_be_utf_8):
         raise HarnessError(f"{path} is not saved as {named}; it looks like {detected}. To convert it, use write.")
     return named
 
 
 def check_new_text(path: Path, data: bytes, detected: str, named: str, text: str) -> None:
     """Raises unless `text` is sure to read, in the file, as it was meant."""
-    if text.isascii() or not is_guess(detected):
+    if text.isascii() or is_certain(data, detected):
         return
     if is_damaged_utf_8(data):
         _require_utf_8(path, data, named)
@@ -86,7 +93,7 @@ def _refuse_misread(path: Path, data: bytes, detected: str, text: str) -> None:
     """A read shows damaged UTF-8 in the guessed encoding, and what is copied from there would be saved so."""
     for character in sorted(set(NOT_ASCII.findall(data.decode(errors="ignore")))):
         misread = character.encode().decode(detected, "replace")
-        if misread in text:
+        if misread != character and misread in text:
             raise HarnessError(f"Not written: {misread!r} is a misreading. {path} has {character!r} there.")
 
 

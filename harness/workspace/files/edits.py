@@ -76,9 +76,11 @@ def plan_edit(
 
 def plan_write(path: Path, content: str, secrets: Secrets, encoding: str = "", endings: str = "") -> Change:
     """The file keeps its encoding and its line endings unless others are named."""
-    file = _File(path, _current(path), secrets)
-    if encoding or endings:
-        return file.convert(content, encoding, endings)
+    data = _current(path)
+    is_other_encoding = encoding and charsets.codec_named(encoding) != encoding_of(data or b"")
+    if endings or is_other_encoding:
+        return _File(path, data, secrets).convert(content, encoding, endings)
+    file = _File(path, data, secrets, encoding)
     whole = [(0, len(file.view))]
     if not file.raw:  # a new or empty file takes the content's endings
         return file.replace(whole, content)
@@ -217,7 +219,7 @@ class _File:
         """Splices are placed by counting bytes, so the text must encode to as many as the file has."""
         with suppress(UnicodeError):
             raw = self.data.decode(self.encoding, "surrogateescape")
-            is_wrongly_named = self.named and charsets.is_guess(self.named) and STRAY_BYTE.search(raw)
+            is_wrongly_named = self.named and charsets.is_legacy(self.named) and STRAY_BYTE.search(raw)
             if self._size_of(raw) == len(self.data) and not is_wrongly_named:
                 return raw
         require_text(self.data.decode(self.detected, "replace"), self.path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.stamps import stamp_of
-from harness.workspace.files.charsets import UTF_8, first_stray_line, is_damaged_utf_8, is_guess
+from harness.workspace.files.charsets import UTF_8, first_stray_line, is_certain, is_damaged_utf_8
 from harness.workspace.files.endings import endings_of, with_lf
 
 MAX_FILE_BYTES = 64 << 20
@@ -60,9 +60,10 @@ def form_of(data: bytes) -> str:
     """What the text does not show of how it is saved. Empty for UTF-8 with LF endings."""
     encoding = encoding_of(data)
     facts = []
-    if is_guess(encoding) and is_damaged_utf_8(data):
-        facts.append(f"UTF-8 with a stray byte at line {first_stray_line(data)}, so misread here as {encoding}")
-    elif is_guess(encoding):
+    is_guessed = not is_certain(data, encoding)
+    if is_guessed and is_damaged_utf_8(data):
+        facts.append(f"UTF-8 with a stray byte at line {first_stray_line(data)}, shown here as {encoding}")
+    elif is_guessed:
         facts.append(f"encoding guessed as {encoding}")
     elif encoding != UTF_8:
         facts.append(f"encoding {encoding}")

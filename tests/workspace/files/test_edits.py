@@ -102,6 +102,17 @@ def test_utf_8_with_a_stray_byte_never_takes_garbage(edit, file, secrets, start,
     assert edit(before, "x = 1", "größe", encoding="UTF8") == before.replace(b"x = 1", "größe".encode())
 
 
+@pytest.mark.parametrize("before", ["x schön".encode() + b"\xc3", b"x \x01\x02 Gr\xf6\xdfe", b"%PDF-1.4 x Gr\xf6\xdfe"])
+def test_bytes_that_are_not_utf_8_are_never_extended_unasked(edit, before):
+    with pytest.raises(HarnessError, match="Not written"):
+        edit(before, "x", "ö")
+
+
+def test_naming_the_files_own_encoding_keeps_its_mixed_endings(file, secrets):
+    file.write_bytes(b"a\r\nb\nc\n")
+    assert plan_write(file, "a\nb\nd\n", secrets, "utf-8").after == b"a\r\nb\nd\n"
+
+
 def test_a_misreading_is_not_saved(file, secrets):
     file.write_bytes("# schön, größe\n".encode() + b"# caf\xe9\n")
     with pytest.raises(HarnessError, match="misreading"):
