@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Guard:
     def __init__(self, root: Path, globs: Sequence[str]) -> None:
         self._root, self._globs = root, tuple(globs)
         self._watch: _Watch | None = None
+        self._excused: set[str] = set()
 
     def before(self) -> None:
         if self._globs:
@@ -41,6 +42,11 @@ class Guard:
 
     def changed(self) -> list[str]:
         return names(self._changes())
+
+    def excuse(self, paths: Collection[str]) -> None:
+        """From now on these, and the folders that came or went with them, do not count as changed."""
+        for path in paths:
+            self._excused.update(map(str, (Path(path), *Path(path).parents)))
 
     def put_back(self) -> Path:
         """Returns the folder with the other versions. What had no copy, being too large, stays in `changed()`."""
@@ -70,7 +76,7 @@ class Guard:
         with tree.store.exclusive():
             tree.scan()
             changes = tree.store.changes([step])
-        forbidden = [change for change in changes if change.path in scope.hits]
+        forbidden = [change for change in changes if change.path in scope.hits and change.path not in self._excused]
         return [change for change in forbidden if change.before != change.after or not change.reversible]
 
 

@@ -5,7 +5,7 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +34,8 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     "TERM": "dumb",
 }
-FROM_ENVIRONMENT = 'set -- "$HARNESS_SCRIPT"; unset HARNESS_SCRIPT; exec "$0" -c -- "$1"'
+# The shell that reads this also runs the command, as a shell in between would drop or change parts of the environment.
+FROM_ENVIRONMENT = 'eval "unset HARNESS_SCRIPT; $HARNESS_SCRIPT"'
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,18 @@ class Processes:
         self._ids = itertools.count(1)
 
     async def run(
-        self, command: str, *, seconds: float, sandbox: Sandbox | None, on_output: Callable[[str], None]
+        self,
+        command: str,
+        *,
+        seconds: float,
+        sandbox: Sandbox | None,
+        on_output: Callable[[str], None],
+        folder: Path | None = None,
+        withheld: Collection[str] = (),  # variables that the command does not get
     ) -> Outcome:
         """Returns when the shell ends. A deadline or a cancellation kills all that the command started."""
         start = time.monotonic()
-        request = await self._request(command, sandbox)
+        request = await self._request(command, sandbox, folder or self._root, withheld)
         try:
             running = self._starter.start(request)
         except OSError as error:
@@ -97,15 +105,18 @@ class Processes:
     async def close(self) -> None:
         await self._starter.close()
 
-    async def _request(self, command: str, sandbox: Sandbox | None) -> StartRequest:
+    async def _request(
+        self, command: str, sandbox: Sandbox | None, folder: Path, withheld: Collection[str]
+    ) -> StartRequest:
         _check_command(command)
         argv = [self._shell, "-c", "--", command]
-        environment = users_environment() | UNATTENDED | {"PWD": str(self._root)}
+        environment = {name: value for name, value in users_environment().items() if name not in withheld}
+        environment |= UNATTENDED | {"PWD": str(folder)}
         if sandbox:
             # On the sandbox's own command line, the command would make `pkill -f` match the sandbox.
-            argv = await sandbox.wrap(["/bin/sh", "-c", FROM_ENVIRONMENT, self._shell])
+            argv = await sandbox.wrap([self._shell, "-c", FROM_ENVIRONMENT])
             environment = sandbox.DEFAULTS | environment | {"HARNESS_SCRIPT": command}
-        return StartRequest(argv, environment, str(self._root))
+        return StartRequest(argv, environment, str(folder))
 
     def _add_job(self, command: str, running: RunningProcess) -> int:
         ended = [job for job in self.jobs() if not job.running]

@@ -14,11 +14,16 @@ from typing import ClassVar
 
 from harness.errors import HarnessError
 from harness.records.text import clip
-from harness.workspace.exec.mounts import Mounts, mounts_for
+from harness.workspace.exec.mounts import Leave, Mounts, mounts_for
 from harness.workspace.exec.running import Outcome
+from harness.workspace.exec.ssh_settings import own_copies
 
 PROBE_SECONDS = 10
 DENIAL_SEARCH_CHARS = 100_000  # at the end of the output
+INSTALL = "Install the `bubblewrap` package to get one."
+PERMIT = "To get one, allow it user namespaces; on Ubuntu 24.04, give `bwrap` an AppArmor profile with `userns`."
+if sys.platform == "darwin":
+    PERMIT = "To get one, start harness outside any other sandbox."
 SEATBELT = "/usr/bin/sandbox-exec"
 SHARED_DEVICES = ("shm", "dri", "kfd", "dxg", "kvm", "fuse", "nvidia*")
 # What root needs for ordinary work on files and ports. Mounting is not among them.
@@ -39,12 +44,18 @@ DENIAL = re.compile(
     r"|\"no new privileges\" flag|Bad owner or permissions on /etc/ssh|^bwrap: |^sandbox-exec: ",
     re.MULTILINE,
 )
+# After a success, only what is surely the report of a write that failed.
+SURE_DENIAL = re.compile(
+    r"(?i:(?:: |\] |\()read-only file ?system|: device or resource busy)|\bEROFS: |write a readonly database"
+)
+DENIAL_CHARS = 200
 
 
 @dataclass(frozen=True)
 class SandboxStatus:
     on: bool
     text: str
+    remedy: str = ""  # how to get one
 
 
 class Sandbox:
@@ -53,16 +64,27 @@ class Sandbox:
     # The cache and the project are separate mounts, so uv could not link files and would warn each time.
     DEFAULTS: ClassVar[dict[str, str]] = {"UV_LINK_MODE": "copy"} if sys.platform == "linux" else {}
 
-    def __init__(self, root: Path, forbidden: Sequence[str], writable: Sequence[str]) -> None:
+    def __init__(
+        self, root: Path, forbidden: Sequence[str], writable: Sequence[str], leave: Leave | None = None
+    ) -> None:
         self._root, self._forbidden, self._writable = root, tuple(forbidden), tuple(writable)
+        self._leave = leave or Leave()
+        self._mounts: Mounts = []
 
     async def wrap(self, argv: list[str]) -> list[str]:
         """The command line that runs `argv` inside."""
         if self._forbidden:  # finding their matches walks the project
-            mounts = await asyncio.to_thread(mounts_for, self._root, self._forbidden, self._writable)
+            self._mounts = await asyncio.to_thread(mounts_for, self._root, self._forbidden, self._writable, self._leave)
         else:
-            mounts = mounts_for(self._root, (), self._writable)
-        return _launcher(mounts) + argv
+            self._mounts = mounts_for(self._root, (), self._writable, self._leave)
+        return _launcher(self._mounts) + argv
+
+    def allowed(self, path: Path) -> bool:
+        """Whether the latest command could write there."""
+        for mount, may_write in reversed(self._mounts):
+            if path.is_relative_to(mount):
+                return may_write
+        return path.is_relative_to("/dev")
 
 
 async def probe() -> SandboxStatus:
@@ -72,9 +94,15 @@ async def probe() -> SandboxStatus:
     return await asyncio.to_thread(_probe)
 
 
-def denied(outcome: Outcome) -> bool:
-    """Whether a sandboxed command's failure looks like the sandbox's doing."""
-    return bool(outcome.status) and DENIAL.search(outcome.output[-DENIAL_SEARCH_CHARS:]) is not None
+def denied(outcome: Outcome) -> str:
+    """The line of a sandboxed command's output that looks like the sandbox's doing, if there is one."""
+    pattern = SURE_DENIAL
+    if outcome.status:
+        pattern = DENIAL
+    for line in outcome.output[-DENIAL_SEARCH_CHARS:].split("\n"):
+        if pattern.search(line):
+            return clip(line.strip(), DENIAL_CHARS)
+    return ""
 
 
 def bubblewrap_options(mounts: Mounts) -> list[str]:
@@ -86,6 +114,9 @@ def bubblewrap_options(mounts: Mounts) -> list[str]:
         options += ["--cap-drop", "ALL"]
         for capability in ROOT_CAPABILITIES:
             options += ["--cap-add", f"CAP_{capability}"]
+    else:
+        for file, copy in own_copies().items():
+            options += ["--ro-bind-try", str(copy), str(file)]
     for path, may_write in mounts:
         options += ["--bind-try" if may_write else "--ro-bind-try", str(path), str(path)]
     return options
@@ -131,9 +162,9 @@ def _probe() -> SandboxStatus:
             argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=PROBE_SECONDS
         )
     except HarnessError as error:
-        return SandboxStatus(False, f"off: {error}")
+        return SandboxStatus(False, f"off: {error}", INSTALL)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return SandboxStatus(False, f"off: {name} does not start: {clip(str(error), 200)}")
+        return SandboxStatus(False, f"off: {name} does not start: {clip(str(error), 200)}", PERMIT)
     if trial.returncode:
-        return SandboxStatus(False, f"off: {name} does not start: {clip(trial.stderr, 200)}")
+        return SandboxStatus(False, f"off: {name} does not start: {clip(trial.stderr, 200)}", PERMIT)
     return SandboxStatus(True, f"on: {name}")

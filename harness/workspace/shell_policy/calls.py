@@ -8,16 +8,20 @@ from itertools import takewhile
 
 from harness.records.text import clip
 from harness.secrets import is_secret_file
-from harness.workspace.shell_policy import git, places, rules, wrappers
+from harness.workspace.shell_policy import git, git_effects, places, rules, wrappers
 from harness.workspace.shell_policy.options import split
+from harness.workspace.shell_policy.reach import Reach
 from harness.workspace.shell_policy.readers import PRINTERS, reader_use
 from harness.workspace.shell_policy.verdict import QUOTED_CHARS, CommandPart, Objection, TooComplex, Use, Verdict
 from harness.workspace.shell_policy.words import UNKNOWN
 from harness.workspace.shell_policy.wrappers import FOUND_FILE
+from harness.workspace.shell_policy.writers import Writes, find_reaches_git, writes_of
 
 MAX_WRAPPERS = 16
 SYSTEM_PROGRAM = re.compile(r"^(?:/usr(?:/local)?|/opt/homebrew)?/bin/(?=[\w.-]+$)")
 OUTPUT_DEVICE = re.compile("of=/dev/(?!null|std)")
+ENCODERS = ("base64", "base32", "rev", "xxd", "od", "hexdump")
+UNMASKED = "could print secrets in a form that is not masked"
 MESSAGE_OPTIONS = ("-m", "-am", "--message", "--title", "--body")
 # Safe with any file name as an argument, even one that looks like an option.
 SAFE_FOR_FOUND_FILES = frozenset({"cat", "grep", "egrep", "head", "tail", "wc", "ls", "stat", "du", "nl", *PRINTERS})
@@ -44,10 +48,17 @@ class Findings:
     root: str
     allowed: Sequence[str]
     verdict: Verdict = field(default_factory=Verdict)
+    reach: Reach = field(init=False)
     touches_secrets: bool = False
     reshaping: list[str] = field(default_factory=list)  # the parts that print their input in another form
+    files_run: list[tuple[ProgramCall, str]] = field(default_factory=list)  # each with the path of its script
+    names_secret_file: bool = False
+    encoding: list[str] = field(default_factory=list)  # the parts that print their input in a form that no mask knows
     _links_outside: dict[str, bool] = field(default_factory=dict)
     _dirty: dict[tuple[str, bool], bool] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.reach = Reach(self.root, self.verdict)
 
     def ask(self, text: str, reason: str, rule: str | None = None) -> None:
         self.verdict.read_only = False
@@ -57,11 +68,24 @@ class Findings:
         self.verdict.read_only = False
         self.verdict.destructive.append(CommandPart(text, reason))
 
-    def finish(self) -> Verdict:
-        if self.touches_secrets:
+    def finish(self, command: str) -> Verdict:
+        if self.touches_secrets or self.names_secret_file:
             for text in self.reshaping:
-                self.ask(text, "could print secrets in a form that is not masked")
-        return Verdict(self.verdict.read_only, _distinct(self.verdict.asks), _distinct(self.verdict.destructive))
+                self.ask(text, UNMASKED)
+        if self.names_secret_file and not self.verdict.read_only:
+            self.verdict.asks_in_auto += [CommandPart(text, UNMASKED) for text in dict.fromkeys(self.encoding)]
+        self.reach.finish(command)
+        verdict = self.verdict
+        verdict.asks = _distinct(verdict.asks)
+        verdict.destructive = _distinct(verdict.destructive)
+        verdict.needs_person = _distinct(verdict.needs_person)
+        return verdict
+
+    def add_writes(self, text: str, folder: str, writes: Writes) -> None:
+        """Of anything but git."""
+        if writes != Writes():
+            self.verdict.git.is_alone = False
+            self.reach.add(text, folder, writes)
 
     def judge_call(self, call: ProgramCall) -> None:
         if len(call.outer) > MAX_WRAPPERS:
@@ -75,6 +99,13 @@ class Findings:
             self.judge_call(_inner(call, command or ["true"], objections))
             return
         program, arguments = SYSTEM_PROGRAM.sub("", call.words[0]), call.words[1:]
+        self._note_file_run(call, program, arguments)
+        if program in ENCODERS:
+            self.encoding.append(call.text)
+        if program in ("sudo", "doas"):
+            self.add_writes(call.text, call.folder, Writes(perhaps=["/"]))
+        if [program, *arguments[:2]] == ["gh", "pr", "checkout"]:
+            self.verdict.git.runs = self.verdict.git.moves_tree = True
         if program in wrappers.WRAPPERS:
             self.judge_call(_inner(call, *wrappers.unwrap(program, arguments, call.listed is not None)))
         elif program == "find":
@@ -87,17 +118,24 @@ class Findings:
             use = reader_use(program, arguments) or self._other_use(call, program, arguments)
             self.touches_secrets |= program == "printenv"
             self._conclude(call, [program, *arguments], use)
+            self.add_writes(call.text, call.folder, writes_of(program, arguments, use, call.script_input))
 
     def path_objection(self, word: str, folder: str, writes: bool, surely_a_path: bool = True) -> Objection | None:
         if not word or word in places.HARMLESS_DEVICES or UNKNOWN in word:
             return None
         path = places.resolve(folder, word)
-        self.touches_secrets |= is_secret_file(path) or is_secret_file(word.rpartition(":")[2])
+        self.names_secret_file |= is_secret_file(path) or is_secret_file(word.rpartition(":")[2])
         if not places.within(path, self.root) and (surely_a_path or places.may_be_real(path)):
             return Objection(f"reaches outside the project, to {clip(path, QUOTED_CHARS)}", word)
         if writes and places.is_protected(path, self.root):
             return Objection(f"may change {clip(word, QUOTED_CHARS)}, which holds settings that can run commands", word)
         return None
+
+    def _note_file_run(self, call: ProgramCall, program: str, arguments: Sequence[str]) -> None:
+        names = [program] if "/" in program else []
+        if program in ("source", ".") or wrappers.SHELL.fullmatch(program):
+            names = split(arguments).operands[:1]
+        self.files_run += [(call, name) for name in names if UNKNOWN not in name]
 
     def _other_use(self, call: ProgramCall, program: str, arguments: Sequence[str]) -> Use:
         parsed = split(arguments)
@@ -120,6 +158,9 @@ class Findings:
         if any(git.in_bare_repository(folder, self.root) for folder in folders):
             use.objections.append(Objection("runs in a folder that brings its own git settings"))
         self._conclude(call, ["git", *git.without_globals(arguments)], use)
+        self.reach.add(call.text, call.folder, git_effects.add_effects(self.verdict.git, arguments, call.folder, use))
+        if git_effects.destroys_history(arguments, call.folder):
+            self.reach.needs_person(call.text, use.loss or "removes history")
 
     def _judge_find(self, call: ProgramCall, arguments: Sequence[str]) -> None:
         use, commands, narrowed = wrappers.find_use(arguments)
@@ -130,6 +171,11 @@ class Findings:
         use.follows_links |= bool(commands) and not wrappers.finds_plain_files(arguments)
         own = [word.replace("{}", "") for word in arguments]
         self._conclude(call, ["find", *own], use)
+        self.reach.found = [places.resolve(call.folder, path) for path in use.paths if UNKNOWN not in path]
+        if find_reaches_git(arguments):
+            self.reach.found += filter(os.path.lexists, [f"{path}/.git" for path in self.reach.found])
+        if "-delete" in arguments:
+            self.add_writes(call.text, call.folder, Writes([FOUND_FILE]))
         blank_wrappers = ((),) * (len(call.outer) + 1)  # they count as nesting, but no rule for `find` matches them
         for command in commands:
             self.judge_call(replace(call, words=command, listed=None, outer=blank_wrappers))
@@ -144,6 +190,8 @@ class Findings:
             if script is not None or not split(arguments).operands:
                 use.objections.append(Objection("runs a script that cannot be judged beforehand"))
             self._conclude(call, call.words, use)
+            if script is None:
+                self.add_writes(call.text, call.folder, writes_of(program, arguments, use, None))
         if script is None:
             script = call.script_input
         if script is not None:

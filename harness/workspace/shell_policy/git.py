@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from harness.workspace.repository import ask_git
 from harness.workspace.shell_policy.options import ParsedArguments, split
 from harness.workspace.shell_policy.verdict import Objection, Use
 from harness.workspace.shell_policy.words import UNKNOWN
@@ -150,9 +151,19 @@ def _other_loss(command: str, action: str, parsed: ParsedArguments) -> str | Non
         return "can drop commits that no other branch has"
     if command == "worktree" and action == "remove" and forced:
         return "discards the uncommitted changes in a worktree"
-    rewrites = command in ("filter-branch", "filter-repo", "prune") or (command == "gc" and parsed.find("--prune"))
-    drops_reflog = command == "reflog" and action in ("expire", "delete")
-    drops_ref = command == "update-ref" and parsed.find("-d")
-    if rewrites or drops_reflog or drops_ref:
+    if removes_history(command, parsed):
         return "removes history"
     return None
+
+
+def removes_history(command: str, parsed: ParsedArguments) -> bool:
+    rewrites = command in ("filter-branch", "filter-repo", "prune") or (command == "gc" and parsed.find("--prune"))
+    drops_reflog = command == "reflog" and parsed.operands[:1] in (["expire"], ["delete"])
+    drops_ref = command == "update-ref" and parsed.find("-d")
+    return bool(rewrites or drops_reflog or drops_ref)
+
+
+def is_a_file_and_no_branch(word: str, folder: str) -> bool:
+    if UNKNOWN in word + folder or not os.path.lexists(Path(folder, word)):
+        return False
+    return not ask_git(Path(folder), "rev-parse", "--verify", "--quiet", f"refs/heads/{word}")

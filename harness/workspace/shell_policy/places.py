@@ -60,7 +60,7 @@ def removal_loss(targets: Sequence[str], folder: str, root: str) -> str | None:
     """Why removing these, with all that is in them, is more than routine."""
     if any(UNKNOWN in target for target in targets):
         return "deletes folders that are only known when it runs"
-    paths = {_removed_by(target, folder) for target in targets if target}
+    paths = {removed_by(target, folder) for target in targets if target}
     if any(within(root, path) for path in paths):
         return "deletes the whole project"
     if not all(within(path, root) for path in paths):
@@ -74,7 +74,7 @@ def removal_loss(targets: Sequence[str], folder: str, root: str) -> str | None:
     return None
 
 
-def _removed_by(target: str, folder: str) -> str:
+def removed_by(target: str, folder: str) -> str:
     """Removing a link leaves what it points to."""
     parent, name = os.path.split(target)
     if name in ("", ".", ".."):

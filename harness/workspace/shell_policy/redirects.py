@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 from harness.records.text import clip
 from harness.workspace.shell_policy import syntax
+from harness.workspace.shell_policy.places import HARMLESS_DEVICES
 from harness.workspace.shell_policy.syntax import text_of
 from harness.workspace.shell_policy.verdict import QUOTED_CHARS
 from harness.workspace.shell_policy.walker import Folders, Walker
 from harness.workspace.shell_policy.words import UNKNOWN
+from harness.workspace.shell_policy.writers import Writes
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -42,7 +44,10 @@ def judge_redirects(walker: Walker, nodes: Sequence["Node"], folders: Folders) -
 
 
 def _redirect(walker: Walker, text: str, operator: str, target: str, folder: str) -> None:
-    if operator == "<<<" or (operator in (">&", "<&") and target in ("0", "1", "2", "-")):
+    names_no_file = operator == "<<<" or (operator in (">&", "<&") and target in ("0", "1", "2", "-"))
+    if ">" in operator and not names_no_file and target not in HARMLESS_DEVICES:
+        walker.findings.add_writes(text, folder, Writes([target]))
+    if names_no_file:
         walker.findings.touches_secrets |= UNKNOWN in target
     elif UNKNOWN in target:
         walker.findings.ask(text, "names a file that is only known when it runs")

@@ -1,6 +1,7 @@
 """What the judge finds."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 QUOTED_CHARS = 200  # of a path or a command that a verdict quotes
@@ -13,11 +14,35 @@ class CommandPart:
     rule: str | None = None  # the prefix to offer for "allow always", if one is safe
 
 
+class OutsideWrite(NamedTuple):
+    part: CommandPart
+    path: Path
+    is_sure: bool  # otherwise the program may only read it
+
+
+@dataclass(slots=True)
+class GitPlan:
+    """What the git calls in a command are to do, beyond reading."""
+
+    runs: bool = False
+    moves_tree: bool = False  # brings the files of another commit, as a switch, a merge or a stash does
+    is_alone: bool = True  # nothing else in the command changes a file
+    push_targets: list[str] = field(default_factory=list)
+    new_folders: list[str] = field(default_factory=list)  # of worktrees and clones
+    removed_worktrees: list[str] = field(default_factory=list)
+
+
 @dataclass(slots=True)
 class Verdict:
     read_only: bool = True  # every part only reads, and only inside the project
     asks: list[CommandPart] = field(default_factory=list)  # neither read-only nor covered by an allow rule
     destructive: list[CommandPart] = field(default_factory=list)  # to be asked about despite any allow rule
+    needs_person: list[CommandPart] = field(default_factory=list)  # as those, and `--yes` does not answer
+    asks_in_auto: list[CommandPart] = field(default_factory=list)  # nothing else would contain them
+    outside: list[OutsideWrite] = field(default_factory=list)
+    git: GitPlan = field(default_factory=GitPlan)
+    changes_folder: bool = False  # of its own shell, which the next command does not inherit;
+    changes_shell: bool = False  # likewise its variables, functions or aliases
 
 
 class Objection(NamedTuple):

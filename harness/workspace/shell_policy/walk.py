@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING
 from harness.records.text import clip, well_formed
 from harness.workspace.shell_policy import syntax
 from harness.workspace.shell_policy.calls import Findings, ProgramCall
-from harness.workspace.shell_policy.places import within
+from harness.workspace.shell_policy.places import resolve, within
 from harness.workspace.shell_policy.redirects import judge_redirects
+from harness.workspace.shell_policy.scripts import NAMES_GIT_FOLDER, script_about_git
 from harness.workspace.shell_policy.syntax import text_of
 from harness.workspace.shell_policy.verdict import QUOTED_CHARS, TooComplex, Verdict
 from harness.workspace.shell_policy.walker import SEQUENCES, UNCLEAR, After, Folders, Walker
@@ -25,27 +27,53 @@ MAX_COMMAND_BYTES = 128 << 10  # Linux passes no longer argument to a shell
 MAX_DEPTH = 64
 MAX_LOOP_VALUES = 100
 MAX_FOLDERS = 8
+MAX_SCRIPT_FILES = 8
 SCRIPT_CHARS_PER_STEP = 16  # a script within the command is parsed again, which counts as steps
 QUOTED_NAME_CHARS = 80
 
 BRANCHING = {"pipeline", "negated_command", "if_statement", "elif_clause", "else_clause", "while_statement"}
 MOVING = ("cd", "pushd", "popd", "eval")  # after these the folder is unknown, unless it is a plain `cd`
 LOCAL_NAME = re.compile(r"(?!.*(?:proxy|config))[a-z][a-z0-9_]*")  # programs take their settings from upper case
+CHANGES_SHELL = re.compile(
+    r"(?:source|\.|alias|umask|ulimit|deactivate|workon|(?:conda|mamba|micromamba|pyenv) (?:activate|shell)"
+    r"|(?:nvm|fnm|rvm|sdk) use|module load|eval) "
+)
 HARMLESS_TEST = re.compile(r"-[a-z]|-[LS]|-nt|-ot|[!=]=?|&&|\|\||\[\[?|\]\]?")
 
 
-def judge(command: str, root: Path, allowed: Sequence[str]) -> Verdict:
+def judge(command: str, root: Path, allowed: Sequence[str], folder: Path | None = None) -> Verdict:
+    """`folder` is where the command starts, if not in `root`."""
     findings = Findings(os.path.realpath(root), allowed)
+    start = os.path.realpath(folder or root)
     try:
-        _CommandWalker(findings).script(command, frozenset([findings.root]))
+        end = _CommandWalker(findings).script(command, frozenset([start]))
+        findings.verdict.changes_folder = not end <= {start, findings.root}
     except TooComplex as error:
         findings.ask(clip(command, QUOTED_CHARS), str(error))
         findings.warn(clip(command, QUOTED_CHARS), f"{error}, so it may be destructive")
-    return findings.finish()
+        findings.verdict.git.is_alone = False
+        if NAMES_GIT_FOLDER.search(command):
+            findings.reach.needs_person(clip(command, QUOTED_CHARS), f"{error}, and names .git")
+    for call, name in findings.files_run[:MAX_SCRIPT_FILES]:
+        _judge_script_file(findings, call, name)
+    return findings.finish(command)
+
+
+def _judge_script_file(findings: Findings, call: ProgramCall, name: str) -> None:
+    """Only for what needs a person, as neither the sandbox nor undo can keep a script from git's history."""
+    script = script_about_git(Path(call.folder, name))
+    if not script:
+        return
+    inner = Findings(findings.root, ())
+    with suppress(TooComplex):
+        _CommandWalker(inner).script(script, frozenset([call.folder]))
+    for part in inner.finish(script).needs_person[:1]:
+        findings.reach.needs_person(call.text, f"runs `{clip(part.text, QUOTED_NAME_CHARS)}`, which {part.reason}")
 
 
 class _CommandWalker(Walker):
-    def script(self, text: str, folders: Folders) -> None:
+    def script(self, text: str, folders: Folders) -> Folders:
+        """Returns where the shell may end up."""
         outer, self.source = self.source, well_formed(text).encode()
         if "\0" in text:
             raise TooComplex("holds a NUL")
@@ -55,8 +83,9 @@ class _CommandWalker(Walker):
         tree = syntax.parse(self.source)
         if tree.has_error or not syntax.covers_its_text(tree, self.source, 0, len(self.source)):
             self.findings.ask(clip(text, QUOTED_CHARS), UNCLEAR)
-        self.statement(tree, folders)
+        after = self.statement(tree, folders)
         self.source, self.listing = outer, None
+        return after.either
 
     def statement(self, node: "Node", folders: Folders, redirects: Sequence["Node"] = ()) -> After:
         self.spend(1)
@@ -81,6 +110,8 @@ class _CommandWalker(Walker):
         if kind in ("pipeline", "negated_command"):  # the parser gives them their last command's redirects
             return self._group(node, folders, redirects)
         self._bare_redirects(node, folders, redirects)
+        if kind in ("declaration_command", "unset_command", "function_definition"):
+            self._note_change_of_shell(node)
         if kind in SEQUENCES or kind in BRANCHING or kind == "ERROR":
             return self._group(node, folders, ())
         if kind == "for_statement":
@@ -95,6 +126,13 @@ class _CommandWalker(Walker):
             self.findings.ask(clip(text_of(node), QUOTED_CHARS), UNCLEAR)
             self.search(node, folders)
         return After(folders, folders)
+
+    def _note_change_of_shell(self, node: "Node") -> None:
+        outer = node.parent
+        while outer and outer.type not in ("subshell", *syntax.SUBSTITUTIONS):
+            outer = outer.parent
+        if outer is None:
+            self.findings.verdict.changes_shell = True
 
     def _bare_redirects(self, node: "Node", folders: Folders, redirects: Sequence["Node"]) -> None:
         """Judges redirections that belong to no simple command, and so can hold no arguments."""
@@ -177,7 +215,11 @@ class _CommandWalker(Walker):
         assignments = [node] if node.type == "variable_assignment" else node.named_children
         for each in assignments:
             source = self.word(each, folders)
-            name, equals, _ = source.partition("=")
+            name, equals, value = source.partition("=")
+            for folder in folders:
+                self.findings.reach.assign(name, text_of(each), self.expanded([value], folder))
+            if name.isupper() or (node.parent and node.parent.named_child_count == 1):
+                self._note_change_of_shell(node)
             self.variables.pop(name.rstrip("+"), None)
             if not HARMLESS_ASSIGNMENT.fullmatch(source) and (declares or not equals or not LOCAL_NAME.fullmatch(name)):
                 self.findings.ask(
@@ -200,10 +242,14 @@ class _CommandWalker(Walker):
         if not own and not _reads_input(redirects):
             listed = self._listing_piped_into(node)
         words = self._call(text, sources, folders, script_input, listed)
+        if CHANGES_SHELL.match(" ".join([*words[:2], ""])):
+            self._note_change_of_shell(node)
         searched = listed_folders(words)
         if searched is not None:
             self.listing = max(each.end_byte for each in [node, *redirects]), searched
         program = next((word for word in words if word not in WRAPPERS and not word.startswith("-")), "")
+        if program == "pushd":
+            folders |= {resolve(folder, word) for folder in folders for word in words[1:2] if UNKNOWN not in word}
         if program in MOVING:
             return After(folders | {"/"}, folders)
         return After(folders, folders)
@@ -231,7 +277,9 @@ class _CommandWalker(Walker):
     def _inner(self, folders: Folders, script: str) -> None:
         outer, self.variables = self.variables, {"HOME": self.variables.get("HOME", UNKNOWN)}
         self.spend(len(script) // SCRIPT_CHARS_PER_STEP)
+        changes_shell = self.findings.verdict.changes_shell
         self.script(script, folders)
+        self.findings.verdict.changes_shell = changes_shell  # that was another shell
         self.variables = outer
 
     def _cd(self, text: str, sources: list[str], folders: Folders) -> After:
@@ -239,6 +287,7 @@ class _CommandWalker(Walker):
         for folder in folders:
             words = self.expanded(sources or ["~"], folder)
             target = os.path.normpath(Path(folder, words[0])) if len(words) == 1 else UNKNOWN
+            self.findings.reach.goes_to_top |= target == "/"
             if UNKNOWN in "".join([target, *words]) or words[0].startswith("-"):
                 self.findings.ask(text, "goes to a folder that is only known when it runs")
                 target = "/"

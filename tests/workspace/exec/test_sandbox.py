@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import pytest
 
 from harness.config import cache_folder, config_folder, data_folder
 from harness.secrets import Secrets
-from harness.workspace.exec import mounts, sandbox
+from harness.workspace.exec import mounts, sandbox, ssh_settings
 from harness.workspace.exec.processes import Processes
 from harness.workspace.exec.sandbox import Sandbox, denied, probe, seatbelt_options
 from tests.workspace.shell import GIT, run, sh, until
@@ -54,10 +55,10 @@ async def test_our_own_folders_are_closed_even_under_a_temporary_one(inside, roo
     assert denied(await inside(f"mv '{config_folder().parent}' '{config_folder().parent}.old'"))
 
 
-async def test_git_works_but_its_hooks_and_config_are_closed(inside, root):
+async def test_git_works_but_its_hooks_are_closed(inside, root):
     assert (await inside("git init -q && mkdir .harness && touch a && git add a")).status == 0
     assert (await inside("git commit -qm one && git checkout -qb next && git gc -q")).status == 0
-    for command in ("touch .git/hooks/pre-commit", "git config alias.x y", "mv .git old", "touch .harness/config.toml"):
+    for command in ("touch .git/hooks/pre-commit", "mv .git old", "touch .harness/config.toml"):
         assert denied(await inside(command)), command
 
 
@@ -114,10 +115,10 @@ def test_a_path_is_never_part_of_a_seatbelt_rule():
 
 
 async def test_a_closed_file_stays_closed_after_the_user_has_replaced_it(inside, root):
-    sh(root, "git init -q")
-    await inside("true")
-    sh(root, "sleep 0.1; git config a.b c; git config a.b d")
-    assert denied(await inside("echo x >> .git/config"))
+    sh(root, "touch a")
+    await inside("true", ["a"])
+    sh(root, "sleep 0.1; touch b; mv b a")
+    assert denied(await inside("echo x >> a", ["a"]))
 
 
 async def test_a_writable_folder_stays_so_after_the_user_has_replaced_it(inside, root, no_scratch):
@@ -129,3 +130,19 @@ async def test_a_writable_folder_stays_so_after_the_user_has_replaced_it(inside,
 
 async def test_a_search_by_command_line_does_not_find_the_sandbox(inside):
     assert (await inside("pgrep -f no-such-server-here")).status == 1
+
+
+async def test_the_users_environment_arrives_as_it_does_outside(inside, root, monkeypatch):
+    (root / "start").write_text("echo started")
+    odd = {"BASH_FUNC_greet%%": "() { echo hello; }", "my.odd-name": "1", "SHELLOPTS": "noglob", "BASH_ENV": "start"}
+    for name, value in odd.items():
+        monkeypatch.setenv(name, value)
+    outcome = await inside("greet; printenv my.odd-name; echo * $# $HARNESS_SCRIPT; bash -c greet")
+    assert outcome.output.split() == ["started", "hello", "1", "*", "0", "started", "hello"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0 or sys.platform != "linux", reason="about a user's namespace")
+async def test_the_settings_that_ssh_includes_have_an_owner_that_it_accepts(inside, root, monkeypatch):
+    (root / "ssh_config").write_text("Include /etc/passwd\n")  # any file of root's
+    monkeypatch.setattr(sandbox, "own_copies", lambda: ssh_settings.own_copies(root / "ssh_config"))
+    assert (await inside("test -O /etc/passwd && grep -q root /etc/passwd")).status == 0
