@@ -3,13 +3,14 @@
 import asyncio
 import re
 import threading
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.agent import startup
+from harness.agent import jobs, startup
 from harness.agent.conversation import Conversation
 from harness.agent.models import NO_MODEL
 from harness.agent.sessions import Sessions
@@ -45,6 +46,7 @@ class Engine:
         self._work: asyncio.Task[None] | None = None
         self._handling: asyncio.Task[None] | None = None
         self._is_quitting = False
+        self._launched_at = time.time()
         self._surveyed_turn: tuple[str, int] | None = None
 
     @property
@@ -171,6 +173,7 @@ class Engine:
         if self._work:
             self._inbox.steer(text, typed)
         elif conversation.models.is_chosen:
+            jobs.tell_of_ended(conversation.runtime, self._launched_at)
             self._begin(Turn(conversation).run(conversation.intake.accept(text, typed)))
         else:
             self.signal(NeedsModel())
@@ -222,6 +225,8 @@ class Engine:
         running = list(filter(None, (self._work, self._handling)))
         if running:
             await asyncio.wait(running)
+        if self._sessions.is_open:
+            jobs.warn_of_stopping(self.conversation.runtime)
         await self.project.close()
         if self._sessions.is_open:
             is_finished_run = self.project.launch.unattended and self.conversation.runtime.memory.outcome == "done"

@@ -10,6 +10,7 @@ from harness.session.inbox import Input
 from harness.session.project import Project
 from harness.session.protocol import NeedsModel, Notice
 from harness.store.catalog import InUse
+from harness.workspace.exec import sandbox
 
 
 async def find_model(project: Project) -> None:
@@ -53,6 +54,7 @@ async def open_first_session(sessions: Sessions) -> None:
     if withheld:
         how = "`harness config trust`" if project.launch.unattended else "/trust"
         _warn(sessions, f"This project's {', '.join(withheld)} will be ignored until you use {how}.")
+    await _warn_if_no_sandbox(sessions)
     if not conversation.models.is_chosen:
         conversation.runtime.signal(NeedsModel())
 
@@ -76,6 +78,16 @@ async def _open(sessions: Sessions) -> None:
             await sessions.open_new()
             # That command offers a fork, and "after" is taken ahead of anything that the user has typed.
             sessions.current.runtime.inbox.put(Input(f"/resume {session.id}", "after"))
+
+
+async def _warn_if_no_sandbox(sessions: Sessions) -> None:
+    cause, remedy = "`permissions.sandbox` is false", "Set it to true to get one."
+    if sessions.project.settings.permissions.sandbox:
+        status = await sandbox.probe()
+        if status.on:
+            return
+        cause, remedy = status.text.removeprefix("off: "), status.remedy
+    _warn(sessions, f"There is no sandbox ({cause}), so a program that is run can write anywhere. {remedy}")
 
 
 def _warn(sessions: Sessions, text: str) -> None:

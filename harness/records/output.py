@@ -9,7 +9,11 @@ _ERROR = re.compile(
     r"|^[^\s:]+\.\w+:\d+:\d+: (?!warning|note)\S"  # Go, and most linters
     r"|\b(?:ERROR|FATAL|CRITICAL|FAIL|FAILED|FAILURE|PANIC)\b"
     r"|[\s:\]](?:fatal |(?i:syntax |runtime ))?(?i:error)(?: ?[A-Z]{1,3}\d+)?: "
-    r"|\s\w+(?:Error|Exception): \w|\b[1-9]\d* (?:failed|failing|errors?)\b"
+    r"|\s\w+(?:Error|Exception): \w"
+    # A tally, and not prose such as "a 400 error" or "after 3 failed attempts".
+    r"|\b(?:[1-9]\d* (?:failed|failing)|1 error|(?![45]\d\d )[1-9]\d* errors)"
+    r"(?=\s*(?:$|[^\w\s])| (?:in|and|of|out|generated|found|occurred|during|detected|tests?)\b)"
+    r"|(?:Found|with|,) [45]\d\d errors\b"
     r"|(?i:level[=\": ]+(?:error|fatal))|panicked at|[Aa]ssertion.{0,80} failed|undefined reference|Segmentation fault"
     r"|command not found|No such file or directory|Permission denied|Connection refused|错误[:：]|失败"
 )

@@ -2,49 +2,99 @@
 
 import asyncio
 import re
+import shlex
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 
 from harness.errors import HarnessError
 from harness.records.marks import MARKER
-from harness.records.text import listed
 from harness.secrets import MASK, is_secret_file
 from harness.session import file_sync, needs
 from harness.session.runtime import Runtime
-from harness.tools import command_changes, command_report
+from harness.tools import command_changes, command_report, confinement, provider_keys
+from harness.tools.command_watch import Watch
 from harness.tools.tool import Action, OnOutput, Result, Tool
-from harness.workspace.checkpoints.guard import Guard
-from harness.workspace.exec import sandbox
 from harness.workspace.exec.processes import Outcome
+from harness.workspace.exec.sandbox import Sandbox
 from harness.workspace.files.naming import named_places
+from harness.workspace.files.paths import locate
+from harness.workspace.shell_policy import Verdict
 
 STOP_JOB = re.compile(r"kill (?:-\w+ )?%(\d+)")
 LONGEST_SECONDS = 3600
-OUR_SETTINGS = "./.harness/"  # the sandbox can protect it only if it exists
+MILLISECONDS_A_SECOND = 1000
 SANDBOX_NOTE = "the sandbox stops writes outside the project and to forbidden paths; do not evade it"
 
 
 class BashArguments(Struct):
     command: str
     timeout: float = 0
+    workdir: str = ""
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    verdict: Verdict
+    folder: Path
+    seconds: float | None
 
 
 async def plan(runtime: Runtime, arguments: BashArguments) -> Action:
-    command = arguments.command
-    if _is_job_control(command):
-        return Action(needs.Nothing(), lambda _: _control_jobs(runtime, command.strip()))
-    verdict = await runtime.approvals.judge(command)
-    stand_in = MASK.search(command) or MARKER.search(command)
+    text = arguments.command
+    if _is_job_control(text):
+        return Action(needs.Nothing(), lambda _: _control_jobs(runtime, text.strip()))
+    seconds = _seconds(arguments.timeout)
+    folder = _folder(runtime, arguments.workdir)
+    verdict = await runtime.approvals.judge(text, folder)
+    stand_in = MASK.search(text) or MARKER.search(text)
     if stand_in and not verdict.read_only:
         raise HarnessError(f"Not run: {stand_in[0][:80]} stands for text that you were not shown. Use `edit` near it.")
-    seconds = min(arguments.timeout, LONGEST_SECONDS) if arguments.timeout > 0 else None
-    run = _run_reading if verdict.read_only else run_watched
-    return Action(needs.Running(command, verdict), partial(run, runtime, command, seconds))
+    if not await confinement.has_sandbox(runtime):
+        verdict.asks_in_auto += confinement.unconfined_parts(runtime, verdict)
+    run = _run_reading if verdict.read_only else _run_writing
+    command = Command(text, verdict, folder, seconds)
+    return Action(needs.Running(_shown(arguments), verdict), partial(run, runtime, command))
 
 
 async def only_reads(runtime: Runtime, arguments: BashArguments) -> bool:
-    return not _is_job_control(arguments.command) and (await runtime.approvals.judge(arguments.command)).read_only
+    if _is_job_control(arguments.command):
+        return False
+    folder = locate(runtime.root, arguments.workdir or ".").path  # an earlier call may yet create it
+    return (await runtime.approvals.judge(arguments.command, folder)).read_only
+
+
+async def run_watched(runtime: Runtime, command: str, seconds: float | None, on_output: OnOutput) -> Result:
+    """For the user's check. It runs code that the model wrote, so it is confined as the model's commands are."""
+    verdict = Verdict(read_only=False)
+    return await _run_writing(runtime, Command(command, verdict, runtime.root, seconds), on_output)
+
+
+def _shown(arguments: BashArguments) -> str:
+    if arguments.workdir in ("", "."):
+        return arguments.command
+    return f"cd {shlex.quote(arguments.workdir)} && {arguments.command}"
+
+
+def _seconds(timeout: float) -> float | None:
+    if timeout == 0:
+        return None
+    if not 0 < timeout <= LONGEST_SECONDS or timeout % MILLISECONDS_A_SECOND == 0:
+        raise HarnessError(
+            f"Not run: `timeout` is in seconds, not milliseconds, and at most {LONGEST_SECONDS}. "
+            f"Give 5 for five seconds, or 1800 for half an hour; {timeout:.0f} looks like a mistake."
+        )
+    return timeout
+
+
+def _folder(runtime: Runtime, workdir: str) -> Path:
+    folder = locate(runtime.root, workdir or ".").path
+    if not folder.is_dir():
+        raise HarnessError(f"Not run: the workdir {workdir} is not a folder.")
+    return folder
 
 
 def _is_job_control(command: str) -> bool:
@@ -61,54 +111,73 @@ async def _control_jobs(runtime: Runtime, command: str) -> Result:
     return Result(f"Job {stop[1]} is stopped.")
 
 
-async def _run_reading(runtime: Runtime, command: str, seconds: float | None, on_output: OnOutput) -> Result:
-    outcome = await _start(runtime, command, seconds, await _sandbox(runtime), on_output)
-    return command_report.of_reading(outcome)
+async def _run_reading(runtime: Runtime, command: Command, on_output: OnOutput) -> Result:
+    async with confinement.sandbox_for(runtime, command.verdict) as box:
+        outcome = await _start(runtime, command, box, on_output)
+    return command_report.of_reading(outcome, _notes_on_environment(runtime, command, output=""))
 
 
-async def run_watched(runtime: Runtime, command: str, seconds: float | None, on_output: OnOutput) -> Result:
-    """For a command that may write."""
-    approvals = runtime.approvals
-    box = await _sandbox(runtime)
-    guard = Guard(runtime.root, [*approvals.forbidden(), *approvals.doubted(), OUR_SETTINGS])
-    notes = []
+async def _run_writing(runtime: Runtime, command: Command, on_output: OnOutput) -> Result:
+    watch = Watch(runtime, command.verdict.git)
+    notes: list[str] = []
     await file_sync.sync(runtime)  # what has changed so far is not the command's doing
-    await asyncio.to_thread(_before, runtime, guard)
+    await asyncio.to_thread(_before, runtime, watch)
     try:
-        outcome = await _start(runtime, command, seconds, box, on_output)
-        if box and sandbox.denied(outcome):
-            if await approvals.may_leave_sandbox(command, outcome.output):
-                outcome = await _start(runtime, command, seconds, None, on_output)
-            else:
-                notes.append(SANDBOX_NOTE)
+        outcome, notes = await _run_confined(runtime, command, watch, on_output)
     finally:
-        notes += await _restore_forbidden(runtime, guard)
-        changed = await asyncio.to_thread(_after, runtime, command)
+        notes += await watch.after()
+        changed = await asyncio.to_thread(_after, runtime, command.text)
         await file_sync.sync(runtime, "command")
-    result = command_report.of_running(command, outcome, notes)
+    notes += _notes_on_environment(runtime, command, outcome.output)
+    result = command_report.of_running(command.text, outcome, notes)
     result.could_write = True
-    result.changed, result.written = await command_changes.examine(runtime, command, changed, result.ran_tests)
+    result.changed, result.written = await command_changes.examine(runtime, command.text, changed, result.ran_tests)
     runtime.retrieval.changed(set(changed))
     return result
 
 
-async def _sandbox(runtime: Runtime) -> sandbox.Sandbox | None:
-    permissions = runtime.settings.permissions
-    if permissions.sandbox and (await sandbox.probe()).on:
-        return sandbox.Sandbox(runtime.root, runtime.approvals.forbidden(), permissions.writable)
-    return None
+async def _run_confined(
+    runtime: Runtime, command: Command, watch: Watch, on_output: OnOutput
+) -> tuple[Outcome, list[str]]:
+    """Returns notes for the model too."""
+    async with confinement.sandbox_for(runtime, command.verdict) as box:
+        outcome = await _start(runtime, command, box, on_output)
+    if not box:
+        return outcome, []
+    notes = await asyncio.to_thread(watch.finish_switch, box)
+    denial = confinement.denial(box, command.verdict, outcome)
+    if not denial:
+        return outcome, notes
+    # A command that reports success has done the rest of its work, which must not be done twice.
+    if outcome.status and await runtime.approvals.may_leave_sandbox(command.text, outcome.output):
+        return await _start(runtime, command, None, on_output), notes
+    runtime.tell_user(f"The sandbox seems to have stopped a write: {denial}", "warning")
+    return outcome, [f"a write seems to have been denied ({denial})", SANDBOX_NOTE, *notes]
 
 
-async def _start(
-    runtime: Runtime, command: str, seconds: float | None, box: sandbox.Sandbox | None, on_output: OnOutput
-) -> Outcome:
-    limit = seconds or runtime.settings.limits.command_seconds
-    return await runtime.project.processes.run(command, seconds=limit, sandbox=box, on_output=on_output)
+async def _start(runtime: Runtime, command: Command, box: Sandbox | None, on_output: OnOutput) -> Outcome:
+    return await runtime.project.processes.run(
+        command.text,
+        seconds=command.seconds or runtime.settings.limits.command_seconds,
+        sandbox=box,
+        on_output=on_output,
+        folder=command.folder,
+        withheld=provider_keys.withheld(runtime.settings),
+    )
 
 
-def _before(runtime: Runtime, guard: Guard) -> None:
+def _notes_on_environment(runtime: Runtime, command: Command, output: str) -> list[str]:
+    notes = provider_keys.notes(provider_keys.withheld(runtime.settings), command.text, output)
+    if command.verdict.changes_shell:
+        notes.append("each command has a new shell, so what this set or sourced is not kept: repeat it where needed")
+    if command.verdict.changes_folder:
+        notes.append("cd is not kept: the next command starts in the project folder, or its `workdir`")
+    return notes
+
+
+def _before(runtime: Runtime, watch: Watch) -> None:
     runtime.checkpoints.before_command(runtime.memory.turn)
-    guard.before()
+    watch.before()
 
 
 def _after(runtime: Runtime, command: str) -> list[str]:
@@ -118,29 +187,11 @@ def _after(runtime: Runtime, command: str) -> list[str]:
     return changed
 
 
-async def _restore_forbidden(runtime: Runtime, guard: Guard) -> list[str]:
-    """Returns a note for the model, if anything was put back."""
-    paths = await asyncio.to_thread(guard.changed)
-    if not paths:
-        return []
-    task = asyncio.current_task()
-    is_interrupted = task and task.cancelling()
-    if not is_interrupted and await runtime.approvals.may_keep_forbidden(paths):
-        return []
-    kept = await asyncio.to_thread(guard.put_back)
-    what = f"changed forbidden paths, which were put back: {listed(paths, command_changes.LISTED_PATHS)}"
-    too_large = await asyncio.to_thread(guard.changed)
-    if too_large:
-        what += f" (except {listed(too_large, command_changes.LISTED_PATHS)}, too large to have a copy)"
-    runtime.tell_user(f"The command {what}. The other versions are in {kept}.", "warning")
-    return [f"the command {what}"]
-
-
 BASH = Tool(
     "bash",
-    "Run a shell command, with no stdin. `timeout` is in seconds.",
+    "Run a command in a new shell, with no stdin. `timeout` is in seconds.",
     BashArguments,
-    subject=lambda arguments: arguments.command,
+    subject=_shown,
     plan=plan,
     only_reads=only_reads,
     is_slow=True,

@@ -10,19 +10,24 @@ from harness.workspace.exec.processes import Outcome, Processes
 
 ERRORS_WITHIN = 20_000  # characters of the end
 FAILED_COUNT = re.compile(r"\b\d+ (?:failed|failing|errors?)\b")
+HIDES_STATUS = re.compile(r"[|;\n]|&\s*$")  # the status is only that of the last part
+JOB_NOTE = re.compile(r"job (\d+) is still running: recall")
 
 
-def of_reading(outcome: Outcome) -> Result:
+def of_reading(outcome: Outcome, notes: list[str]) -> Result:
     """A command that is run for its text, in which the word "error" means nothing."""
-    return _result(outcome, errors=[], notes=[])
+    return _result(outcome, errors=[], notes=notes)
 
 
 def of_running(command: str, outcome: Outcome, notes: list[str]) -> Result:
     """A command that is run for its effect, so that its output is a log."""
     errors = [line for line in outcome.output.rstrip()[-ERRORS_WITHIN:].split("\n") if reports_error(line)]
+    is_test_run = ran_tests(command, outcome.output)
+    if outcome.status == 0 and not (is_test_run or HIDES_STATUS.search(command.strip())):
+        errors = []  # the program says that all went well, so they are just words
     result = _result(outcome, errors, notes)
     result.trimming = "log"
-    result.ran_tests = ran_tests(command, outcome.output)
+    result.ran_tests = is_test_run
     return result
 
 

@@ -132,7 +132,7 @@ async def test_a_denial_offers_a_rerun_outside_the_sandbox(root):
     if not (await probe()).on:
         pytest.skip("no sandbox")
     subprocess.run(["git", "init", "-q"], check=True)
-    model = Scripted(*[call("bash", command="git config user.name someone")] * 2)
+    model = Scripted(*[call("bash", command="cp a.py $(echo .gi)t/hooks/x")] * 2)
     async with running(root, model) as app:
         await app.send("go", "no", "yes")
     assert statuses(app) == ["failed", "ok"]
