@@ -27,7 +27,7 @@ async def sandbox_for(runtime: Runtime, verdict: Verdict) -> AsyncIterator[sandb
 
 
 def unconfined_parts(runtime: Runtime, verdict: Verdict) -> list[CommandPart]:
-    """Those that write where a sandbox would stop them, and that no allow rule spells out."""
+    """Those that write where a sandbox would stop them, unless allow rules spell out the whole command."""
     if not verdict.asks:
         return []
     writable = writable_folders(runtime.root, runtime.settings.permissions.writable)

@@ -1,11 +1,15 @@
 """What a command is given, and what the model is told about it."""
 
+import subprocess
+import sys
+
 import pytest
 
+from harness.config import config_folder
 from harness.records.events import Told
 from harness.session.protocol import Question
 from tests.support.driver import Scripted, running
-from tests.support.providers import call
+from tests.support.providers import Provider, call, say
 
 pytestmark = pytest.mark.usefixtures("no_indexer")
 KEY = "made-up-8c1f0b7d2e9a4c63"
@@ -87,3 +91,12 @@ async def test_prose_about_errors_is_no_failure(root, command):
 
 async def test_a_failure_behind_a_pipe_still_is_one(root):
     assert (await result_of(root, "./missing 2>&1 | tail")).item.failure
+
+
+def test_a_headless_run_says_that_it_has_no_sandbox_and_stops_a_job(root):
+    config_folder().mkdir(parents=True, exist_ok=True)
+    (config_folder() / "config.toml").write_text("[permissions]\nsandbox = false\n")
+    with Provider("openai", [call("bash", command="sleep 300 &"), say("Started.")], side=say("-")) as provider:
+        command = [sys.executable, "-m", "harness", "run", *provider.flags, "--yes", "go"]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
+    assert "There is no sandbox" in done.stderr and "this stops job 1" in done.stderr

@@ -21,8 +21,8 @@ SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/opt", "/etc", "/p
 STREAMS = re.compile(r"/dev/(?:null|zero|tty|std\w+|fd/\d+|tcp/.*|udp/.*)|-")
 # Ways to come by the repository's path without spelling it as an argument.
 YIELDS_GIT = re.compile(
-    r"--(?:absolute-)?git-(?:common-)?dir|\bls +-\w*[aA]\w* *[|)`]|\b(?:echo|printf) [^|;&>]*(?<!\w)\.git\b[^|;&>]*[|)]"
-    r"|\bdotglob\b"
+    r"--(?:absolute-)?git-(?:common-)?dir|\bls +-1?[aA]1? *[|)`]"
+    r"|\b(?:echo|printf) [^|;&>\n]{0,200}(?<!\w)\.git\b[^|;&>\n]{0,200}[|)]"
 )
 YIELDS_PROJECT = re.compile(r"(?:\$\(|`)(?:pwd|git rev-parse --show-toplevel)[)`]")
 VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)\}?(\S*)")
@@ -40,6 +40,7 @@ class Reach:
         self.goes_to_top = False  # with `cd /`; otherwise that folder stands for one that is not known
         self._values: dict[str, list[str]] = {}  # what the command's variables may hold
         self._open_ended: list[str] = []  # the parts that write to paths which they do not spell out
+        self._wild_removals: list[str] = []
 
     def assign(self, name: str, source: str, values: list[str]) -> None:
         if YIELDS_PROJECT.search(source):
@@ -52,7 +53,7 @@ class Reach:
         for word in writes.removed:
             self._write(text, folder, word, removes=True)
         if writes.removed and "*" in text:
-            self._open_ended.append(text)
+            self._wild_removals.append(text)
         for word in writes.perhaps:
             if not self._is_placed(word, folder):
                 continue
@@ -66,8 +67,13 @@ class Reach:
         self._verdict.needs_person.append(CommandPart(text, reason))
 
     def finish(self, command: str) -> None:
-        if self._open_ended and self._repository and YIELDS_GIT.search(command):
-            self.needs_person(self._open_ended[0], "can damage git's history, as it may be handed .git")
+        suspects = []
+        if self._open_ended and YIELDS_GIT.search(command):
+            suspects += self._open_ended
+        if "dotglob" in command:
+            suspects += self._wild_removals
+        if suspects and self._repository:
+            self.needs_person(suspects[0], "can damage git's history, as it may be handed .git")
 
     def _write(self, text: str, folder: str, word: str, removes: bool) -> None:
         if not word or STREAMS.fullmatch(word):

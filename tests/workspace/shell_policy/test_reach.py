@@ -68,6 +68,7 @@ def test_what_can_destroy_history_needs_a_person(root, command):
 @each_line("""
     rm -rf src/* build .gitignore .github
     rm -f .git/index.lock
+    rm -f *.o "$log"; ls -la | head
     cat .git/HEAD > head.txt
     cp -r .git /tmp/backup
     tar czf /tmp/a.tgz --exclude .git .
