@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.config import config_folder, data_folder
 from harness.context.memory import Memory
@@ -67,10 +68,10 @@ class Approvals:
             await self._ask(approval, call_id)
             self._check_rules(need)  # one may have come while the question was open
 
-    async def judge(self, command: str) -> Verdict:
+    async def judge(self, command: str, folder: Path | None = None) -> Verdict:
         granted = [grant.removeprefix("run ") for grant in self._grants() if grant.startswith("run ")]
         allowed = [*self._project.settings.permissions.allow, *granted]
-        return await asyncio.to_thread(judge, command, self._root, allowed)
+        return await asyncio.to_thread(judge, command, self._root, allowed, folder)
 
     def forbidden(self) -> list[str]:
         enforced = [path for entry in self._memory.active_entries() if entry.enforced for path in entry.paths]
@@ -161,9 +162,10 @@ class Approvals:
         return None
 
     def _for_running(self, command: str, verdict: Verdict) -> ApprovalRequest | None:
-        if not (verdict.destructive or (verdict.asks and self.mode != "auto")):
+        in_every_mode = verdict.needs_person or verdict.destructive or verdict.asks_in_auto
+        if not (in_every_mode or (verdict.asks and self.mode != "auto")):
             return None
-        parts = verdict.destructive or verdict.asks
+        parts = in_every_mode or verdict.asks
         names_by_reason: dict[str, list[str]] = {}
         for part in parts[:EXPLAINED_PARTS]:
             name = "it" if part.text == command.strip() else f"`{clip(part.text, 80)}`"
@@ -171,8 +173,8 @@ class Approvals:
         reasons = "; ".join(f"{_subject(names)} {reason}" for reason, names in names_by_reason.items())
         title = f"Run this? {reasons[0].upper()}{reasons[1:]}."
         rules = list(dict.fromkeys(part.rule or "" for part in parts))
-        if verdict.destructive or not all(rules):
-            return ApprovalRequest(title, command, "bash")
+        if in_every_mode or not all(rules):
+            return ApprovalRequest(title, command, "bash", needs_person=bool(verdict.needs_person))
         grants = tuple(f"run {rule}" for rule in rules)
         return ApprovalRequest(title, command, "bash", grants, ", ".join(f"`{rule}`" for rule in rules))
 
