@@ -3,7 +3,6 @@
 import argparse
 import shutil
 import sqlite3
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing, suppress
@@ -131,8 +130,7 @@ async def _sandbox(_: Path, settings: "Settings") -> Findings:
     if status.on:
         yield Finding("ok", status.text)
     else:
-        fix = "; install bubblewrap, and allow it user namespaces" if sys.platform == "linux" else ""
-        yield Finding("note", f"{status.text}. Approved commands can write anywhere{fix}")
+        yield Finding("note", f"{status.text}. Approved commands can write anywhere. {status.remedy}".strip())
 
 
 async def _sqlite(*_: object) -> Findings:

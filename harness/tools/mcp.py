@@ -1,5 +1,6 @@
 """All MCP servers behind one tool, so that their number and schemas never touch the cached prefix."""
 
+import asyncio
 import json
 from typing import Any
 
@@ -36,7 +37,12 @@ async def plan(runtime: Runtime, given: McpArguments) -> Action:
         raise HarnessError(f"`arguments` must be a JSON object: {error}") from None
 
     async def call(_: OnOutput) -> Result:
-        answer = await servers.call(given.server, given.tool, arguments)
+        checkpoints, turn = runtime.checkpoints, runtime.memory.turn
+        await asyncio.to_thread(checkpoints.before_command, turn)  # a server may write in the project too
+        try:
+            answer = await servers.call(given.server, given.tool, arguments)
+        finally:
+            await asyncio.to_thread(checkpoints.after_command, turn, f"mcp {given.server} {given.tool}")
         return Result(answer.text or "(no output)", status="failed" if answer.failed else "ok", failure=answer.failed)
 
     return Action(needs.Calling(f"{given.server}/{given.tool}", text), call)

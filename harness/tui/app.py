@@ -249,6 +249,8 @@ def run_app(settings: Settings, make_engine: "Callable[[], AnyEngine]", prompt: 
     app.run()
     if app.failure:
         raise app.failure
+    if app.status and app.status.jobs:
+        print(f"Stopped {counted(app.status.jobs, 'background job')}: jobs end with harness.")
     can_resume = app.engine and app.engine.root == started_in and app.has_slash_command("resume")
     if can_resume and app.status and app.status.title:
         print(f"To resume: harness --resume {printable(app.status.session)}")
