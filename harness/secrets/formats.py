@@ -8,7 +8,8 @@ import string
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.secrets.values import is_secret_name, is_secret_setting, is_stand_in, looks_random
+from harness.secrets.names import mentions_secret
+from harness.secrets.values import is_secret_setting, is_stand_in, looks_random
 
 Span = tuple[int, int]
 
@@ -84,7 +85,7 @@ def tokens(text: str, start: int, end: int) -> Iterator[Span]:
             yield found.start(), position
     for found in LONG_VALUE.finditer(text, start, end):
         before = NAME_BEFORE.search(text, max(start, found.start() - NAME_REACH), found.start() + 1)
-        named = before and (not before[1] or (is_secret_name(before[1]) and before[1] != "key"))  # not a mapping's key
+        named = before and (not before[1] or (mentions_secret(before[1]) and before[1] != "key"))  # not a map's key
         if named and looks_random(found[1]):
             yield found.span(1)
 

@@ -2,59 +2,90 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from enum import IntEnum
 from urllib.parse import quote
 
-from harness.secrets.formats import NAME_REACH, RUN, RUN_TABLE, Span
-from harness.secrets.values import is_secret_name
+from harness.secrets.assignments import stands_as_secret
+from harness.secrets.formats import RUN, RUN_TABLE, Span
+from harness.secrets.values import PLAIN_WORD, could_be_a_name
 
 LONG_RUN = re.compile(r"[A-Za-z0-9_+/-]{20,}")
-NAME_BEFORE = re.compile(r"(?<![\w-])([\w-]++)[\"']?[ \t]*+[=:][ \t]*+([\"']?)$")
-
+# What makes a word part of a path, of a longer name or of a statement.
+CODE_BEFORE = re.compile(r"(?:[/\\]|\w[.-]|::|\b(?:import|class|def|package) )\Z")
+CODE_AFTER = re.compile(r"[/(\[]|[.-]\w|::| import ")
+CODE_REACH = 9  # characters
 
 # The shortest value that is masked as a whole word, and the shortest that is masked even inside one.
 PLAIN_LENGTHS = 8, 12  # only letters, or only digits
 MIXED_LENGTHS = 6, 8
 
 
+class Origin(IntEnum):
+    """Where a value is kept. The higher, the more care a copy of it needs."""
+
+    ELSEWHERE = 0
+    CONFIG = 1
+    PRIVATE = 2  # a file of secrets, or the environment
+
+
 class KnownValues:
     """The more a value resembles an ordinary word, the more its surroundings must say that it is the secret."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_project_word: Callable[[str], bool]) -> None:
         self.version = 0
-        self._seen: set[str] = set()
+        self.origins: dict[str, Origin] = {}  # of each spelling
+        self._is_project_word = is_project_word
         # Tuples are replaced whole, so that another thread can search while this one adds.
         self._anywhere: tuple[str, ...] = ()
         self._as_words: tuple[str, ...] = ()
         self._beside_a_name: tuple[str, ...] = ()
         self._by_run: dict[str, tuple[tuple[str, int], ...]] = {}  # a run's start -> values, and where it is in them
 
-    def add(self, value: str, also_ordinary: bool = False) -> None:
+    def add(self, value: str, origin: Origin, also_ordinary: bool = False) -> None:
         """`also_ordinary` marks a password that doubles as, say, the name of the database."""
         spellings = {value, quote(value, safe="", errors="replace"), json.dumps(value)[1:-1], repr(value)[1:-1]}
-        for spelling in sorted(spellings - self._seen):
-            self._seen.add(spelling)
-            plain = spelling.isascii() and (spelling.isalpha() or spelling.isdigit())
-            shortest_as_word, shortest_anywhere = PLAIN_LENGTHS if plain else MIXED_LENGTHS
-            offset = spelling.encode("ascii", "replace").translate(RUN_TABLE).find(RUN)
-            if also_ordinary or len(spelling) < shortest_as_word:
-                self._beside_a_name += (spelling,)
-            elif len(spelling) < shortest_anywhere:
-                self._as_words += (spelling,)
-            elif offset >= 0:
-                run = spelling[offset : offset + len(RUN)]
-                self._by_run[run] = (*self._by_run.get(run, ()), (spelling, offset))
-            else:
-                self._anywhere += (spelling,)
+        for spelling in sorted(spellings):
+            if spelling not in self.origins:
+                self._file(spelling, also_ordinary)
+                self.version += 1
+            self.origins[spelling] = max(origin, self.origins.get(spelling, origin))
+
+    def note_file_name(self, name: str) -> None:
+        """A word that has since become the name of a module or a folder is the project's."""
+        word = name.partition(".")[0]
+        if word in self.origins and word in self._as_words:
+            self._beside_a_name += (word,)
+            self._as_words = tuple(each for each in self._as_words if each != word)
             self.version += 1
+
+    def _file(self, value: str, also_ordinary: bool) -> None:
+        shortest_as_word, shortest_anywhere = MIXED_LENGTHS
+        if value.isascii() and (value.isalpha() or value.isdigit()):
+            shortest_as_word, shortest_anywhere = PLAIN_LENGTHS
+        is_name = could_be_a_name(value)
+        offset = value.encode("ascii", "replace").translate(RUN_TABLE).find(RUN)
+        if also_ordinary or len(value) < shortest_as_word or (is_name and self._is_project_word(value)):
+            self._beside_a_name += (value,)
+        elif len(value) < shortest_anywhere or (is_name and PLAIN_WORD.fullmatch(value)):
+            self._as_words += (value,)
+        elif offset >= 0:
+            run = value[offset : offset + len(RUN)]
+            self._by_run[run] = (*self._by_run.get(run, ()), (value, offset))
+        else:
+            self._anywhere += (value,)
 
     def find_short(self, text: str) -> Iterator[Span]:
         for value in self._anywhere:
             yield from _occurrences(value, text)
         for value in self._as_words:
-            yield from (span for span in _occurrences(value, text) if _is_word(text, *span))
+            for span in _occurrences(value, text):
+                if _is_word(text, *span) and (not _is_code(text, *span) or stands_as_secret(text, *span)):
+                    yield span
         for value in self._beside_a_name:
-            yield from (span for span in _occurrences(value, text) if _is_word(text, *span) and _is_named(text, *span))
+            for span in _occurrences(value, text):
+                if _is_word(text, *span) and stands_as_secret(text, *span):
+                    yield span
 
     def find_long(self, text: str, start: int, end: int) -> Iterator[Span]:
         """Searches one line, at a cost that does not grow with the number of values."""
@@ -82,11 +113,7 @@ def _is_word(text: str, start: int, end: int) -> bool:
     return not joined and not after.isalnum() and after != "_"
 
 
-def _is_named(text: str, start: int, end: int) -> bool:
-    """Whether the value follows a secret's name, and is not code, as in `password = secret.get()`."""
-    before = NAME_BEFORE.search(text, max(0, start - NAME_REACH), start)
-    if not before:
+def _is_code(text: str, start: int, end: int) -> bool:
+    if text.endswith("-p", 0, start):
         return False
-    name, opening_quote = before.groups()
-    is_code = not opening_quote and text[end : end + 1] in ("(", ".", "[")
-    return is_secret_name(name) and not is_code
+    return bool(CODE_BEFORE.search(text, max(0, start - CODE_REACH), start) or CODE_AFTER.match(text, end))

@@ -1,4 +1,4 @@
-"""Replaces secrets with masks, and masks with the secrets of their own file."""
+"""Replaces secrets with masks, and masks with their secrets."""
 
 import hmac
 import os
@@ -13,10 +13,13 @@ from pathlib import Path
 
 from harness.config.folders import data_folder
 from harness.errors import HarnessError
-from harness.secrets import formats
+from harness.secrets import assignments, formats
+from harness.secrets.exemptions import Exemptions
 from harness.secrets.formats import KeyState, Span
-from harness.secrets.known import KnownValues
+from harness.secrets.known import KnownValues, Origin
 from harness.secrets.sources import Sources
+from harness.secrets.values import SHORTEST_PASSWORD
+from harness.secrets.vocabulary import Vocabulary
 
 MASK = re.compile(r"\[secret:[0-9a-f]{10}\]")
 OUTSIDE_A_KEY = KeyState()
@@ -25,6 +28,7 @@ ALWAYS_CHECKED = 12  # so many folders, and files of secrets, are cheap enough t
 REFRESH_PAUSE_FACTOR = 20
 LONGEST_REFRESH_PAUSE = 2.0  # seconds
 CACHED_LENGTHS = range(4000, 500_000)  # characters; an edit and the view both mask a file's old and new text
+MOST_RESTORABLE = 50_000  # values
 KEY_BYTES = 32
 MASK_BYTES = 5
 LONGEST_HELD_LINE = 1 << 16
@@ -37,11 +41,15 @@ class Secrets:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._known = KnownValues()
+        self.exemptions = Exemptions(root)
+        self._vocabulary = Vocabulary(root)
+        self._known = KnownValues(self._vocabulary.has)
+        self._values: dict[str, str] = {}  # by mask, and only ever in memory
+        self._carried: dict[str, str] = {}  # those that were restored for a file that did not hold them
         self._sources = Sources(root, self._known)
         self._lock = threading.RLock()
         self._next_refresh = 0.0
-        # The version of the known values is part of the key, so a new secret makes the earlier answers unreachable.
+        # What is known and exempt is part of the key, so a change there makes the earlier answers unreachable.
         self._cached_search = lru_cache(maxsize=16)(lambda text, version: self._search(text, OUTSIDE_A_KEY)[0])
 
     def refresh(self) -> None:
@@ -50,6 +58,7 @@ class Secrets:
             started = time.monotonic()
             self._sources.read_environment()
             self._sources.read_files()
+            self._vocabulary.forget()
             now = time.monotonic()
             self._next_refresh = now + min(REFRESH_PAUSE_FACTOR * (now - started), LONGEST_REFRESH_PAUSE)
 
@@ -57,25 +66,77 @@ class Secrets:
         return self.replace(text, self.find(text))
 
     def unmask(self, text: str, original: str) -> str:
-        """`text` as it should be written to the file that now holds `original`."""
+        """`text` as it should be written to the file that now holds `original`.
+
+        It may bring in secrets from elsewhere. Ask `placed` which, before the file is written.
+        """
         if not MASK.search(text):
             return text
-        values = {self.mask_of(original[start:end]): original[start:end] for start, end in self.find(original)}
-        literal, masks = set(MASK.findall(original)), MASK.findall(text)
-        for mask in masks:
-            if mask not in values and mask not in literal:
-                raise HarnessError(
-                    f"{mask} stands for a secret that is not in this file, so it cannot be written here. "
-                    "Read the value from the environment, or ask the user to fill it in."
-                )
-        self.remember(values[mask] for mask in masks if mask in values)
-        return MASK.sub(lambda mask: values.get(mask[0], mask[0]), text)
+        own = {self.mask_of(original[start:end]): original[start:end] for start, end in self.find(original)}
+        masks, literal = set(MASK.findall(text)), set(MASK.findall(original))
+        foreign = {mask: self._required_value(mask) for mask in masks - literal - own.keys()}
+        values = foreign | {mask: own[mask] for mask in masks & own.keys()}
+        self.remember(values.values())
+        restored = MASK.sub(lambda mask: values.get(mask[0], mask[0]), text)
+        if foreign:
+            self._refuse_bare(foreign, text, self.mask(restored))
+            self._carried = self._carried | foreign
+        return restored
+
+    def placed(self, old_view: str, new_view: str) -> list[str]:
+        """The masks of the secrets that `unmask` brought into a file, given its masked text before and after."""
+        placed = []
+        for mask, value in self._carried.items():
+            if mask in old_view or mask in self.exemptions.masks:
+                continue
+            is_joined_to_a_word = new_view.count(value) > old_view.count(value) and self.mask(value) != value
+            if mask in new_view or is_joined_to_a_word:
+                placed.append(mask)
+        return placed
+
+    def value_of(self, mask: str) -> str | None:
+        """None for a mask that was made up, or was made by an earlier run from text that this one has not seen."""
+        with self._lock:
+            if mask in self._values:
+                return self._values[mask]
+            self._keep_up()
+            return next((value for value in self._known.origins if self.mask_of(value) == mask), None)
+
+    def origin_of(self, value: str) -> Origin:
+        """A value that holds a secret, as an escaped key holds its lines, has the origin of that secret."""
+        with self._lock:
+            self.refresh()
+            origins = [
+                origin
+                for known, origin in self._known.origins.items()
+                if known == value or (len(known) >= SHORTEST_PASSWORD and known in value)
+            ]
+        return max(origins, default=Origin.ELSEWHERE)
+
+    def has_made(self, mask: str) -> bool:
+        return mask in self._values
 
     def remember(self, values: Iterable[str]) -> None:
         """Keeps values masked after an edit has parted them from the name or URL that gave them away."""
         with self._lock:
             for value in values:
-                self._known.add(value)
+                self._known.add(value, Origin.ELSEWHERE)
+            self._vocabulary.forget()
+
+    def _required_value(self, mask: str) -> str:
+        value = self.value_of(mask)
+        if value is None:
+            raise HarnessError(
+                f"{mask} stands for a secret that is not in this file, and its value is not known. "
+                "Read the file that holds it, or ask the user to give it again."
+            )
+        return value
+
+    def _refuse_bare(self, values: dict[str, str], before: str, after: str) -> None:
+        """A short password is only recognised beside its name, so it must not be written without one."""
+        for mask, value in values.items():
+            if after.count(value) > before.count(value) and mask not in self.exemptions.masks:
+                raise HarnessError(f"{mask} would not stay masked there. Write it with its name: PASSWORD={mask}")
 
     def stream(self) -> "Stream":
         return Stream(self)
@@ -85,7 +146,7 @@ class Secrets:
         if len(text) not in CACHED_LENGTHS:
             return self.scan(text, OUTSIDE_A_KEY)[0]
         self._keep_up()
-        return self._cached_search(text, self._known.version)
+        return self._cached_search(text, (self._known.version, self.exemptions.masks))
 
     def scan(self, text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         self._keep_up()
@@ -94,21 +155,37 @@ class Secrets:
     def _search(self, text: str, state: KeyState) -> tuple[list[Span], KeyState]:
         spans: list[Span] = []
         end_state = OUTSIDE_A_KEY
+        original = text
         text = MASK.sub(lambda mask: "\0" * len(mask[0]), text)
         while True:  # a mask can give its neighbour a word boundary, so go on until masking again would change nothing
             found, reached = formats.private_keys(text, state)
             end_state = max(end_state, reached)
             found += [*formats.url_passwords(text), *formats.variables(text), *self._known.find_short(text)]
+            found += assignments.passwords(text)
             for line in formats.lines_with_long_runs(text):
                 found += [*formats.tokens(text, *line), *self._known.find_long(text, *line)]
             if not found:
-                return sorted(spans), end_state
+                return self._not_exempt(original, sorted(spans)), end_state
             found = _merged(found)
             spans += found
             text = _spliced(text, ((start, end, "\0" * (end - start)) for start, end in found))
 
+    def _not_exempt(self, text: str, spans: list[Span]) -> list[Span]:
+        exempt = self.exemptions.masks
+        if not exempt:
+            return spans
+        return [(start, end) for start, end in spans if self.mask_of(text[start:end]) not in exempt]
+
     def replace(self, text: str, spans: Iterable[Span]) -> str:
-        return _spliced(text, ((start, end, self.mask_of(text[start:end])) for start, end in spans))
+        return _spliced(text, ((start, end, self._restorable_mask(text[start:end])) for start, end in spans))
+
+    def _restorable_mask(self, value: str) -> str:
+        mask = self.mask_of(value)
+        with self._lock:
+            if len(self._values) >= MOST_RESTORABLE:
+                self._values = dict(list(self._values.items())[MOST_RESTORABLE // 2 :])
+            self._values[mask] = value
+        return mask
 
     def mask_of(self, value: str) -> str:
         """A keyed hash: without the key, which stays on this machine, no guess can be checked against it."""
@@ -121,6 +198,8 @@ class Secrets:
                 self.refresh()
             else:
                 self._sources.read_files(ALWAYS_CHECKED)
+                self._vocabulary.forget()
+            self.exemptions.reload()
 
     @cached_property
     def _key(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Where secret values are learnt: the environment, and the project's files of secrets."""
+"""Where secret values are learnt: the environment, and the project's files of secrets and of settings."""
 
 import os
 import re
@@ -9,34 +9,28 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-from harness.secrets import formats
-from harness.secrets.known import KnownValues
-from harness.secrets.values import ABOUT_A_SECRET, PATH_OR_ADDRESS, is_secret_setting, looks_random
+from harness.secrets import config_files, formats
+from harness.secrets.file_kinds import SKIPPED_FOLDER, is_config_file, is_secret_file
+from harness.secrets.known import KnownValues, Origin
+from harness.secrets.names import describes_something
+from harness.secrets.values import PATH_OR_ADDRESS, could_be_a_name, is_secret_setting, looks_generated, looks_random
 from harness.stamps import settled_stamp
 
 MAX_FOLDERS = 20_000
+MAX_CONFIG_FILES = 500
 MAX_FILE_BYTES = 1 << 20
+MAX_CONFIG_BYTES = 1 << 16
 # Shorter lines of a value that has several, or of a private key, could be ordinary text.
 SHORTEST_VALUE_LINE = 12
 SHORTEST_KEY_LINE = 20
-SECRET_FILE = re.compile(
-    r"(?i)\.env(?:rc|[._-].*)?|.*\.env|\.flaskenv|\.dev\.vars|\.secrets|\.npmrc|\.pypirc|[._]netrc|\.pgpass"
-    r"|\.git-credentials|credentials(?:\.json)?|secrets?\.(?:toml|ya?ml|json|ini|properties)|.*\.tfvars"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|.*\.(?:pem|key|p8|p12|pfx|jks|keystore)"
-)
-TEMPLATE = re.compile(r"(?i)(?:^|[._-])(?:example|sample|template|dist|schema)(?:$|[._-])|\.(?:[cm]?[jt]s|py|md)$")
 DOTENV = re.compile(r"(?i)env|vars|\.secrets$")
-SKIPPED_FOLDER = re.compile(
-    r"\.(?:git|hg|svn|tox|uv|next|gradle|\w*cache)|\.?venv|node_modules|__pycache__|site-packages"
-)
 SETTING = re.compile(
     r"""^[ \t]*+(?P<comment>\#[ \t]*+)?(?:export[ \t]++|//\S{1,200}:(?=_))?
     ["']?(?P<name>[\w.-]++)["']?[ \t]*+[=:][ \t]*+
     (?="(?P<double>(?:[^"\\]|\\.){0,20000}+)"|'(?P<single>[^']{0,20000}+)'|(?P<bare>[^\n]*+))""",
     re.MULTILINE | re.VERBOSE,
 )
-IDENTIFIER = re.compile(r"[A-Za-z_.:-]+")
-PLAINLY_SECRET = re.compile(r"(?i)pass|pw|secret|token|api|private|access|crypt|sign|master")
+URL_REST = re.compile(r"[^\s\"']{0,500}")
 TRAILING_COMMENT = re.compile(r"(?:^|[ \t])#.*")
 PASSWORD_FIELDS = {  # by the file's name, without its leading dot or underscore
     "netrc": re.compile(r"\bpassword[ \t]++(\S++)"),
@@ -45,20 +39,16 @@ PASSWORD_FIELDS = {  # by the file's name, without its leading dot or underscore
 EMBEDDED_SETTING = re.compile(r"[;?&, {]\"?(\w++)\"?(?:=|: ?\")([^;&\s\"]++)")  # connection strings, queries and JSON
 
 
-def is_secret_file(path: str) -> bool:
-    """Whether a file of this name exists to hold secrets. `.env.example` does not."""
-    name = path.rpartition("/")[2]
-    return bool(SECRET_FILE.fullmatch(name)) and not TEMPLATE.search(name)
-
-
 class Sources:
-    """Adds to `known` and never removes, so a value stays masked after it has been replaced."""
+    """Adds to `known` and never takes away, so a value stays masked after it has been replaced."""
 
     def __init__(self, root: Path, known: KnownValues) -> None:
         self._known = known
         # Each path has its stamp when it was last read. Those nearest to the top come first.
-        self._folders: dict[str, object] = {os.fspath(root): None}
+        self._root = os.fspath(root)
+        self._folders: dict[str, object] = {self._root: None}
         self._files: dict[str, object] = {}
+        self._configs: dict[str, object] = {}
         self._environment: dict[str, str] = {}
 
     def read_environment(self) -> None:
@@ -68,28 +58,30 @@ class Sources:
         self._environment = environment
 
     def read_files(self, most: int | None = None) -> None:
-        """Costs one `stat` for each folder and each file of secrets, or for the `most` of each nearest to the top."""
+        """Costs one `stat` for each folder and each file that it knows, or for the `most` of each nearest the top."""
         waiting = deque(islice(self._folders, most))
-        files_before = len(self._files)
+        files_before = len(self._files) + len(self._configs)
         while waiting:
             folder = waiting.popleft()
-            if _changed(folder, self._folders):
+            if folder in self._folders and _changed(folder, self._folders):
                 waiting += self._list(folder)
-        if len(self._files) > files_before:
+        self._folders.setdefault(self._root)
+        if len(self._files) + len(self._configs) > files_before:
             most = None  # the new files are at the end
-        for path in islice(self._files, most):
-            if _changed(path, self._files):
-                with suppress(OSError):
-                    self._read(Path(path))
+        for files, read in ((self._files, self._read), (self._configs, self._read_config)):
+            for path in list(islice(files, most)):
+                if _changed(path, files) and Path(path).is_file():
+                    with suppress(OSError):
+                        read(Path(path))
 
     def _list(self, folder: str) -> list[str]:
         """Notes the files of secrets in a folder, and returns its subfolders."""
         subfolders = []
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
+                self._known.note_file_name(entry.name)
                 if not entry.is_dir(follow_symlinks=False):
-                    if is_secret_file(entry.name):
-                        self._files.setdefault(entry.path)
+                    self._note_file(entry)
                 elif entry.path in self._folders or (
                     len(self._folders) < MAX_FOLDERS and not SKIPPED_FOLDER.fullmatch(entry.name)
                 ):
@@ -97,13 +89,20 @@ class Sources:
                     subfolders.append(entry.path)
         return subfolders
 
+    def _note_file(self, entry: os.DirEntry[str]) -> None:
+        if is_secret_file(entry.name):
+            self._files.setdefault(entry.path)
+        elif len(self._configs) < MAX_CONFIG_FILES and is_config_file(entry.path.removeprefix(self._root)):
+            self._configs.setdefault(entry.path)
+
     def _read(self, path: Path) -> None:
-        if not path.is_file():
-            return
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES).replace(b"\0", b"").replace(b"\r", b"")  # without NULs, UTF-16 reads too
-        for text in {data.decode(encoding, "ignore").lstrip("ÿþï»¿") for encoding in ("utf-8-sig", "cp1252")}:
+        for text in _readings(path, MAX_FILE_BYTES):
             self._learn_file(path.name, text)
+
+    def _read_config(self, path: Path) -> None:
+        for text in _readings(path, MAX_CONFIG_BYTES):
+            for value in config_files.passwords(path.name, text):
+                self._known.add(value, Origin.CONFIG)
 
     def _learn_file(self, file_name: str, text: str) -> None:
         self._learn_embedded(text)
@@ -111,37 +110,53 @@ class Sources:
         if password_field:
             for value in password_field.findall(text):
                 self._learn("password", value)
+        if len(text.split()) == 1 and "=" not in text.rstrip("=\n") and looks_generated(text.strip()):
+            self._keep(text.strip())  # the file is one key, as Rails' master.key is
         settings = list(_settings(text))
-        ordinary = {value for name, value in settings if ABOUT_A_SECRET.fullmatch(name.rpartition("_")[2].lower())}
+        ordinary = {value for name, value in settings if describes_something(name)}
         for name, value in settings:
-            # As in STORE_KEY=user_prefs.
-            names_something = bool(IDENTIFIER.fullmatch(value)) and not PLAINLY_SECRET.search(name)
-            also_ordinary = (value in ordinary or names_something) and not looks_random(value)
-            self._learn(name, value, also_ordinary)
+            self._learn(name, value, value in ordinary and could_be_a_name(value))
             if DOTENV.search(file_name) and _is_unnamed_secret(name, value):
-                self._known.add(value)
+                self._keep(value)
+        for value in config_files.passwords(file_name, text):
+            self._keep(value)
+        for line in formats.lines_with_long_runs(text):
+            for start, end in formats.tokens(text, *line):
+                self._keep(text[start:end])
+
+    def _keep(self, value: str, also_ordinary: bool = False) -> None:
+        self._known.add(value, Origin.PRIVATE, also_ordinary)
 
     def _learn(self, name: str, value: str, also_ordinary: bool = False) -> None:
         self._learn_embedded(value)
         if is_secret_setting(name, value) and "-----BEGIN" not in value:
             for line in value.split("\n"):
                 if line.strip() and (line == value or len(line.strip()) >= SHORTEST_VALUE_LINE):
-                    self._known.add(line.strip(), also_ordinary)
+                    self._keep(line.strip(), also_ordinary)
         for inner_name, inner_value in EMBEDDED_SETTING.findall(value):
             if is_secret_setting(inner_name, inner_value):
-                self._known.add(inner_value)
+                self._keep(inner_value)
 
     def _learn_embedded(self, text: str) -> None:
         """Passwords in URLs, and each line of a private key, since either may be printed alone."""
         for start, end in formats.url_passwords(text):
-            doubles_as_user = text.endswith(f"//{text[start:end]}:", 0, start)
-            for spelling in (text[start:end], unquote(text[start:end])):
+            password = text[start:end]
+            rest_of_url = URL_REST.match(text, end)
+            assert rest_of_url  # it may be empty
+            doubles = text.endswith(f"//{password}:", 0, start) or password in re.split(r"[@:/?]", rest_of_url[0])
+            for spelling in (password, unquote(password)):
                 if spelling.isprintable():
-                    self._known.add(spelling, doubles_as_user)
+                    self._keep(spelling, doubles and could_be_a_name(password))
         text = text.replace("\\n", "\n")
         for start, end in formats.private_keys(text, formats.KeyState())[0]:
             if end - start >= SHORTEST_KEY_LINE:
-                self._known.add(text[start:end])
+                self._keep(text[start:end])
+
+
+def _readings(path: Path, most_bytes: int) -> set[str]:
+    with path.open("rb") as file:
+        data = file.read(most_bytes).replace(b"\0", b"").replace(b"\r", b"")  # without NULs, UTF-16 reads too
+    return {data.decode(encoding, "ignore").lstrip("ÿþï»¿") for encoding in ("utf-8-sig", "cp1252")}
 
 
 def _settings(text: str) -> Iterator[tuple[str, str]]:
@@ -169,7 +184,10 @@ def _is_unnamed_secret(name: str, value: str) -> bool:
 
 
 def _changed(path: str, stamps: dict[str, object]) -> bool:
-    """Also notes the new stamp."""
+    """Also notes the new stamp, and forgets a path that is gone."""
     before = stamps[path]
     stamps[path] = settled_stamp(path)
+    if stamps[path] is None:
+        del stamps[path]
+        return False
     return before != stamps[path]

@@ -2,21 +2,8 @@
 
 import re
 
-NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-SECRET_WORD = re.compile(
-    r".*(?:password|passwd|passphrase|secret|token|credential|apikey|accesskey|privatekey|secretkey)s?"
-    r"|(?:db|smtp|mail|ftp|admin|root|user|ssh|pg|redis)?(?:pass|pwd|pw)|keys?|auth|authorization|pat|salt|pepper|creds"
-)
-ABOUT_A_SECRET = re.compile(
-    r"file(?:name)?|path|dir|folder|name|id|url|uri|endpoint|host|port|domain|user(?:name)?|email|type|mode|method"
-    r"|provider|header|prefix|field|format|alg(?:orithm)?|length|len|size|count|limit|ttl|timeout|expir[a-z]+|lifetime"
-    r"|seconds|minutes|hours|days|ms|enabled|required|sock|backend|driver|store|region|issuer|audience|scopes?|version"
-    r"|command|cmd|helper|model|policy|regex|pattern|class|strategy|rounds|env|var|sha|digest|fingerprint"
-)
-NOT_SECRET_NAME = re.compile(
-    r"(?i)^(?:old)?pwd$|^gpg_key$|^git_config_key|^max_|_max_|publishable"
-    r"|(?:public|pub|primary|foreign|sort|partition|cache|routing|idempotency)_?key"
-)
+from harness.secrets.names import is_secret_name, mentions_secret
+
 STOCK_WORD = re.compile(
     r"(?i)true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|unused|enabled|disabled|required|optional|default"
     r"|auto|dev|development|local|localhost|prod|production|staging|test|testing|debug|demo|example|sample|dummy|fake"
@@ -32,9 +19,15 @@ PLACEHOLDER = re.compile(
     r"|(?:[a-z]+[-_ ]){0,3}your(?:[-_ ]|pass|secret|token|key|api)[-_ a-z]*|[-_a-z]+[-_]here"
     r"|(?:change|replace)[-_ ]?(?:me|this|it|with)[-_ a-z]*"
 )
-PATH_OR_ADDRESS = re.compile(r"(?:~|\.\.?)/\S*|(?:/[a-z0-9_.-]+){2,}/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://\S*")
+PATH_OR_ADDRESS = re.compile(r"(?:~|\.\.?)/\S*|(?:/[a-z0-9_.-]+){2,}/?|/[a-z_-]+/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://\S*")
 ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]+")
 CHARACTER_KINDS = re.compile(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+")
+SYLLABLES = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]{3,}|id|by|to|db|is|of|in|on|my|no|at|as|or")
+SYMBOL = re.compile(r"[^\w./: -]")  # one that names and paths do without
+NAME_OR_PATH = re.compile(r"[\w./:, -]+")
+PLAIN_WORD = re.compile(r"[A-Za-z]{1,16}|[A-Za-z]{1,12}[_.-][A-Za-z]{1,12}")
+# As in sha256, argon2id and v2. Any other number marks a password that somebody made up, as in winter2019.
+TECHNICAL_NUMBER = re.compile(r"\d|16|32|64|128|192|256|384|509|512|1024|2048|4096|25519|1305")
 
 SHORTEST_SECRET = 3
 SHORTEST_NUMERIC_SECRET = 6  # a shorter number is a port or a count, unless its name says password
@@ -43,14 +36,11 @@ LONGEST_EXAMINED = 200  # characters of a value
 SHORTEST_RANDOM = 16
 SHORTEST_RANDOM_RUN = 8
 CHARACTERS_PER_SWITCH = 3.5
-
-
-def is_secret_name(name: str) -> bool:
-    """True of DB_PASSWORD and apiKey; false of TOKEN_TTL, KEYBOARD and PWD."""
-    words = [word.lower() for word in NAME_WORDS.findall(name)]
-    if not any(map(SECRET_WORD.fullmatch, words)):
-        return False
-    return not ABOUT_A_SECRET.fullmatch(words[-1]) and not NOT_SECRET_NAME.search(name)
+# A generated password is this long, switches this many times, and has this share of its characters outside words.
+SHORTEST_PASSWORD = 8
+FEWEST_SWITCHES = 3
+LEAST_NOISE = 0.35
+SHORTEST_UNBROKEN = 10  # with one kind of character only, it must be this long and hold no word at all
 
 
 def is_stand_in(value: str) -> bool:
@@ -68,9 +58,40 @@ def looks_random(value: str) -> bool:
     return length >= SHORTEST_RANDOM and switches * CHARACTERS_PER_SWITCH >= length
 
 
+def looks_generated(value: str) -> bool:
+    """Whether too little of it reads as words. It is quicker to say yes than `looks_random`, so it needs a name."""
+    if len(value) < SHORTEST_PASSWORD:
+        return False
+    value = value[:LONGEST_EXAMINED]
+    pieces = CHARACTER_KINDS.findall(value)
+    symbols = len(SYMBOL.findall(value))
+    length = sum(map(len, pieces)) + symbols
+    noise = length - sum(len(piece) for piece in pieces if SYLLABLES.fullmatch(piece))
+    switches = len(pieces) - len(ALPHANUMERIC_RUN.findall(value)) + symbols
+    if switches >= FEWEST_SWITCHES:
+        return noise >= LEAST_NOISE * length or looks_random(value)
+    return noise == length and value.isalnum() and length >= SHORTEST_UNBROKEN
+
+
+def meets_password_rules(value: str) -> bool:
+    """Both letter cases and a digit, as in Summer2024."""
+    has_every_kind = all(any(map(is_kind, value)) for is_kind in (str.isupper, str.islower, str.isdigit))
+    return len(value) >= SHORTEST_PASSWORD and has_every_kind
+
+
+def could_be_a_name(value: str) -> bool:
+    """Whether a package, a folder or a variable might be called this."""
+    return bool(NAME_OR_PATH.fullmatch(value)) and not looks_generated(value)
+
+
 def is_secret_setting(name: str, value: str) -> bool:
+    """Under a name that only mentions a secret, the value must look like one too."""
     if is_stand_in(value) or PATH_OR_ADDRESS.fullmatch(value):
         return False
-    if value.isdigit() and len(value) < SHORTEST_NUMERIC_SECRET and "pass" not in name.lower():
-        return False
-    return is_secret_name(name)
+    if value.isdigit() and len(value) < SHORTEST_NUMERIC_SECRET:
+        return is_secret_name(name) and "pass" in name.lower()
+    return is_secret_name(name) or (mentions_secret(name) and not _is_ordinary(value))
+
+
+def _is_ordinary(value: str) -> bool:
+    return could_be_a_name(value) and all(map(TECHNICAL_NUMBER.fullmatch, re.findall(r"\d+", value)))

@@ -1,7 +1,7 @@
 """Decides what runs unasked, what asks, and what is refused."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.config import config_folder, data_folder
@@ -9,8 +9,10 @@ from harness.context.memory import Memory
 from harness.errors import HarnessError
 from harness.records.items import Entry
 from harness.records.text import clip
-from harness.session import needs
+from harness.secrets import MASK
+from harness.session import needs, placing
 from harness.session.inbox import Inbox
+from harness.session.masks import Masks
 from harness.session.project import Project
 from harness.session.protocol import Choice, Syntax
 from harness.session.questions import Questions
@@ -50,13 +52,14 @@ class ApprovalRequest:
 class Approvals:
     """Grants are lines such as "run npm test", "mcp tracker/search", "read /usr/include" and "edits"."""
 
-    def __init__(self, project: Project, memory: Memory, questions: Questions, inbox: Inbox) -> None:
+    def __init__(self, project: Project, memory: Memory, questions: Questions, inbox: Inbox, masks: Masks) -> None:
         self.mode = project.settings.permissions.mode
         self._project = project
         self._root = project.root
         self._memory = memory
         self._questions = questions
         self._inbox = inbox
+        self._masks = masks
         self._saved_grants = data_folder(project.root) / "allowed.txt"
         self._session_grants: set[str] = set()
 
@@ -109,6 +112,8 @@ class Approvals:
                 self.check_may_change(need.to_change)
             case needs.Writing(place):
                 self.check_may_change(place.name)
+                if MASK.search(place.name) and not place.path.exists():
+                    raise Refused("A mask cannot be part of a path. Ask the user for the name.", "a mask in the path")
                 if locate(self._root, place.name) != place:
                     raise Refused(f"{place.name} now leads somewhere else.")
             case needs.Running() if not need.verdict.read_only:
@@ -125,7 +130,7 @@ class Approvals:
             case needs.Reading():
                 return self._for_reading(need.place)
             case needs.Writing() if not need.as_approved:
-                return self._for_writing(need)
+                return self._with_secrets(need, self._for_writing(need))
             case needs.Running() if not need.verdict.read_only:
                 return self._for_running(need.command, need.verdict)
             case needs.Calling(name, arguments) if self.mode != "auto" and f"mcp {name}" not in self._grants():
@@ -160,6 +165,22 @@ class Approvals:
         if self.mode == "ask" and ALL_EDITS not in self._grants():
             return ApprovalRequest(f"{verb} {place.name}?", diff, "diff", (ALL_EDITS,), "all edits")
         return None
+
+    def _with_secrets(self, need: needs.Writing, approval: ApprovalRequest | None) -> ApprovalRequest | None:
+        """A write that brings a secret into a file asks in every mode, in the same question as the write itself."""
+        placed = self._project.secrets.placed(need.change.old_text, need.change.new_text)
+        masks = [mask for mask in placed if mask not in self._masks.written_by_model]
+        if not masks:
+            return approval
+        leave = min(placing.leave_for(mask, need.place, self._project, self._memory) for mask in masks)
+        if leave == placing.Leave.GIVEN and self._questions.unattended:
+            return approval
+        needs_person = leave == placing.Leave.FROM_A_PERSON
+        if approval and (approval.needs_person or not need.place.inside):
+            title = f"{approval.title} It also puts a secret there."
+            return replace(approval, title=title, grants=(), needs_person=needs_person or approval.needs_person)
+        title = f"Put the real value of {placing.listed(masks)} in {need.place.name}?"
+        return ApprovalRequest(title, need.change.diff, "diff", needs_person=needs_person)
 
     def _for_running(self, command: str, verdict: Verdict) -> ApprovalRequest | None:
         in_every_mode = verdict.needs_person or verdict.destructive or verdict.asks_in_auto

@@ -18,6 +18,7 @@ from harness.retrieval.project import Retrieval
 from harness.session.approvals import Approvals
 from harness.session.event_log import EventLog
 from harness.session.inbox import Inbox
+from harness.session.masks import Masks
 from harness.session.project import Project
 from harness.session.protocol import Signal
 from harness.session.questions import Questions
@@ -34,8 +35,9 @@ class Runtime:
         self.project = project
         self.log = log
         self.inbox = inbox
+        self.masks = Masks(project.secrets, log.memory)
         self.questions = Questions(log.signal, self.redact, project.launch.unattended)
-        self.approvals = Approvals(project, log.memory, self.questions, inbox)
+        self.approvals = Approvals(project, log.memory, self.questions, inbox, self.masks)
         self.snapshots = Snapshots(project.root, project.secrets)
         self.checkpoints = Checkpoints(project.root, log.session.id)
 
@@ -67,6 +69,9 @@ class Runtime:
 
     def record(self, event: Event) -> None:
         self.log.record(event)
+        news = self.masks.follow(event)
+        if news:
+            self.log.record(Told(news, "info"))
 
     def signal(self, signal: Event | Signal) -> None:
         self.log.signal(signal)
@@ -80,7 +85,7 @@ class Runtime:
         self.record(Captured(self.new_item("notice", title, marker(text), "the model had to be told")))
 
     def redact(self, text: str) -> str:
-        return self.project.secrets.mask(well_formed(text))
+        return self.masks.apply(well_formed(text))
 
     def new_item(self, kind: Kind, title: str, text: str, reason: str, id: str = "", **details: Any) -> Item:
         """All text enters working memory here, and so passes the secrets filter."""

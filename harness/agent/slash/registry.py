@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from harness.agent.intake import skills
-from harness.agent.slash import changes, items, knowledge, sessions, setup, summary
+from harness.agent.slash import changes, items, knowledge, secrets, sessions, setup, summary
 from harness.agent.slash.command import CommandInfo, SlashCall, SlashCommand, SlashContext
 from harness.errors import HarnessError
 
@@ -29,6 +29,7 @@ COMMANDS = {
         *changes.COMMANDS,
         *items.COMMANDS,
         *knowledge.COMMANDS,
+        *secrets.COMMANDS,
         *sessions.COMMANDS,
         *setup.COMMANDS,
         *summary.COMMANDS,
