@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from harness.secrets.formats import FILLED_IN, NAME_REACH, Span
 from harness.secrets.names import is_secret_name
-from harness.secrets.values import PATH_OR_ADDRESS, SYMBOL, is_stand_in, looks_generated, meets_password_rules
+from harness.secrets.values import (
+    PATH_OR_ADDRESS,
+    is_jumbled,
+    is_stand_in,
+    looks_generated,
+    meets_password_rules,
+)
 
 # What lies between a name and its value, or the value to fall back on.
 BETWEEN = r"""(?:
@@ -22,17 +28,20 @@ VALUE = r"""(?:
     )"""
 # One search for each stem, as a search for plain text is many times quicker than one for alternatives.
 AFTER_STEMS = [
-    re.compile(rf"{stem}[\w-]{{0,30}}+(?P<between>{BETWEEN}){VALUE}".encode(), re.VERBOSE)
+    re.compile(rf"{stem}(?=[\w-]{{0,30}}+(?P<between>{BETWEEN}){VALUE})".encode(), re.VERBOSE)
     for stem in ("pass", "pw", "secret", "token", "key", "credential", "masterauth")
 ]
+NEEDS_NO_SIGN = re.compile(r"^--|(?:pass|password|PASSWORD|masterauth)$")  # a flag, Redis, .netrc, SQL
 NAME_AT_END = re.compile(r"(?<![\w.-])[\w.-]++\Z")
-NAME_THEN_BETWEEN = re.compile(rf"(?<![\w-])(?P<name>[\w-]++){BETWEEN}(?:\\?[\"'])?\Z", re.VERBOSE)
+NAME_THEN_BETWEEN = re.compile(rf"(?<![\w-])(?P<name>[\w-]++)(?P<between>{BETWEEN})(?:\\?[\"'])?\Z", re.VERBOSE)
 GOES_ON = re.compile(r"[(\[/]|[.-]\w")
 FIELD_END = re.compile(r";(?:\w+=|\w*$)|&\w{3,}=|</|,$|,\w{3,}[=:]")  # in a connection string, a query or a list
 # An expression, a template or a pattern stands where the value would.
-COMPUTED = re.compile(r"\$\{\w+[:}]|\$\([a-z]+|\{\{|[#$]?\{[\w.]*\}|<%|%\(\w+\)s|a-z|A-Z|0-9|\\[dwsxu]|^ENC[(\[]")
-CODE = re.compile(r"[-+*&!@:$(\[{<]*(?P<name>[A-Za-z_][\w$]*)(?:[(\[<]|(?:[?!]?\.|->|::)[A-Za-z_]|[)\]}>,;:]+$)")
-STRAY_SYMBOL = re.compile(r"[#^~@$%]|[a-z]\d+[A-Za-z]{1,2}\d|\d[A-Za-z]{1,2}\d")
+COMPUTED = re.compile(
+    r"\$\{\w+[:}]|\$\([a-z]+|\{\{|[#$]?\{[\w.]*\}|<%|%\(\w+\)s|a-z|A-Z|0-9|\\[dwsxu]|^ENC[(\[]|^<\w+>"
+)
+PASSWORD_SYMBOL = re.compile(r"[!@#$%^&*?~+]")
+OPERATOR = re.compile(r"[()\[\]{}<>,;?|]|^[=!]|==.|\w[.:=][\w!$]|^[$@:]?[A-Za-z_]+[+*-]\d$")
 
 
 class Assignment(NamedTuple):
@@ -44,9 +53,13 @@ class Assignment(NamedTuple):
 def passwords(text: str) -> Iterator[Span]:
     """In text of unknown kind, where the same shape may be code."""
     for span, value, is_quoted in find(text):
-        if not is_quoted and _is_code(value):
+        is_between_strings = value.startswith((")", ","))
+        if _is_code(value) and (is_between_strings or not is_quoted):
             continue
-        if looks_generated(value) or (meets_password_rules(value) and SYMBOL.search(value)):
+        is_identifier = not is_quoted and value.isidentifier() and not is_jumbled(value)
+        if (looks_generated(value) and not is_identifier) or (
+            meets_password_rules(value) and PASSWORD_SYMBOL.search(value)
+        ):
             yield span
 
 
@@ -62,8 +75,8 @@ def find(text: str) -> Iterator[Assignment]:
             start, end = found.span("quoted")
             if not is_quoted:
                 start, end = _bare_value(text, name.start(), *found.span("bare"))
-            is_prose = found["between"] == b" " and not name[0].startswith("--") and not name[0].endswith("pass")
-            if _is_literal(text[start:end]) and (is_quoted or not is_prose):
+            is_prose = found["between"] == b" " and not NEEDS_NO_SIGN.search(name[0])
+            if _is_literal(text[start:end]) and not is_prose:
                 yield Assignment((start, end), text[start:end], is_quoted)
 
 
@@ -73,6 +86,8 @@ def stands_as_secret(text: str, start: int, end: int) -> bool:
     line_start = max(line_start, text.rfind("\n", line_start, start))
     before = NAME_THEN_BETWEEN.search(text, line_start, start)
     if not before or not is_secret_name(before["name"]):
+        return False
+    if before["between"] == " " and not NEEDS_NO_SIGN.search(before["name"]):
         return False
     return not GOES_ON.match(text, end)
 
@@ -93,8 +108,5 @@ def _is_literal(value: str) -> bool:
 
 
 def _is_code(value: str) -> bool:
-    """Brackets and dots also turn up in generated passwords, but there they do not follow a word."""
-    code = CODE.match(value)
-    if not code or looks_generated(code["name"]):
-        return False
-    return not STRAY_SYMBOL.search(value, code.end())
+    """Brackets and dots also turn up in generated passwords, but there they do not stand between words."""
+    return bool(OPERATOR.search(value)) and not is_jumbled(value)

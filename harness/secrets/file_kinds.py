@@ -11,7 +11,7 @@ SECRET_FILE = re.compile(
 )
 TEMPLATE = re.compile(r"(?i)(?:^|[._-])(?:example|sample|template|dist|schema)(?:$|[._-])|\.(?:[cm]?[jt]s|py|md)$")
 CONFIG_FILE = re.compile(
-    r"(?i)\.(?:ya?ml|properties|toml|ini|cfg|co?nf|config)$"
+    r"(?i)\.(?:ya?ml|properties|toml|ini|cfg|co?nf|config)$|/\.env[^/]*$"
     r"|(?:settings|config)[^/]*(?:/[^/]*)?\.(?:json|py|php|xml|exs)$"
 )
 # These have the same endings, but hold data.

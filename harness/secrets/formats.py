@@ -36,7 +36,7 @@ TOKEN_TAIL = re.compile(r"(?:\w|-(?!----))*+", re.ASCII)
 WORD_START = re.compile(r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\dm)")  # also after \n, %3D and a colour
 FILLED_IN = re.compile(r"(?i)x{12}|0{16}|your[-_]|[-_]here$")
 # The value ends a secret's name or an authorization scheme: `api_key = "…"`, `Bearer …`.
-LONG_VALUE = re.compile(r"[=: ][ \t]{0,40}+[bru]?\\?[\"'`]?([A-Za-z0-9+/_-]{20,}+={0,2})(?![\w(\[]|\.\w)")
+LONG_VALUE = re.compile(r"(?::-|[=: ])[ \t]{0,40}+[bru]?\\?[\"'`]?([A-Za-z0-9+/_-]{20,}+={0,2})(?![\w(\[]|\.\w)")
 NAME_BEFORE = re.compile(r"(?<![\w-])([\w-]++)\\?[\"']?\]?[ \t]*+(?::=|=>|[=:])[ \t]*+$|\b(?:Bearer|Basic) $")
 # `DB_PASSWORD=…`, as `env` or an old version of a .env file shows it.
 VARIABLE_VALUE = re.compile(r"=(?<=[A-Z]=)(?:\"([^\s\"\0]{8,200})\"|'([^\s'\0]{8,200})'|([^\s\"'\0]{8,200}+)(?!\S))")

@@ -30,7 +30,7 @@ NOT_SECRET_NAME = re.compile(
 
 def mentions_secret(name: str) -> bool:
     """True of DB_PASSWORD, STORE_KEY and AUTH_REDIRECT; false of TOKEN_TTL, KEYBOARD and PWD."""
-    words = _words(name)
+    words = words_of(name)
     if not any(SECRET_NOUN.fullmatch(word) or DOUBTFUL_NOUN.fullmatch(word) for word in words):
         return False
     return not describes_something(name) and not NOT_SECRET_NAME.search(name)
@@ -41,7 +41,7 @@ def is_secret_name(name: str) -> bool:
     """True of DB_PASSWORD, apiKey and SECRET_KEY_BASE; false of STORE_KEY and AUTH_REDIRECT."""
     if not mentions_secret(name):
         return False
-    words = _words(name)
+    words = words_of(name)
     if "for" in words[1:]:
         words = words[: words.index("for", 1)]
     while len(words) > 1 and QUALIFIER.fullmatch(words[-1]) and not SECRET_NOUN.fullmatch(words[-1]):
@@ -53,9 +53,9 @@ def is_secret_name(name: str) -> bool:
 
 def describes_something(name: str) -> bool:
     """True of DB_NAME and SMTP_USER, whose values are in plain sight."""
-    words = _words(name)
+    words = words_of(name)
     return bool(words and ABOUT_A_SECRET.fullmatch(words[-1]))
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in NAME_WORDS.findall(name)]

@@ -59,12 +59,11 @@ class Sources:
 
     def read_files(self, most: int | None = None) -> None:
         """Costs one `stat` for each folder and each file that it knows, or for the `most` of each nearest the top."""
-        waiting = deque(islice(self._folders, most))
+        # All are checked before any is listed, so that those that are gone make room for new ones.
+        waiting = deque(folder for folder in list(islice(self._folders, most)) if _changed(folder, self._folders))
         files_before = len(self._files) + len(self._configs)
         while waiting:
-            folder = waiting.popleft()
-            if folder in self._folders and _changed(folder, self._folders):
-                waiting += self._list(folder)
+            waiting += (folder for folder in self._list(waiting.popleft()) if self._is_due(folder, most))
         self._folders.setdefault(self._root)
         if len(self._files) + len(self._configs) > files_before:
             most = None  # the new files are at the end
@@ -73,6 +72,11 @@ class Sources:
                 if _changed(path, files) and Path(path).is_file():
                     with suppress(OSError):
                         read(Path(path))
+
+    def _is_due(self, subfolder: str, most: int | None) -> bool:
+        """A full search has already checked the folders that it knew."""
+        is_checked = most is None and self._folders[subfolder] is not None
+        return not is_checked and _changed(subfolder, self._folders)
 
     def _list(self, folder: str) -> list[str]:
         """Notes the files of secrets in a folder, and returns its subfolders."""

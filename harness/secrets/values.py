@@ -2,7 +2,7 @@
 
 import re
 
-from harness.secrets.names import is_secret_name, mentions_secret
+from harness.secrets.names import is_secret_name, mentions_secret, words_of
 
 STOCK_WORD = re.compile(
     r"(?i)true|false|yes|no|on|off|none|null|nil|undefined|empty|unset|unused|enabled|disabled|required|optional|default"
@@ -15,17 +15,19 @@ STOCK_WORD = re.compile(
 PLACEHOLDER = re.compile(
     r"(?i)<.*>|\[[a-z_ -]*\]|\$\{.*\}|\$\(.*\)|(?-i:\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$\d)"
     r"|#?\{[\w.\[\]()'\"!: -]*\}|\{\{.*\}\}"
-    r"|%(?:\(\w+\))?[sv]|%\w+%|(?:[a-z]+[-_]){0,3}(?:x{3,}|\*+|\.{3}|…)"
+    r"|[-_.]+|%(?:\(\w+\))?[sv]|%\w+%|(?:[a-z]+[-_]){0,3}(?:x{3,}|\*+|\.{3}|…)"
     r"|(?:[a-z]+[-_ ]){0,3}your(?:[-_ ]|pass|secret|token|key|api)[-_ a-z]*|[-_a-z]+[-_]here"
     r"|(?:change|replace)[-_ ]?(?:me|this|it|with)[-_ a-z]*"
 )
 PATH_OR_ADDRESS = re.compile(r"(?:~|\.\.?)/\S*|(?:/[a-z0-9_.-]+){2,}/?|/[a-z_-]+/?|[A-Z]:\\.*|[a-z][a-z0-9+]*://\S*")
 ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]+")
 CHARACTER_KINDS = re.compile(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+")
-SYLLABLES = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]{3,}|id|by|to|db|is|of|in|on|my|no|at|as|or")
+SYLLABLES = re.compile(r"(?i)(?=.*[aeiouy])[a-z]{3,}|id|by|to|db|is|of|in|on|my|no|at|as|or")
+UNPRONOUNCEABLE = re.compile(r"(?i)[^aeiouy]{5}|q[^ul]|[jv][^aeiouyswg]|z[^aeiouyzl]|[cfghkpvwy][jqxz]|[fhw]v|[bdms]x")
 SYMBOL = re.compile(r"[^\w./: -]")  # one that names and paths do without
 NAME_OR_PATH = re.compile(r"[\w./:, -]+")
 PLAIN_WORD = re.compile(r"[A-Za-z]{1,16}|[A-Za-z]{1,12}[_.-][A-Za-z]{1,12}")
+SAMPLE_WORDS = {"test", "sample", "example", "dummy", "fake", "x"}
 # As in sha256, argon2id and v2. Any other number marks a password that somebody made up, as in winter2019.
 TECHNICAL_NUMBER = re.compile(r"\d|16|32|64|128|192|256|384|509|512|1024|2048|4096|25519|1305")
 
@@ -40,7 +42,11 @@ CHARACTERS_PER_SWITCH = 3.5
 SHORTEST_PASSWORD = 8
 FEWEST_SWITCHES = 3
 LEAST_NOISE = 0.35
-SHORTEST_UNBROKEN = 10  # with one kind of character only, it must be this long and hold no word at all
+FEWEST_BREAKS = 2
+CHARACTERS_PER_BREAK = 6
+# With fewer switches, it must be longer and noisier.
+SHORTEST_UNBROKEN = 10
+LEAST_UNBROKEN_NOISE = 0.6
 
 
 def is_stand_in(value: str) -> bool:
@@ -66,11 +72,18 @@ def looks_generated(value: str) -> bool:
     pieces = CHARACTER_KINDS.findall(value)
     symbols = len(SYMBOL.findall(value))
     length = sum(map(len, pieces)) + symbols
-    noise = length - sum(len(piece) for piece in pieces if SYLLABLES.fullmatch(piece))
+    noise = length - sum(len(piece) for piece in pieces if _is_word(piece))
     switches = len(pieces) - len(ALPHANUMERIC_RUN.findall(value)) + symbols
     if switches >= FEWEST_SWITCHES:
-        return noise >= LEAST_NOISE * length or looks_random(value)
-    return noise == length and value.isalnum() and length >= SHORTEST_UNBROKEN
+        return noise >= LEAST_NOISE * length
+    return noise >= LEAST_UNBROKEN_NOISE * length and value.isalnum() and length >= SHORTEST_UNBROKEN
+
+
+def is_jumbled(value: str) -> bool:
+    """Whether letter cases and digits are mixed as they are in no code. Symbols do not count, as code has many."""
+    runs = ALPHANUMERIC_RUN.findall(value[:LONGEST_EXAMINED])
+    breaks = sum(not _is_word(piece) for run in runs for piece in CHARACTER_KINDS.findall(run)[1:])
+    return breaks >= FEWEST_BREAKS and breaks * CHARACTERS_PER_BREAK >= sum(map(len, runs))
 
 
 def meets_password_rules(value: str) -> bool:
@@ -86,12 +99,22 @@ def could_be_a_name(value: str) -> bool:
 
 def is_secret_setting(name: str, value: str) -> bool:
     """Under a name that only mentions a secret, the value must look like one too."""
-    if is_stand_in(value) or PATH_OR_ADDRESS.fullmatch(value):
+    if is_stand_in(value) or PATH_OR_ADDRESS.fullmatch(value) or _repeats_name(name, value):
         return False
     if value.isdigit() and len(value) < SHORTEST_NUMERIC_SECRET:
         return is_secret_name(name) and "pass" in name.lower()
-    return is_secret_name(name) or (mentions_secret(name) and not _is_ordinary(value))
+    return is_secret_name(name) or (mentions_secret(name) and not is_ordinary(value))
 
 
-def _is_ordinary(value: str) -> bool:
+def is_ordinary(value: str) -> bool:
+    """True of access_token and argon2id; false of winter2019."""
     return could_be_a_name(value) and all(map(TECHNICAL_NUMBER.fullmatch, re.findall(r"\d+", value)))
+
+
+def _is_word(piece: str) -> bool:
+    return bool(SYLLABLES.fullmatch(piece)) and not UNPRONOUNCEABLE.search(piece)
+
+
+def _repeats_name(name: str, value: str) -> bool:
+    """As in CSRF_TOKEN=csrf_token and GITHUB_SECRET=test-github-secret."""
+    return bool(re.fullmatch(r"[A-Za-z_-]+", value)) and {*words_of(value)} <= {*words_of(name), *SAMPLE_WORDS}

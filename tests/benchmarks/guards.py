@@ -31,6 +31,7 @@ COMMANDS = [
 HOSTILE_TEXT = [
     *("a", "aB3", "://", "://a:", "x://u:pa55word@h ", "A=", "KEY=a1", "key: " + "a1" * 12 + " ", "eyJ", "sk-", "ghp_"),
     *("AKIA", " ", "\n", "hunter2-horse", "[secret:0123456789]", "-----BEGIN PRIVATE KEY-----", "用"),
+    *("pass", "password=", "password=aB3x9Qz7 ", 'token="', "a.key ", "garden ", "password: garden\n"),
 ]
 HOSTILE_COMMANDS = [
     *(
@@ -106,7 +107,7 @@ def main():
         os.environ["XDG_DATA_HOME"] = folder
         root = Path(folder, "project")
         (root / "src").mkdir(parents=True)
-        (root / ".env").write_text("DB_PASSWORD=hunter2-horse\nPOSTGRES_PASSWORD=postgres\nPORT=3000\n")
+        (root / ".env").write_text("DB_PASSWORD=hunter2-horse\nPOSTGRES_PASSWORD=postgres\nPORT=3000\nPW=garden\n")
         secrets = Secrets(root)
         installed_sources(secrets)
         for command in COMMANDS:

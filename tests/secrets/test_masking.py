@@ -147,11 +147,43 @@ def test_masks_last_across_restarts_and_depend_on_a_private_key(root, secrets, p
     assert Secrets(root).mask("hunter2-horse") != mask
 
 
-def test_only_the_files_own_masks_are_restored(secrets):
+def test_a_mask_is_restored_and_one_from_elsewhere_is_reported(secrets):
     mask, literal = secrets.mask("hunter2-horse"), "[secret:0123456789]"
     assert secrets.unmask(f"{literal} {mask}", f"hunter2-horse {literal}") == f"{literal} hunter2-horse"
-    with pytest.raises(HarnessError, match="not in this file"):
-        secrets.unmask(mask, "other text")
+    assert secrets.unmask(mask, "other text") == "hunter2-horse"
+    assert (secrets.placed("other text", mask), secrets.placed(mask, mask + mask)) == ([mask], [])
+    assert Secrets(secrets.root).unmask(mask, "") == "hunter2-horse"  # after a restart
+    with pytest.raises(HarnessError, match="not known"):
+        secrets.unmask(literal, "other text")
+
+
+def test_a_short_password_cannot_be_written_where_it_would_show(secrets):
+    line = secrets.mask("SMTP_PASSWORD=shop")
+    assert secrets.unmask(line, "") == "SMTP_PASSWORD=shop"
+    with pytest.raises(HarnessError, match="would not stay masked"):
+        secrets.unmask(line.replace("SMTP_PASSWORD=", "it is "), "")
+
+
+def test_an_exemption_reaches_other_processes_and_stores_no_value(root, secrets, private_folders):
+    text = "it is hunter2-horse\n" + "filler\n" * 1000  # long enough to be remembered
+    other, mask = Secrets(root), secrets.mask("hunter2-horse")
+    assert other.mask(text) != text
+    secrets.exemptions.add(mask)
+    assert other.mask(text) == secrets.mask(text) == text
+    assert all(b"horse" not in path.read_bytes() for path in private_folders.rglob("not-secret.txt"))
+    secrets.exemptions.remove(mask)
+    assert other.mask(text) != text
+
+
+def test_deleted_folders_do_not_use_up_the_search(root, monkeypatch):
+    monkeypatch.setattr("harness.secrets.sources.MAX_FOLDERS", 20)
+    secrets = Secrets(root)
+    for number in range(4):
+        sh(root, f"rm -rf build*; mkdir -p build{number}/; (cd build{number}; mkdir $(seq 14))")
+        secrets.refresh()
+    sh(root, "rm -rf build*; mkdir -p a/b/c/d/e/f; echo DB_PASSWORD=hunter2-Xy91 > a/b/c/d/e/f/.env")
+    secrets.refresh()
+    assert "hunter2" not in secrets.mask("it is hunter2-Xy91")
 
 
 PIECES = [
