@@ -81,15 +81,19 @@ def find(text: str) -> Iterator[Assignment]:
 
 
 def stands_as_secret(text: str, start: int, end: int) -> bool:
-    """Whether this word is given to a secret's name, and is not code, as in `password = garden.get()`."""
+    return is_secret_name(name_of(text, start, end))
+
+
+def name_of(text: str, start: int, end: int) -> str:
+    """The name that this word is given to. It has none if it is code, as in `password = garden.get()`."""
     line_start = max(0, start - NAME_REACH)
     line_start = max(line_start, text.rfind("\n", line_start, start))
     before = NAME_THEN_BETWEEN.search(text, line_start, start)
-    if not before or not is_secret_name(before["name"]):
-        return False
+    if not before or GOES_ON.match(text, end):
+        return ""
     if before["between"] == " " and not NEEDS_NO_SIGN.search(before["name"]):
-        return False
-    return not GOES_ON.match(text, end)
+        return ""
+    return before["name"]
 
 
 def _bare_value(text: str, name_start: int, start: int, end: int) -> Span:

@@ -6,10 +6,10 @@ from functools import lru_cache
 NAME_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 SECRET_NOUN = re.compile(
     r".*(?:password|passwd|passphrase|secret|token|credential|apikey|accesskey|privatekey|secretkey)s?"
-    r"|(?:db|smtp|mail|ftp|admin|root|user|ssh|pg|redis|require|store|key)?(?:pass|pwd|pw)|masterauth|pepper|creds"
+    r"|(?:db|smtp|mail|ftp|admin|root|user|ssh|pg|redis|require|store|key)?(?:pass|pwd|pw)|masterauth|authorization|pepper|creds"
 )
 # These also have ordinary meanings: the key of a mapping, the kind of authentication.
-DOUBTFUL_NOUN = re.compile(r"keys?|auth|authorization|pat|salt")
+DOUBTFUL_NOUN = re.compile(r"keys?|auth|pat|salt")
 SECRET_KIND_OF_KEY = re.compile(r"api|app|secret|private|access|account|master|licen[cs]e|jwt|hmac|\w*crypt\w*|sign\w*")
 # What may follow the noun without changing what the value is.
 QUALIFIER = re.compile(

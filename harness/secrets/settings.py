@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.config import Settings
 from harness.secrets.masking import Secrets
+from harness.secrets.names import mentions_secret
 from harness.secrets.values import is_secret_setting, looks_random
 
 NAMED_VALUE = re.compile(r"([\w-]+)(?:=|: )([^&]+)")  # in a query, a flag, or a header given as an argument
@@ -20,7 +21,9 @@ def secrets_for(root: Path, settings: Settings) -> Secrets:
 
 def credentials(settings: Settings) -> Iterator[str]:
     for name, value in _named_values(settings):
-        if "${" not in value and (is_secret_setting(name, value) or looks_random(value) or name.lower() == "cookie"):
+        # What a server is sent as `key` or `auth` is a credential, however ordinary it looks.
+        is_named = mentions_secret(name) and is_secret_setting("secret", value)
+        if "${" not in value and (is_named or looks_random(value) or name.lower() == "cookie"):
             yield re.sub(r"(?i)^(?:bearer|basic|token) ", "", value)
 
 

@@ -9,8 +9,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from harness.secrets.assignments import stands_as_secret
+from harness.secrets.assignments import name_of
 from harness.secrets.file_kinds import SKIPPED_FOLDER, is_secret_file
+from harness.secrets.names import mentions_secret
 from harness.secrets.values import PLAIN_WORD
 
 GIT_SECONDS = 5
@@ -56,7 +57,7 @@ class Vocabulary:
 
     @cached_property
     def _texts(self) -> list[str]:
-        sources = (self._root / path for path in self._paths if SOURCE_FILE.search(path) and not is_secret_file(path))
+        sources = (self._root / path for path in self._paths if _is_source(path))
         texts, size = [], 0
         for path in islice(sources, MOST_FILES_READ):
             with suppress(OSError):
@@ -84,11 +85,16 @@ class Vocabulary:
             yield from (f"{inside}/{name}".removeprefix("./") for name in ("", *names))
 
 
+def _is_source(path: str) -> bool:
+    """Hidden files are the settings of tools, ours among them."""
+    return bool(SOURCE_FILE.search(path)) and "/." not in f"/{path}" and not is_secret_file(path)
+
+
 def _is_used(word: re.Pattern[str], text: str) -> bool:
     """Other than as the password."""
     for found in word.finditer(text):
         start, end = found.span()
         is_in_url = text.startswith("@", end) and URL_USER.search(text, max(0, start - URL_REACH), start)
-        if not is_in_url and not stands_as_secret(text, start, end):
+        if not is_in_url and not mentions_secret(name_of(text, start, end)):
             return True
     return False
