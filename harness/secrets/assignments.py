@@ -41,6 +41,7 @@ COMPUTED = re.compile(
     r"\$\{\w+[:}]|\$\([a-z]+|\{\{|[#$]?\{[\w.]*\}|<%|%\(\w+\)s|a-z|A-Z|0-9|\\[dwsxu]|^ENC[(\[]|^<\w+>"
 )
 PASSWORD_SYMBOL = re.compile(r"[!@#$%^&*?~+]")
+IDENTIFIER = re.compile(r"\w*_\w*|\w{,11}|\w*[A-Z][a-z]{4}\w*")  # with an underscore, short, or with a capitalised word
 OPERATOR = re.compile(r"[()\[\]{}<>,;?|]|^[=!]|==.|\w[.:=][\w!$]|^[$@:]?[A-Za-z_]+[+*-]\d$")
 
 
@@ -56,7 +57,7 @@ def passwords(text: str) -> Iterator[Span]:
         is_between_strings = value.startswith((")", ","))
         if _is_code(value) and (is_between_strings or not is_quoted):
             continue
-        is_identifier = not is_quoted and value.isidentifier() and not is_jumbled(value)
+        is_identifier = not is_quoted and IDENTIFIER.fullmatch(value) and not is_jumbled(value)
         if (looks_generated(value) and not is_identifier) or (
             meets_password_rules(value) and PASSWORD_SYMBOL.search(value)
         ):
@@ -76,7 +77,7 @@ def find(text: str) -> Iterator[Assignment]:
             if not is_quoted:
                 start, end = _bare_value(text, name.start(), *found.span("bare"))
             is_prose = found["between"] == b" " and not NEEDS_NO_SIGN.search(name[0])
-            if _is_literal(text[start:end]) and not is_prose:
+            if is_literal(text[start:end]) and not is_prose:
                 yield Assignment((start, end), text[start:end], is_quoted)
 
 
@@ -105,7 +106,7 @@ def _bare_value(text: str, name_start: int, start: int, end: int) -> Span:
     return start, end
 
 
-def _is_literal(value: str) -> bool:
+def is_literal(value: str) -> bool:
     if is_stand_in(value) or PATH_OR_ADDRESS.fullmatch(value) or FILLED_IN.search(value):
         return False
     return value.isascii() and not COMPUTED.search(value)

@@ -21,6 +21,7 @@ ABOUT_A_SECRET = re.compile(
     r"|provider|header|prefix|field|format|alg(?:orithm)?|length|len|size|count|limit|ttl|timeout|expir[a-z]+|lifetime"
     r"|seconds|minutes|hours|days|ms|enabled|required|sock|backend|driver|store|region|issuer|audience|scopes?|version"
     r"|command|cmd|helper|model|policy|regex|pattern|class|strategy|rounds|env|var|sha|digest|fingerprint"
+    r"|curve|encoding|cost"
 )
 NOT_SECRET_NAME = re.compile(
     r"(?i)^(?:old)?pwd$|^gpg_key$|^git_config_key|^max_|_max_|publishable"

@@ -29,6 +29,7 @@ NAME_OR_PATH = re.compile(r"[\w./:, -]+")
 PLAIN_WORD = re.compile(r"[A-Za-z]{1,16}|[A-Za-z]{1,12}[_.-][A-Za-z]{1,12}")
 SAMPLE_WORDS = {"test", "sample", "example", "dummy", "fake", "x"}
 # As in sha256, argon2id and v2. Any other number marks a password that somebody made up, as in winter2019.
+NUMBER_WITHOUT_UNIT = re.compile(r"\d++(?![a-z])")
 TECHNICAL_NUMBER = re.compile(r"\d|16|32|64|128|192|256|384|509|512|1024|2048|4096|25519|1305")
 
 SHORTEST_SECRET = 3
@@ -108,7 +109,9 @@ def is_secret_setting(name: str, value: str) -> bool:
 
 def is_ordinary(value: str) -> bool:
     """True of access_token and argon2id; false of winter2019."""
-    return could_be_a_name(value) and all(map(TECHNICAL_NUMBER.fullmatch, re.findall(r"\d+", value)))
+    if value.startswith("/"):
+        return not is_jumbled(value)
+    return could_be_a_name(value) and all(map(TECHNICAL_NUMBER.fullmatch, NUMBER_WITHOUT_UNIT.findall(value)))
 
 
 def _is_word(piece: str) -> bool:

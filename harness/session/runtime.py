@@ -10,11 +10,12 @@ from harness.context.budget import Budget
 from harness.context.memory import Memory
 from harness.errors import HarnessError
 from harness.llm.tokens import count
-from harness.records.events import Captured, Event, Level, Told
+from harness.records.events import Captured, Event, Level, Told, UserSaid
 from harness.records.items import Item, Kind
 from harness.records.marks import marker
 from harness.records.text import clip, well_formed
 from harness.retrieval.project import Retrieval
+from harness.secrets import MASK
 from harness.session.approvals import Approvals
 from harness.session.event_log import EventLog
 from harness.session.inbox import Inbox
@@ -26,6 +27,7 @@ from harness.workspace.checkpoints import Checkpoints
 from harness.workspace.files.snapshots import Snapshots
 
 LONGEST_TITLE = 120
+ABOUT_MASKS = "A secret in that message is masked. `edit` and `write` turn its mask into the value; commands do not."
 
 
 class Runtime:
@@ -72,6 +74,8 @@ class Runtime:
         news = self.masks.follow(event)
         if news:
             self.log.record(Told(news, "info"))
+        if isinstance(event, UserSaid) and MASK.search(event.item.text):
+            self.tell_model("A masked value", ABOUT_MASKS)
 
     def signal(self, signal: Event | Signal) -> None:
         self.log.signal(signal)

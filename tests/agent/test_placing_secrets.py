@@ -34,6 +34,7 @@ async def test_a_typed_key_is_placed_after_one_question(root, settings, answer):
     async with running(root, model, settings, yes=False) as app:
         await app.send(f"Put my test key {KEY} in .env", answer)
     [question] = app.all(Question)
+    assert "turn its mask into the value" in model.texts[0]
     assert "real value" in question.title
     assert KEY not in "".join(model.texts) + str(app.seen)
     assert (root / ".env").exists() == (answer == "once")

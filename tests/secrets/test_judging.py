@@ -73,12 +73,13 @@ def test_a_word_is_not_masked_in_paths_and_is_freed_by_a_new_package(root):
     [
         *("APP_TOKEN_KEY=access_token", "AUTH_REDIRECT=/home", "PASSWORD_HASHER=argon2id", "AUTH_SCHEME=oauth2"),
         *("PASSWORD_HASHER=pbkdf2_sha256", "TOKEN_COOKIE=session_id_v2", "SECRET_MANAGER=aws-secrets-manager"),
+        *("AUTH_LOGIN=/accounts/login?next=1", "KEY_ROTATION=90days", "AUTH_TOKEN_KEY=authToken"),
         *("AUTH_USER_TABLE=accounts", "CSRF_TOKEN=csrf_token", "TOKEN_LOCATION=headers,cookies", "SESSION_KEY=userId"),
     ],
 )
 def test_ordinary_values_under_secret_looking_names(root, line):
     put(root, ".env", line)
-    name, value = line.split("=")
+    name, value = line.split("=", 1)
     text = f"{line}\n{name} = '{value}'\nreturn lookup('{value}')"
     assert Secrets(root).mask(text) == text
 
@@ -130,11 +131,14 @@ def test_passwords_in_config_files(root, path, text, password):
         ("config/master.key", "{}\n"),
         ("config/credentials/production.key", "{}"),
         ("secrets/db_password.txt", "{}\n"),
+        ("application.yml", "jwt:\n  key: {}\n"),
+        ("appsettings.json", '  "SendGridKey": "{}",\n'),
+        ("compose.yml", "      NEO4J_AUTH: {}\n"),
         ("deploy.yaml", "  - name: DB_PASSWORD\n    value: {}\n"),
         ("settings.py", 'SECRET_KEY = (\n    "{}"\n)\n'),
     ],
 )
-def test_passwords_with_no_name_on_their_line(root, path, text):
+def test_passwords_with_a_vague_name_or_none_on_their_line(root, path, text):
     put(root, path, text.format(PASSWORDS[2]))
     assert starred(Secrets(root), text.format(PASSWORDS[2])) == text.format("*")
 
