@@ -181,10 +181,8 @@ class HeadlessRun:
     def report(self) -> int:
         result = self.result
         if result.refused:
-            self.end(
-                "refused",
-                f"refused for lack of approval (--yes gives it, unless it takes a person): {'; '.join(result.refused)}",
-            )
+            why = "refused for lack of approval (--yes gives it, unless it takes a person)"
+            self.end("refused", f"{why}: {'; '.join(result.refused)}")
         result.exit_code = EXIT_CODES[result.outcome]
         if self.as_json:
             _json_line(result)

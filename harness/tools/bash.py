@@ -52,7 +52,8 @@ async def plan(runtime: Runtime, arguments: BashArguments) -> Action:
     verdict = await runtime.approvals.judge(text, folder)
     stand_in = MASK.search(text) or MARKER.search(text)
     if stand_in and not verdict.read_only:
-        raise HarnessError(f"Not run: {stand_in[0][:80]} stands for text that you were not shown. Use `edit` near it.")
+        advice = "Use `edit` or `write`, which turn a mask into its value."
+        raise HarnessError(f"Not run: {stand_in[0][:80]} stands for text that you were not shown. {advice}")
     if not await confinement.has_sandbox(runtime):
         verdict.asks_in_auto += confinement.unconfined_parts(runtime, verdict)
     run = _run_reading if verdict.read_only else _run_writing

@@ -37,13 +37,21 @@ def encoding_of(data: bytes) -> str:
     telling = ASCII_RUN.sub(_shortened, data)
     found = chardet.detect(telling, max_bytes=MAX_FILE_BYTES, include_encodings=ENCODINGS, compat_names=False)
     name = found["encoding"]
-    if name in SAME_AS_UTF_8:
+    if name in SAME_AS_UTF_8 or _only_holds_nuls(data, str(name)):
         return UTF_8
     if name in WITHOUT_BYTE_ORDER and data.startswith(codecs.BOM_LE):
         return f"{name}-le"
     if name in WITHOUT_BYTE_ORDER:
         return f"{name}-be"
     return str(name)
+
+
+def _only_holds_nuls(data: bytes, name: str) -> bool:
+    """The library takes a few NULs for UTF-16 without its mark. Text that really is that has line ends, or is ASCII."""
+    if not name.startswith(WITHOUT_BYTE_ORDER) or data.startswith((codecs.BOM_LE, codecs.BOM_BE, codecs.BOM_UTF32_BE)):
+        return False
+    text = data.decode(name, "replace")
+    return not (text.isascii() or "\n" in text or "\r" in text)
 
 
 def _shortened(run: re.Match[bytes]) -> bytes:

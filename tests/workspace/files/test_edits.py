@@ -273,15 +273,17 @@ def test_a_full_disk_leaves_the_file_whole(root, edit, file, monkeypatch):
     assert (list(root.iterdir()), file.read_text()) == ([file], "a")
 
 
-def test_masks_return_to_their_own_file_only(root, file, secrets):
+def test_masks_return_to_their_own_file_and_are_noticed_in_another(root, file, secrets):
     (env := root / ".env").write_bytes(b"DB_PASSWORD=s3cr3t-horse\r\nPORT=3000\r\n")
     line = secrets.mask("DB_PASSWORD=s3cr3t-horse")
     change = plan_edit(env, f"{line}\nPORT=3000", f"PORT=4000\n{line}", secrets)
     assert change.after == b"PORT=4000\r\nDB_PASSWORD=s3cr3t-horse\r\n"
     assert "horse" not in change.diff + change.old_text + change.new_text + repr(change)
     assert plan_write(env, f"{line}\n", secrets).after == b"DB_PASSWORD=s3cr3t-horse\r\n"
-    with pytest.raises(HarnessError, match="not in this file"):
-        plan_write(file, line, secrets)
+    elsewhere = plan_write(file, line, secrets)
+    assert secrets.placed(elsewhere.old_text, elsewhere.new_text) and not secrets.placed(
+        change.old_text, change.new_text
+    )
     for probe in ("DB_PASSWORD=s3c", "secret", line[:-3]):  # neither a guess at the value nor half a mask
         with pytest.raises(HarnessError, match="not in the file") as error:
             plan_edit(env, probe, "x", secrets)

@@ -16,6 +16,7 @@ MOST_NAMES = 60
 
 WRITTEN_NAME = re.compile(r"(`?)\b([A-Za-z_]\w*(?:(?:\.|::|#)[A-Za-z_]\w*)*)(`|\((?!s\)))?", re.ASCII)
 BARE_FILE_NAME = re.compile(r"(?<![\w./\\-])[A-Z]\w{3,}(?![\w/\\-]|\.\w)", re.ASCII)
+LISTED_ALONE = re.compile(r"^ *(?:[-*•]|\d+[.)]) +(\S+) *$", re.MULTILINE)
 QUALIFIER = re.compile(r"\.|::|#")
 # Brands have humps too (GitHub, macOS), but not these shapes.
 IDENTIFIER_ONLY = re.compile(r"\w*_\w*|[a-z]{2,}[A-Z][a-z]\w*")
@@ -33,8 +34,9 @@ def pointers(snapshot: IndexSnapshot, query: Query, shares: Array) -> Pointers:
     names = _Names(snapshot, written)
     groups = [files_at.get(path, []) for path in PATH_LIKE.findall(query.written_text)]
     groups += [_files_called(snapshot, word) for word in set(BARE_FILE_NAME.findall(query.written_text))]
-    # The body of a long report names much in passing, so only the headline's names leave no doubt.
-    groups += [names.bearers(name) for name in written if name.rpartition(".")[2] in query.headline_text]
+    # The body of a long report names much in passing, so only names in its headline or a list leave no doubt.
+    stressed = " ".join([query.headline_text, *LISTED_ALONE.findall(query.written_text)])
+    groups += [names.bearers(name) for name in written if name.rpartition(".")[2] in stressed]
 
     possible = names.users().union(*groups, *files_at.values(), *map(names.bearers, written))
     for path in set(query.frames):
