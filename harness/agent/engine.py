@@ -15,7 +15,7 @@ from harness.agent.conversation import Conversation
 from harness.agent.models import NO_MODEL
 from harness.agent.sessions import Sessions
 from harness.agent.slash import registry
-from harness.agent.slash.command import CommandInfo, SlashContext
+from harness.agent.slash.command import SlashContext
 from harness.agent.status import StatusFeed
 from harness.agent.turn import Turn
 from harness.agent.user_shell import run_shell
@@ -25,7 +25,18 @@ from harness.llm import loading
 from harness.records.events import Event, Sent
 from harness.session.inbox import Inbox, Input
 from harness.session.project import Launch, Project
-from harness.session.protocol import Answer, Closed, Draft, Interrupt, NeedsModel, Notice, Operation, Signal, Submit
+from harness.session.protocol import (
+    Answer,
+    Closed,
+    CommandInfo,
+    Draft,
+    Interrupt,
+    NeedsModel,
+    Notice,
+    Operation,
+    Signal,
+    Submit,
+)
 from harness.store.session import Session
 
 SUMMARY_PATIENCE = 5.0  # seconds that a headless run waits for its summary call

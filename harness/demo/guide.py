@@ -7,14 +7,24 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.agent.engine import Engine
-from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.demo.recording import Recording
 from harness.demo.story import Scene, load_story
 from harness.errors import HarnessError
 from harness.records.events import Event, TurnEnded
 from harness.session.project import Launch
-from harness.session.protocol import Answer, Closed, Draft, Notice, Operation, Question, Signal, Status, Submit
+from harness.session.protocol import (
+    Answer,
+    Closed,
+    CommandInfo,
+    Draft,
+    Notice,
+    Operation,
+    Question,
+    Signal,
+    Status,
+    Submit,
+)
 
 NEXT = CommandInfo("next", "", "Send the demo's next line")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from harness.agent.intake.attachments import AT, mention_of
-from harness.agent.slash.command import CommandInfo
 from harness.frontend.describe import one_line
+from harness.session.protocol import CommandInfo
 
 if TYPE_CHECKING:
     from harness.frontend.engine import AnyEngine

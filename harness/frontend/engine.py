@@ -4,11 +4,10 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.records.events import Event
 from harness.secrets import Secrets
-from harness.session.protocol import Operation, Signal
+from harness.session.protocol import CommandInfo, Operation, Signal
 from harness.store.catalog import Catalog
 from harness.store.session import Session
 

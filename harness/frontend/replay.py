@@ -9,14 +9,25 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.errors import HarnessError
 from harness.records.events import Captured, Event, FileChanged, Replied, Sent, ToolFinished, TurnEnded, UserSaid
 from harness.records.items import Item
 from harness.records.manifest import Manifest, Row
 from harness.secrets import Secrets
-from harness.session.protocol import Closed, Delta, Interrupt, Notice, Opened, Operation, Page, Signal, Status, Submit
+from harness.session.protocol import (
+    Closed,
+    CommandInfo,
+    Delta,
+    Interrupt,
+    Notice,
+    Opened,
+    Operation,
+    Page,
+    Signal,
+    Status,
+    Submit,
+)
 from harness.store.catalog import Catalog
 from harness.store.session import Session, Summary
 

@@ -3,12 +3,11 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from harness.agent.slash.command import CommandInfo
 from harness.errors import HarnessError
 from harness.inspection.steps import Timeline
 from harness.plain import inspection
 from harness.plain.sessions import session_table
-from harness.session.protocol import Notice, Page
+from harness.session.protocol import CommandInfo, Notice, Page
 from harness.store.session import Session
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """All that passes between a front end and the engine: operations go in; logged events and live signals come out."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,15 @@ Syntax = Literal["text", "diff", "bash"]
 
 class Tagged(Struct, frozen=True, tag=True):
     pass
+
+
+@dataclass(frozen=True)
+class CommandInfo:
+    """A slash command, as help and completion show it."""
+
+    name: str
+    usage: str  # its arguments; optional ones stand in brackets
+    summary: str
 
 
 class Submit(Tagged, frozen=True):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from textual.keys import Keys, key_to_character
 
-from harness.agent.slash.command import CommandInfo
+from harness.session.protocol import CommandInfo
 
 Scope = Literal["anywhere", "prompt", "conversation", "layers"]
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.agent.slash.command import CommandInfo
 from harness.frontend.completion import Completer, Names
+from harness.session.protocol import CommandInfo
 
 FILES = ["auth/login.py", "auth/errors.py", "docs/blog/index.md", "my notes.txt", "tests/test_login.py", "build/x.o"]
 

@@ -3,14 +3,13 @@
 import asyncio
 import time
 
-from harness.agent.slash.command import CommandInfo
 from harness.config import Settings
 from harness.records.events import FileChanged, Replied, ToolFinished, TurnEnded, UserSaid
 from harness.records.items import Entry, Item, Span
 from harness.records.manifest import Manifest, Row
 from harness.records.messages import Reasoning, Reply
 from harness.secrets import Secrets
-from harness.session.protocol import Choice, Closed, Opened, Question, Status
+from harness.session.protocol import Choice, Closed, CommandInfo, Opened, Question, Status
 from harness.store.catalog import Catalog
 
 DIFF = """\

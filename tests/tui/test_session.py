@@ -1,6 +1,8 @@
 """Whole sessions on the real engine, with a loopback model."""
 
 import signal
+import subprocess
+import sys
 
 from harness.agent.engine import Engine
 from harness.config import load_settings
@@ -71,3 +73,8 @@ async def test_the_panes_change_what_the_model_gets(root, no_indexer):
             await user.sees("Inspector", "This session")
     assert "migrations/" in provider.steps[-1].text and "SECRET_SAUCE" in provider.steps[-1].text
     assert "First answer." not in provider.steps[-1].text
+
+
+def test_the_app_can_draw_before_the_agent_is_imported():
+    check = "import sys, harness.tui.app; sys.exit('harness.session.runtime' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harness.agent.conversation import Conversation
 from harness.agent.sessions import Sessions
 from harness.errors import HarnessError
-from harness.session.protocol import Notice, Page
+from harness.session.protocol import CommandInfo, Notice, Page
 from harness.session.runtime import Runtime
 
 
@@ -30,13 +30,6 @@ class SlashContext:
 
     def show_page(self, title: str, text: str, syntax: str = "text") -> None:
         self.runtime.signal(Page(title, self.runtime.redact(text), syntax))
-
-
-@dataclass(frozen=True)
-class CommandInfo:
-    name: str
-    usage: str  # its arguments; optional ones stand in brackets
-    summary: str
 
 
 @dataclass(frozen=True)

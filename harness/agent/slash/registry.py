@@ -6,8 +6,9 @@ from pathlib import Path
 
 from harness.agent.intake import skills
 from harness.agent.slash import changes, items, knowledge, secrets, sessions, setup, summary
-from harness.agent.slash.command import CommandInfo, SlashCall, SlashCommand, SlashContext
+from harness.agent.slash.command import SlashCall, SlashCommand, SlashContext
 from harness.errors import HarnessError
+from harness.session.protocol import CommandInfo
 
 LINE = re.compile(r"/([A-Za-z][\w:.-]*)(?:\s+(.*))?", re.DOTALL)  # "/usr/bin/env fails" is a message
 ALIASES = {"exit": "quit", "clear": "new", "compact": "repack"}  # as other agents call them

@@ -2,8 +2,7 @@
 
 from typing import get_args
 
-from harness.agent.slash.command import CommandInfo
-from harness.session.protocol import Page
+from harness.session.protocol import CommandInfo, Page
 from harness.tui.base import BaseApp
 from harness.tui.dialogs.base import Picker, PickerItem
 from harness.tui.dialogs.pager import show_page
